@@ -1,0 +1,1 @@
+"""Gives findings to characters, and finds the dialogues."""

@@ -1,0 +1,1 @@
+"""Facts and small functions about the protobuf messages, shared by all services."""

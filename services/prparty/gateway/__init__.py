@@ -1,0 +1,1 @@
+"""Calls the other services, orders the events, and keeps the results."""

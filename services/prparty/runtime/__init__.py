@@ -1,0 +1,1 @@
+"""What every service shares: settings, errors, deadlines, telemetry and serving."""

@@ -1,0 +1,1 @@
+"""The arithmetic: damage, verdicts and scores."""

@@ -1,0 +1,1 @@
+"""Finds candidate faults, by rules and by a model."""

@@ -1,0 +1,1 @@
+"""Checks candidates against the code."""

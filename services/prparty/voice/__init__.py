@@ -1,0 +1,1 @@
+"""Says findings in a character's words."""
