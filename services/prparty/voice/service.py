@@ -1,0 +1,14 @@
+"""The voice service."""
+
+from prparty.domain.party import MEMBERS
+from prparty.runtime.errors import BadInput
+from prparty.v1.voice_pb2 import SpeakRequest, SpeakResponse
+from prparty.voice.templates import template_line
+
+
+class VoiceService:
+    async def speak(self, request: SpeakRequest) -> SpeakResponse:
+        if request.character_id not in MEMBERS:
+            raise BadInput("character_id names none of the six characters")
+        lines = {finding.id: template_line(request.character_id, finding) for finding in request.findings}
+        return SpeakResponse(lines=lines)
