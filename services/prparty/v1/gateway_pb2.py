@@ -22,19 +22,46 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from prparty.v1 import evaluation_pb2 as prparty_dot_v1_dot_evaluation__pb2
 from prparty.v1 import event_pb2 as prparty_dot_v1_dot_event__pb2
 from prparty.v1 import request_pb2 as prparty_dot_v1_dot_request__pb2
+from prparty.v1 import review_pb2 as prparty_dot_v1_dot_review__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prparty/v1/gateway.proto\x12\nprparty.v1\x1a\x16prparty/v1/event.proto\x1a\x18prparty/v1/request.proto\"2\n\x0eReviewResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.prparty.v1.Event2S\n\x0eGatewayService\x12\x41\n\x06Review\x12\x19.prparty.v1.ReviewRequest\x1a\x1a.prparty.v1.ReviewResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prparty/v1/gateway.proto\x12\nprparty.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bprparty/v1/evaluation.proto\x1a\x16prparty/v1/event.proto\x1a\x18prparty/v1/request.proto\x1a\x17prparty/v1/review.proto\"\xb3\x02\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12!\n\x04kind\x18\x02 \x01(\x0e\x32\x13.prparty.v1.RunKind\x12#\n\x05state\x18\x03 \x01(\x0e\x32\x14.prparty.v1.RunState\x12\r\n\x05title\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08\x63omplete\x18\x06 \x01(\x08\x12$\n\x07verdict\x18\x07 \x01(\x0e\x32\x13.prparty.v1.Verdict\x12\x14\n\x0ctotal_damage\x18\x08 \x01(\x05\x12\n\n\x02hp\x18\t \x01(\x05\x12\x10\n\x08\x66indings\x18\n \x01(\x05\x12\x1a\n\roverall_score\x18\x0b \x01(\x01H\x00\x88\x01\x01\x42\x10\n\x0e_overall_score\"2\n\x0eReviewResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.prparty.v1.Event\"4\n\x10\x45valuateResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.prparty.v1.Event\"\x18\n\nGetRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x8f\x01\n\x0bGetResponse\x12\x1c\n\x03run\x18\x01 \x01(\x0b\x32\x0f.prparty.v1.Run\x12*\n\x06review\x18\x02 \x01(\x0b\x32\x18.prparty.v1.ReviewResultH\x00\x12,\n\nevaluation\x18\x03 \x01(\x0b\x32\x16.prparty.v1.EvaluationH\x00\x42\x08\n\x06result\"W\n\x0bListRequest\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.prparty.v1.RunKind\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"F\n\x0cListResponse\x12\x1d\n\x04runs\x18\x01 \x03(\x0b\x32\x0f.prparty.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"3\n\rResumeRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x66ter_sequence\x18\x02 \x01(\x05\"2\n\x0eResumeResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.prparty.v1.Event\"\x1b\n\rCancelRequest\x12\n\n\x02id\x18\x01 \x01(\t\".\n\x0e\x43\x61ncelResponse\x12\x1c\n\x03run\x18\x01 \x01(\x0b\x32\x0f.prparty.v1.Run*Q\n\x07RunKind\x12\x18\n\x14RUN_KIND_UNSPECIFIED\x10\x00\x12\x13\n\x0fRUN_KIND_REVIEW\x10\x01\x12\x17\n\x13RUN_KIND_EVALUATION\x10\x02*\x88\x01\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11RUN_STATE_RUNNING\x10\x01\x12\x16\n\x12RUN_STATE_FINISHED\x10\x02\x12\x17\n\x13RUN_STATE_CANCELLED\x10\x03\x12\x19\n\x15RUN_STATE_INTERRUPTED\x10\x04\x32\x93\x03\n\x0eGatewayService\x12\x41\n\x06Review\x12\x19.prparty.v1.ReviewRequest\x1a\x1a.prparty.v1.ReviewResponse0\x01\x12G\n\x08\x45valuate\x12\x1b.prparty.v1.EvaluateRequest\x1a\x1c.prparty.v1.EvaluateResponse0\x01\x12\x36\n\x03Get\x12\x16.prparty.v1.GetRequest\x1a\x17.prparty.v1.GetResponse\x12\x39\n\x04List\x12\x17.prparty.v1.ListRequest\x1a\x18.prparty.v1.ListResponse\x12\x41\n\x06Resume\x12\x19.prparty.v1.ResumeRequest\x1a\x1a.prparty.v1.ResumeResponse0\x01\x12?\n\x06\x43\x61ncel\x12\x19.prparty.v1.CancelRequest\x1a\x1a.prparty.v1.CancelResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prparty.v1.gateway_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_REVIEWRESPONSE']._serialized_start=90
-  _globals['_REVIEWRESPONSE']._serialized_end=140
-  _globals['_GATEWAYSERVICE']._serialized_start=142
-  _globals['_GATEWAYSERVICE']._serialized_end=225
+  _globals['_RUNKIND']._serialized_start=1108
+  _globals['_RUNKIND']._serialized_end=1189
+  _globals['_RUNSTATE']._serialized_start=1192
+  _globals['_RUNSTATE']._serialized_end=1328
+  _globals['_RUN']._serialized_start=178
+  _globals['_RUN']._serialized_end=485
+  _globals['_REVIEWRESPONSE']._serialized_start=487
+  _globals['_REVIEWRESPONSE']._serialized_end=537
+  _globals['_EVALUATERESPONSE']._serialized_start=539
+  _globals['_EVALUATERESPONSE']._serialized_end=591
+  _globals['_GETREQUEST']._serialized_start=593
+  _globals['_GETREQUEST']._serialized_end=617
+  _globals['_GETRESPONSE']._serialized_start=620
+  _globals['_GETRESPONSE']._serialized_end=763
+  _globals['_LISTREQUEST']._serialized_start=765
+  _globals['_LISTREQUEST']._serialized_end=852
+  _globals['_LISTRESPONSE']._serialized_start=854
+  _globals['_LISTRESPONSE']._serialized_end=924
+  _globals['_RESUMEREQUEST']._serialized_start=926
+  _globals['_RESUMEREQUEST']._serialized_end=977
+  _globals['_RESUMERESPONSE']._serialized_start=979
+  _globals['_RESUMERESPONSE']._serialized_end=1029
+  _globals['_CANCELREQUEST']._serialized_start=1031
+  _globals['_CANCELREQUEST']._serialized_end=1058
+  _globals['_CANCELRESPONSE']._serialized_start=1060
+  _globals['_CANCELRESPONSE']._serialized_end=1106
+  _globals['_GATEWAYSERVICE']._serialized_start=1331
+  _globals['_GATEWAYSERVICE']._serialized_end=1734
 # @@protoc_insertion_point(module_scope)

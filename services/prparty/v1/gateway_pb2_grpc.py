@@ -28,6 +28,10 @@ if _version_not_supported:
 
 class GatewayServiceStub:
     """The only service that outsiders call.
+
+    Where authentication is set, every call carries `authorization: Bearer TOKEN`, and a caller sees only
+    its own team's runs: another team's id is NOT_FOUND. A refusal that time will lift is
+    RESOURCE_EXHAUSTED with the trailer `retry-after`, in seconds.
     """
 
     def __init__(self, channel):
@@ -41,10 +45,39 @@ class GatewayServiceStub:
                 request_serializer=prparty_dot_v1_dot_request__pb2.ReviewRequest.SerializeToString,
                 response_deserializer=prparty_dot_v1_dot_gateway__pb2.ReviewResponse.FromString,
                 _registered_method=True)
+        self.Evaluate = channel.unary_stream(
+                '/prparty.v1.GatewayService/Evaluate',
+                request_serializer=prparty_dot_v1_dot_request__pb2.EvaluateRequest.SerializeToString,
+                response_deserializer=prparty_dot_v1_dot_gateway__pb2.EvaluateResponse.FromString,
+                _registered_method=True)
+        self.Get = channel.unary_unary(
+                '/prparty.v1.GatewayService/Get',
+                request_serializer=prparty_dot_v1_dot_gateway__pb2.GetRequest.SerializeToString,
+                response_deserializer=prparty_dot_v1_dot_gateway__pb2.GetResponse.FromString,
+                _registered_method=True)
+        self.List = channel.unary_unary(
+                '/prparty.v1.GatewayService/List',
+                request_serializer=prparty_dot_v1_dot_gateway__pb2.ListRequest.SerializeToString,
+                response_deserializer=prparty_dot_v1_dot_gateway__pb2.ListResponse.FromString,
+                _registered_method=True)
+        self.Resume = channel.unary_stream(
+                '/prparty.v1.GatewayService/Resume',
+                request_serializer=prparty_dot_v1_dot_gateway__pb2.ResumeRequest.SerializeToString,
+                response_deserializer=prparty_dot_v1_dot_gateway__pb2.ResumeResponse.FromString,
+                _registered_method=True)
+        self.Cancel = channel.unary_unary(
+                '/prparty.v1.GatewayService/Cancel',
+                request_serializer=prparty_dot_v1_dot_gateway__pb2.CancelRequest.SerializeToString,
+                response_deserializer=prparty_dot_v1_dot_gateway__pb2.CancelResponse.FromString,
+                _registered_method=True)
 
 
 class GatewayServiceServicer:
     """The only service that outsiders call.
+
+    Where authentication is set, every call carries `authorization: Bearer TOKEN`, and a caller sees only
+    its own team's runs: another team's id is NOT_FOUND. A refusal that time will lift is
+    RESOURCE_EXHAUSTED with the trailer `retry-after`, in seconds.
     """
 
     def Review(self, request, context):
@@ -52,6 +85,42 @@ class GatewayServiceServicer:
 
         Input that cannot be reviewed fails before any event, with INVALID_ARGUMENT, or with
         RESOURCE_EXHAUSTED past a limit. A later failure ends in a result whose `complete` is false.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Evaluate(self, request, context):
+        """Has the council score a change and streams the events, ending with evaluation_complete. It fails as
+        Review does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Get(self, request, context):
+        """Returns a run, with its result if it has ended.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def List(self, request, context):
+        """Lists the team's runs, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Resume(self, request, context):
+        """Streams a run's events after a sequence number, and follows it to its end. Any replica can answer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Cancel(self, request, context):
+        """Ends a run with an incomplete result. A run that has already ended stays as it is.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -65,6 +134,31 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     request_deserializer=prparty_dot_v1_dot_request__pb2.ReviewRequest.FromString,
                     response_serializer=prparty_dot_v1_dot_gateway__pb2.ReviewResponse.SerializeToString,
             ),
+            'Evaluate': grpc.unary_stream_rpc_method_handler(
+                    servicer.Evaluate,
+                    request_deserializer=prparty_dot_v1_dot_request__pb2.EvaluateRequest.FromString,
+                    response_serializer=prparty_dot_v1_dot_gateway__pb2.EvaluateResponse.SerializeToString,
+            ),
+            'Get': grpc.unary_unary_rpc_method_handler(
+                    servicer.Get,
+                    request_deserializer=prparty_dot_v1_dot_gateway__pb2.GetRequest.FromString,
+                    response_serializer=prparty_dot_v1_dot_gateway__pb2.GetResponse.SerializeToString,
+            ),
+            'List': grpc.unary_unary_rpc_method_handler(
+                    servicer.List,
+                    request_deserializer=prparty_dot_v1_dot_gateway__pb2.ListRequest.FromString,
+                    response_serializer=prparty_dot_v1_dot_gateway__pb2.ListResponse.SerializeToString,
+            ),
+            'Resume': grpc.unary_stream_rpc_method_handler(
+                    servicer.Resume,
+                    request_deserializer=prparty_dot_v1_dot_gateway__pb2.ResumeRequest.FromString,
+                    response_serializer=prparty_dot_v1_dot_gateway__pb2.ResumeResponse.SerializeToString,
+            ),
+            'Cancel': grpc.unary_unary_rpc_method_handler(
+                    servicer.Cancel,
+                    request_deserializer=prparty_dot_v1_dot_gateway__pb2.CancelRequest.FromString,
+                    response_serializer=prparty_dot_v1_dot_gateway__pb2.CancelResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'prparty.v1.GatewayService', rpc_method_handlers)
@@ -75,6 +169,10 @@ def add_GatewayServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class GatewayService:
     """The only service that outsiders call.
+
+    Where authentication is set, every call carries `authorization: Bearer TOKEN`, and a caller sees only
+    its own team's runs: another team's id is NOT_FOUND. A refusal that time will lift is
+    RESOURCE_EXHAUSTED with the trailer `retry-after`, in seconds.
     """
 
     @staticmethod
@@ -94,6 +192,141 @@ class GatewayService:
             '/prparty.v1.GatewayService/Review',
             prparty_dot_v1_dot_request__pb2.ReviewRequest.SerializeToString,
             prparty_dot_v1_dot_gateway__pb2.ReviewResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Evaluate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/prparty.v1.GatewayService/Evaluate',
+            prparty_dot_v1_dot_request__pb2.EvaluateRequest.SerializeToString,
+            prparty_dot_v1_dot_gateway__pb2.EvaluateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Get(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prparty.v1.GatewayService/Get',
+            prparty_dot_v1_dot_gateway__pb2.GetRequest.SerializeToString,
+            prparty_dot_v1_dot_gateway__pb2.GetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def List(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prparty.v1.GatewayService/List',
+            prparty_dot_v1_dot_gateway__pb2.ListRequest.SerializeToString,
+            prparty_dot_v1_dot_gateway__pb2.ListResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Resume(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/prparty.v1.GatewayService/Resume',
+            prparty_dot_v1_dot_gateway__pb2.ResumeRequest.SerializeToString,
+            prparty_dot_v1_dot_gateway__pb2.ResumeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Cancel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/prparty.v1.GatewayService/Cancel',
+            prparty_dot_v1_dot_gateway__pb2.CancelRequest.SerializeToString,
+            prparty_dot_v1_dot_gateway__pb2.CancelResponse.FromString,
             options,
             channel_credentials,
             insecure,

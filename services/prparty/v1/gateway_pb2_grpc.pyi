@@ -28,7 +28,12 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class GatewayServiceStub:
-    """The only service that outsiders call."""
+    """The only service that outsiders call.
+
+    Where authentication is set, every call carries `authorization: Bearer TOKEN`, and a caller sees only
+    its own team's runs: another team's id is NOT_FOUND. A refusal that time will lift is
+    RESOURCE_EXHAUSTED with the trailer `retry-after`, in seconds.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -40,10 +45,27 @@ class GatewayServiceStub:
     Input that cannot be reviewed fails before any event, with INVALID_ARGUMENT, or with
     RESOURCE_EXHAUSTED past a limit. A later failure ends in a result whose `complete` is false.
     """
+    Evaluate: _grpc.UnaryStreamMultiCallable[_request_pb2.EvaluateRequest, _gateway_pb2.EvaluateResponse]
+    """Has the council score a change and streams the events, ending with evaluation_complete. It fails as
+    Review does.
+    """
+    Get: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetRequest, _gateway_pb2.GetResponse]
+    """Returns a run, with its result if it has ended."""
+    List: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ListRequest, _gateway_pb2.ListResponse]
+    """Lists the team's runs, newest first."""
+    Resume: _grpc.UnaryStreamMultiCallable[_gateway_pb2.ResumeRequest, _gateway_pb2.ResumeResponse]
+    """Streams a run's events after a sequence number, and follows it to its end. Any replica can answer."""
+    Cancel: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.CancelRequest, _gateway_pb2.CancelResponse]
+    """Ends a run with an incomplete result. A run that has already ended stays as it is."""
 
 @_typing.type_check_only
 class GatewayServiceAsyncStub(GatewayServiceStub):
-    """The only service that outsiders call."""
+    """The only service that outsiders call.
+
+    Where authentication is set, every call carries `authorization: Bearer TOKEN`, and a caller sees only
+    its own team's runs: another team's id is NOT_FOUND. A refusal that time will lift is
+    RESOURCE_EXHAUSTED with the trailer `retry-after`, in seconds.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Review: _aio.UnaryStreamMultiCallable[_request_pb2.ReviewRequest, _gateway_pb2.ReviewResponse]  # type: ignore[assignment]
@@ -52,9 +74,26 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     Input that cannot be reviewed fails before any event, with INVALID_ARGUMENT, or with
     RESOURCE_EXHAUSTED past a limit. A later failure ends in a result whose `complete` is false.
     """
+    Evaluate: _aio.UnaryStreamMultiCallable[_request_pb2.EvaluateRequest, _gateway_pb2.EvaluateResponse]  # type: ignore[assignment]
+    """Has the council score a change and streams the events, ending with evaluation_complete. It fails as
+    Review does.
+    """
+    Get: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetRequest, _gateway_pb2.GetResponse]  # type: ignore[assignment]
+    """Returns a run, with its result if it has ended."""
+    List: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ListRequest, _gateway_pb2.ListResponse]  # type: ignore[assignment]
+    """Lists the team's runs, newest first."""
+    Resume: _aio.UnaryStreamMultiCallable[_gateway_pb2.ResumeRequest, _gateway_pb2.ResumeResponse]  # type: ignore[assignment]
+    """Streams a run's events after a sequence number, and follows it to its end. Any replica can answer."""
+    Cancel: _aio.UnaryUnaryMultiCallable[_gateway_pb2.CancelRequest, _gateway_pb2.CancelResponse]  # type: ignore[assignment]
+    """Ends a run with an incomplete result. A run that has already ended stays as it is."""
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The only service that outsiders call."""
+    """The only service that outsiders call.
+
+    Where authentication is set, every call carries `authorization: Bearer TOKEN`, and a caller sees only
+    its own team's runs: another team's id is NOT_FOUND. A refusal that time will lift is
+    RESOURCE_EXHAUSTED with the trailer `retry-after`, in seconds.
+    """
 
     @_abc_1.abstractmethod
     def Review(
@@ -67,5 +106,47 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         Input that cannot be reviewed fails before any event, with INVALID_ARGUMENT, or with
         RESOURCE_EXHAUSTED past a limit. A later failure ends in a result whose `complete` is false.
         """
+
+    @_abc_1.abstractmethod
+    def Evaluate(
+        self,
+        request: _request_pb2.EvaluateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_pb2.EvaluateResponse], _abc.AsyncIterator[_gateway_pb2.EvaluateResponse]]:
+        """Has the council score a change and streams the events, ending with evaluation_complete. It fails as
+        Review does.
+        """
+
+    @_abc_1.abstractmethod
+    def Get(
+        self,
+        request: _gateway_pb2.GetRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.GetResponse, _abc.Awaitable[_gateway_pb2.GetResponse]]:
+        """Returns a run, with its result if it has ended."""
+
+    @_abc_1.abstractmethod
+    def List(
+        self,
+        request: _gateway_pb2.ListRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.ListResponse, _abc.Awaitable[_gateway_pb2.ListResponse]]:
+        """Lists the team's runs, newest first."""
+
+    @_abc_1.abstractmethod
+    def Resume(
+        self,
+        request: _gateway_pb2.ResumeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_pb2.ResumeResponse], _abc.AsyncIterator[_gateway_pb2.ResumeResponse]]:
+        """Streams a run's events after a sequence number, and follows it to its end. Any replica can answer."""
+
+    @_abc_1.abstractmethod
+    def Cancel(
+        self,
+        request: _gateway_pb2.CancelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.CancelResponse, _abc.Awaitable[_gateway_pb2.CancelResponse]]:
+        """Ends a run with an incomplete result. A run that has already ended stays as it is."""
 
 def add_GatewayServiceServicer_to_server(servicer: GatewayServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
