@@ -1,0 +1,51 @@
+"""What every source is read into, before any file's text is loaded."""
+
+import stat
+from dataclasses import dataclass
+
+from prparty.context.trees import Tree
+from prparty.v1.change_pb2 import ChangeDescription, Hunk
+
+SUBMODULE = 0o160000
+
+
+@dataclass(frozen=True)
+class Version:
+    """A file on one side of a change."""
+
+    path: str
+    mode: int = stat.S_IFREG
+    blob: str = ""  # its object id; without one, it is read from its tree by path
+
+    @property
+    def is_link(self) -> bool:
+        return stat.S_IFMT(self.mode) == stat.S_IFLNK
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == SUBMODULE
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One file that differs. An added file has no old version, and a deleted one no new version."""
+
+    old: Version | None
+    new: Version | None
+    hunks: list[Hunk] | None = None  # given when only a patch's lines are known
+    opaque: bool = False  # a patch says that it changed, and not how
+
+    @property
+    def latest(self) -> Version:
+        version = self.new or self.old
+        assert version
+        return version
+
+
+@dataclass(frozen=True)
+class Comparison:
+    base: Tree
+    head: Tree
+    differences: list[Difference]
+    description: ChangeDescription
+    has_repository: bool = True

@@ -1,0 +1,1 @@
+"""Each kind of source, read into a comparison of two trees."""
