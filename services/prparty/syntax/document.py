@@ -1,0 +1,136 @@
+"""One version of one file, parsed when first asked."""
+
+import threading
+from collections import OrderedDict
+from functools import cached_property
+
+from ast_grep_py import SgNode, SgRoot
+
+from prparty.domain.changes import Span, overlaps, split_lines
+from prparty.syntax.calls import Call, assignment
+from prparty.syntax.functions import Function, declaration_of
+from prparty.syntax.grammars import GRAMMARS, NO_GRAMMAR
+from prparty.syntax.imports import ImportStatement, imports_in
+from prparty.syntax.languages import CODE, is_test_path, language_of
+from prparty.syntax.nodes import descendants, enclosing, field, parts, span, text_of
+
+_TYPE_DEFINITIONS = ("interface_declaration", "type_alias_declaration", "enum_declaration", "type_spec")
+_CLASS_WRAPPERS = ("export_statement", "decorated_definition")
+# A tree takes about 30 times its text, so this keeps some 60 MB: enough for the stages of a large review to share.
+_CACHED_CHARACTERS = 2_000_000
+
+
+class Document:
+    def __init__(self, path: str, text: str) -> None:
+        self.path, self.text = path, text
+        self.language = language_of(path)
+        self.grammar = GRAMMARS.get(self.language, NO_GRAMMAR)
+        self.is_test = is_test_path(path)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.text)
+
+    @cached_property
+    def root(self) -> SgNode:
+        """A language with no grammar has an empty tree."""
+        return SgRoot(self.text if self.grammar.parser else "", self.grammar.parser or "json").root()
+
+    def nodes(self, *kinds: str, within: SgNode | None = None) -> list[SgNode]:
+        return descendants(within or self.root, kinds, self.grammar) if self.grammar.parser else []
+
+    def calls(self, within: SgNode | None = None) -> list[Call]:
+        return [Call(node, self.grammar) for node in self.nodes(*self.grammar.calls, within=within)]
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        """Those with a name, in source order."""
+        nodes = self.nodes(*self.grammar.functions, *self.grammar.closures)
+        return [function for node in nodes if (function := Function(node, self.grammar)).name]
+
+    @cached_property
+    def imports(self) -> list[ImportStatement]:
+        return imports_in(self.root, self.grammar)
+
+    @cached_property
+    def definitions(self) -> dict[str, list[SgNode]]:
+        """The statements that define its functions, methods, classes, types and top-level values, by name."""
+        found: dict[str, list[SgNode]] = {}
+        scopes = self.grammar.functions + self.grammar.closures
+        for function in self.functions:
+            found.setdefault(function.name, []).append(function.declaration)
+        for node in self.nodes(*self.grammar.classes, *_TYPE_DEFINITIONS):
+            found.setdefault(text_of(node.field("name")), []).append(declaration_of(node))
+        for node in self.nodes(*self.grammar.assignments):
+            names = [target.text() for target in assignment(node).targets if target.is_leaf()]
+            if names and not enclosing(node, scopes):
+                for name in names:
+                    found.setdefault(name, [declaration_of(node)])
+        found.pop("", None)
+        return found
+
+    @cached_property
+    def syntax_errors(self) -> int:
+        return len(self.nodes("ERROR"))
+
+    def function_around(self, node: SgNode, *, named: bool = False) -> Function | None:
+        """The innermost function that holds the node; with `named`, callbacks are passed over."""
+        kinds = self.grammar.functions + self.grammar.closures
+        around = (Function(ancestor, self.grammar) for ancestor in node.ancestors() if ancestor.kind() in kinds)
+        return next((function for function in around if function.name or not named), None)
+
+    def regions(self, spans: list[Span]) -> list[SgNode]:
+        """The whole functions and statements that hold these sorted, disjoint lines.
+
+        A class counts whole only when its heading is among them. Outside program code, the whole file counts.
+        """
+        if self.language not in CODE:
+            return [self.root] if spans else []
+        found, pending = [], self.root.named_children()[::-1]
+        while pending:
+            node = pending.pop()
+            first, last = span(node)
+            if not overlaps(spans, first, last):
+                continue
+            members = parts(self._class_body(node))
+            if members and not overlaps(spans, first, self._heading_end(node)):
+                pending += reversed((self._class_body(node) or node).named_children())
+            else:
+                found.append(node)
+        return found
+
+    def _class_body(self, node: SgNode) -> SgNode | None:
+        inner = field(node, "declaration", "definition") if node.kind() in _CLASS_WRAPPERS else node
+        return inner.field("body") if inner and inner.kind() in self.grammar.classes else None
+
+    def _heading_end(self, node: SgNode) -> int:
+        body = self._class_body(node)
+        heading = body.prev() if body else None
+        return span(heading or node)[1]
+
+
+class _Cache:
+    def __init__(self) -> None:
+        self._documents: OrderedDict[tuple[str, str], Document] = OrderedDict()
+        self._characters = 0
+        self._lock = threading.Lock()
+
+    def get(self, path: str, text: str) -> Document:
+        with self._lock:
+            if (path, text) not in self._documents:
+                self._documents[path, text] = Document(path, text)
+                self._characters += len(path) + len(text)
+            self._documents.move_to_end((path, text))
+            document = self._documents[path, text]
+            while self._characters > _CACHED_CHARACTERS:
+                (old_path, old_text), _ = self._documents.popitem(last=False)
+                self._characters -= len(old_path) + len(old_text)
+            return document
+
+
+_cache = _Cache()
+
+
+def parse(path: str, text: str) -> Document:
+    """Recent documents are shared, so that the stages of one process parse a file once."""
+    return _cache.get(path, text)

@@ -1,0 +1,65 @@
+"""What a path says about a file: its language, and whether it is a test."""
+
+from functools import lru_cache
+
+from prparty.domain.patterns import regex
+
+JAVASCRIPT = frozenset({"javascript", "typescript", "tsx"})
+CODE = JAVASCRIPT | {"python", "go", "java", "ruby"}
+WITH_RULES = CODE | {"sql", "html", "markdown", "dockerfile", "workflow"}
+# Program code that only a model can read.
+OTHER_CODE = frozenset(
+    {"c", "cpp", "csharp", "rust", "php", "kotlin", "swift", "scala", "bash", "component", "lua", "elixir", "program"}
+)
+
+_SUFFIXES = {
+    "javascript": "js jsx mjs cjs",
+    "typescript": "ts mts cts",
+    "tsx": "tsx",
+    "python": "py pyi pyw",
+    "go": "go",
+    "java": "java",
+    "ruby": "rb rake gemspec ru",
+    "sql": "sql",
+    "html": "html htm xhtml erb ejs hbs handlebars mustache jinja jinja2 j2 njk twig tmpl gohtml liquid jsp",
+    "markdown": "md markdown mdx",
+    "dockerfile": "dockerfile",
+    "yaml": "yml yaml",
+    "json": "json jsonc",
+    "css": "css scss less",
+    "c": "c h",
+    "cpp": "cc cpp cxx hpp hh hxx",
+    "csharp": "cs",
+    "rust": "rs",
+    "php": "php",
+    "kotlin": "kt kts",
+    "swift": "swift",
+    "scala": "scala",
+    "bash": "sh bash zsh",
+    "component": "vue svelte astro",
+    "lua": "lua",
+    "elixir": "ex exs",
+    "program": "m mm dart pl pm r jl hs erl clj cljs ml fs vb groovy zig nim sol ps1 bat cmd coffee cob f90 pas asm cu",
+}
+_BY_SUFFIX = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_BY_NAME = {"dockerfile": "dockerfile", "containerfile": "dockerfile", "gemfile": "ruby", "rakefile": "ruby"}
+_WORKFLOW = regex(r"(^|/)(\.(github|gitea|forgejo)/workflows/[^/]+|action|\.gitlab-ci)\.ya?ml$")
+_TEST = regex(
+    r"(^|/)(tests?|specs?|__tests__|__mocks__|e2e|cypress|testdata|testing|[\w-]+[_-]tests?)/"
+    r"|(^|/)(test_[^/]*|tests?|conftest)\.(py|rb)$|[._-](test|spec|e2e|cy)\.\w+$|(Tests?|IT)\.(java|kt|cs|php)$"
+)
+
+
+@lru_cache(maxsize=8192)
+def language_of(path: str) -> str:
+    """Such as "python"; "text" when the path doesn't say."""
+    name = path.rpartition("/")[2].lower()
+    language = _BY_SUFFIX.get(name.rpartition(".")[2]) if "." in name else None
+    if language == "yaml" and _WORKFLOW.search(path):
+        return "workflow"
+    return language or _BY_NAME.get(name.partition(".")[0], "text")
+
+
+@lru_cache(maxsize=8192)
+def is_test_path(path: str) -> bool:
+    return _TEST.search(path) is not None
