@@ -1,0 +1,38 @@
+"""What a review did not read, grouped for a reader."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from prparty.domain.words import word
+from prparty.reports.text import counted
+from prparty.v1.change_pb2 import FileStatus
+from prparty.v1.review_pb2 import ReviewResult
+
+_WORST_FIRST = (FileStatus.FILE_STATUS_FAILED, FileStatus.FILE_STATUS_PARTIAL, FileStatus.FILE_STATUS_SKIPPED)
+
+
+class Unread(NamedTuple):
+    status: str
+    reason: str
+    paths: list[str]
+
+
+def unread_files(result: ReviewResult) -> list[Unread]:
+    """Files that share a status and a reason form one group, the failed ones first."""
+    groups: list[Unread] = []
+    for status in _WORST_FIRST:
+        by_reason = defaultdict(list)
+        for file in result.files:
+            if file.status == status:
+                by_reason[file.reason].append(file.path)
+        groups += (Unread(word(FileStatus, status), reason, paths) for reason, paths in by_reason.items())
+    return groups
+
+
+def file_tally(result: ReviewResult) -> str:
+    """Such as "4 files: 3 reviewed, 1 skipped"."""
+    counts = sorted(Counter(file.status for file in result.files).items())
+    files = counted(len(result.files), "file")
+    if len(counts) == 1:
+        return f"{files} {word(FileStatus, counts[0][0])}"
+    return ": ".join(filter(None, (files, ", ".join(f"{n} {word(FileStatus, status)}" for status, n in counts))))
