@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16prparty/v1/usage.proto\x12\nprparty.v1\"\x89\x02\n\x05Usage\x12\r\n\x05\x63\x61lls\x18\x01 \x01(\x05\x12\x14\n\x0cinput_tokens\x18\x02 \x01(\x05\x12\x15\n\routput_tokens\x18\x03 \x01(\x05\x12\x1b\n\x13\x63\x61\x63hed_input_tokens\x18\x04 \x01(\x05\x12\x1a\n\x12remembered_answers\x18\x05 \x01(\x05\x12\x11\n\x04\x63ost\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12-\n\x06stages\x18\x07 \x03(\x0b\x32\x1d.prparty.v1.Usage.StagesEntry\x1a@\n\x0bStagesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.prparty.v1.Usage:\x02\x38\x01\x42\x07\n\x05_costb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16prparty/v1/usage.proto\x12\nprparty.v1\"\x89\x02\n\x05Usage\x12\r\n\x05\x63\x61lls\x18\x01 \x01(\x05\x12\x14\n\x0cinput_tokens\x18\x02 \x01(\x05\x12\x15\n\routput_tokens\x18\x03 \x01(\x05\x12\x1b\n\x13\x63\x61\x63hed_input_tokens\x18\x04 \x01(\x05\x12\x1a\n\x12remembered_answers\x18\x05 \x01(\x05\x12\x11\n\x04\x63ost\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12-\n\x06stages\x18\x07 \x03(\x0b\x32\x1d.prparty.v1.Usage.StagesEntry\x1a@\n\x0bStagesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12 \n\x05value\x18\x02 \x01(\x0b\x32\x11.prparty.v1.Usage:\x02\x38\x01\x42\x07\n\x05_cost\"G\n\x0cModelFailure\x12\'\n\x05\x63\x61use\x18\x01 \x01(\x0e\x32\x18.prparty.v1.FailureCause\x12\x0e\n\x06reason\x18\x02 \x01(\t*\xd1\x01\n\x0c\x46\x61ilureCause\x12\x1d\n\x19\x46\x41ILURE_CAUSE_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x46\x41ILURE_CAUSE_TOO_LARGE\x10\x01\x12\x19\n\x15\x46\x41ILURE_CAUSE_TIMEOUT\x10\x02\x12\x16\n\x12\x46\x41ILURE_CAUSE_BUSY\x10\x03\x12\x1a\n\x16\x46\x41ILURE_CAUSE_UNUSABLE\x10\x04\x12\x1c\n\x18\x46\x41ILURE_CAUSE_BAD_ANSWER\x10\x05\x12\x18\n\x14\x46\x41ILURE_CAUSE_BUDGET\x10\x06\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,8 +33,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_USAGE_STAGESENTRY']._loaded_options = None
   _globals['_USAGE_STAGESENTRY']._serialized_options = b'8\001'
+  _globals['_FAILURECAUSE']._serialized_start=380
+  _globals['_FAILURECAUSE']._serialized_end=589
   _globals['_USAGE']._serialized_start=39
   _globals['_USAGE']._serialized_end=304
   _globals['_USAGE_STAGESENTRY']._serialized_start=231
   _globals['_USAGE_STAGESENTRY']._serialized_end=295
+  _globals['_MODELFAILURE']._serialized_start=306
+  _globals['_MODELFAILURE']._serialized_end=377
 # @@protoc_insertion_point(module_scope)

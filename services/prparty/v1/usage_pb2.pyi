@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -17,6 +18,44 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _FailureCause:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _FailureCauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FailureCause.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    FAILURE_CAUSE_UNSPECIFIED: _FailureCause.ValueType  # 0
+    FAILURE_CAUSE_TOO_LARGE: _FailureCause.ValueType  # 1
+    """The prompt overflowed the window, or the reply was cut short. Less at a time may work."""
+    FAILURE_CAUSE_TIMEOUT: _FailureCause.ValueType  # 2
+    """No answer came before the deadline. Fewer calls at once may work."""
+    FAILURE_CAUSE_BUSY: _FailureCause.ValueType  # 3
+    """The server said that it is busy. Fewer calls at once may work."""
+    FAILURE_CAUSE_UNUSABLE: _FailureCause.ValueType  # 4
+    """The server cannot be reached, or turns every call away, as for a wrong key."""
+    FAILURE_CAUSE_BAD_ANSWER: _FailureCause.ValueType  # 5
+    """An error, a refusal, or a reply that is not what was asked for."""
+    FAILURE_CAUSE_BUDGET: _FailureCause.ValueType  # 6
+    """The token budget did not allow the call."""
+
+class FailureCause(_FailureCause, metaclass=_FailureCauseEnumTypeWrapper):
+    """What kind of trouble a model call met, which decides what the gateway tries next."""
+
+FAILURE_CAUSE_UNSPECIFIED: FailureCause.ValueType  # 0
+FAILURE_CAUSE_TOO_LARGE: FailureCause.ValueType  # 1
+"""The prompt overflowed the window, or the reply was cut short. Less at a time may work."""
+FAILURE_CAUSE_TIMEOUT: FailureCause.ValueType  # 2
+"""No answer came before the deadline. Fewer calls at once may work."""
+FAILURE_CAUSE_BUSY: FailureCause.ValueType  # 3
+"""The server said that it is busy. Fewer calls at once may work."""
+FAILURE_CAUSE_UNUSABLE: FailureCause.ValueType  # 4
+"""The server cannot be reached, or turns every call away, as for a wrong key."""
+FAILURE_CAUSE_BAD_ANSWER: FailureCause.ValueType  # 5
+"""An error, a refusal, or a reply that is not what was asked for."""
+FAILURE_CAUSE_BUDGET: FailureCause.ValueType  # 6
+"""The token budget did not allow the call."""
+Global___FailureCause: _TypeAlias = FailureCause  # noqa: Y015
 
 @_typing.final
 class Usage(_message.Message):
@@ -87,3 +126,30 @@ class Usage(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__cost) -> _WhichOneofReturnType__cost | None: ...
 
 Global___Usage: _TypeAlias = Usage  # noqa: Y015
+
+@_typing.final
+class ModelFailure(_message.Message):
+    """Why a model gave no usable answer. It travels in the response, beside the usage, because a failed
+    call spends tokens too.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAUSE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    cause: Global___FailureCause.ValueType
+    reason: _builtins.str
+    """The cause in words, with the setting to change where there is one."""
+    def __init__(
+        self,
+        *,
+        cause: Global___FailureCause.ValueType = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ModelFailure: _TypeAlias = ModelFailure  # noqa: Y015

@@ -1,0 +1,1 @@
+"""Asks language models for typed answers. Only `client` and `prompts` load heavy libraries."""

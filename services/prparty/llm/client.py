@@ -1,0 +1,143 @@
+"""Asks a model for a typed reply, with retries, one repair and a fallback, all within the call's deadline."""
+
+import asyncio
+import random
+from dataclasses import dataclass
+from typing import Generic
+
+from prparty.llm import failures
+from prparty.llm.failures import BAD_ANSWER, UNUSABLE, ModelError
+from prparty.llm.prompts import Prompt, render
+from prparty.llm.providers import Chat, Completion, anthropic, openai, watsonx
+from prparty.llm.replies import Reply, parse_reply, portable_schema
+from prparty.llm.settings import ModelSettings, fallback_model, main_model
+from prparty.llm.tokens import estimate_tokens, was_cut
+from prparty.llm.usage import add_usage, priced
+from prparty.runtime.deadlines import deadline_in, time_left
+from prparty.runtime.observer import observer
+from prparty.v1.usage_pb2 import ModelFailure, Usage
+
+_PROVIDERS = {
+    "openai": openai.complete,
+    "azure": openai.complete,
+    "anthropic": anthropic.complete,
+    "watsonx": watsonx.complete,
+}
+_ATTEMPTS = 3
+_FIRST_PAUSE = 0.25  # seconds; doubles with each retry
+_SHARE_BEFORE_FALLBACK = 2 / 3  # of the deadline, so that a hang leaves the fallback some time
+_TIME_TO_REPORT = 0.5  # seconds before the deadline, so that the cause and the usage reach the gateway
+_REPAIR_QUOTE = 8000  # characters of a bad reply that are shown back to the model
+
+
+@dataclass(frozen=True)
+class Answer(Generic[Reply]):
+    """Holds a reply or a failure, and always what it cost."""
+
+    reply: Reply | None
+    usage: Usage
+    failure: ModelFailure | None = None
+
+
+async def ask(prompt: Prompt, form: type[Reply], model: ModelSettings | None = None) -> Answer[Reply]:
+    """Asks the main model unless another is given. A model's failure is returned, never raised."""
+    model = model or main_model()
+    if model is None:
+        return Answer(None, Usage(), ModelFailure(cause=UNUSABLE, reason="PRPARTY_MODEL is not set for this service"))
+    fallback = fallback_model()
+    left = time_left()
+    with deadline_in(left * _SHARE_BEFORE_FALLBACK if fallback and left else None):
+        first = await ask_only(prompt, form, model)
+    if first.failure is None or fallback is None:
+        return first
+    second = await ask_only(prompt, form, fallback)
+    add_usage(second.usage, first.usage)
+    if second.failure is not None:
+        second.failure.cause = second.failure.cause if first.failure.cause == UNUSABLE else first.failure.cause
+        second.failure.reason = f"{first.failure.reason}. The fallback failed too: {second.failure.reason}"
+    return second
+
+
+async def ask_only(prompt: Prompt, form: type[Reply], model: ModelSettings) -> Answer[Reply]:
+    """As `ask`, with no fallback."""
+    usage, left = Usage(), time_left()
+    try:
+        async with asyncio.timeout(left and left - min(_TIME_TO_REPORT, left / 10)):
+            return Answer(await _typed_reply(model, prompt, form, usage), usage)
+    except TimeoutError:
+        failure = failures.timed_out(model)
+    except ModelError as error:
+        failure = error
+    return Answer(None, usage, ModelFailure(cause=failure.cause, reason=str(failure)))
+
+
+async def _typed_reply(model: ModelSettings, prompt: Prompt, form: type[Reply], usage: Usage) -> Reply:
+    if estimate_tokens(prompt.text) + model.output_tokens > model.model_window:
+        raise failures.overflowed(model)
+    chat = Chat(prompt, form.__name__, portable_schema(form))
+    text = await _text_with_retries(model, chat, usage)
+    try:
+        return parse_reply(text, form)
+    except ValueError as problem:
+        said = {"role": "assistant", "content": text[:_REPAIR_QUOTE].strip() or "(nothing)"}
+        repair = {"role": "user", "content": render("repair.md", problem=problem)}
+    text = await _text_with_retries(model, chat._replace(follow_up=(said, repair)), usage)
+    try:
+        return parse_reply(text, form)
+    except ValueError as problem:
+        raise ModelError(BAD_ANSWER, f"{model.model} twice gave no valid JSON reply ({problem})") from None
+
+
+async def _text_with_retries(model: ModelSettings, chat: Chat, usage: Usage) -> str:
+    for attempt in range(1, _ATTEMPTS):
+        try:
+            return await _text(model, chat, usage)
+        except ModelError as error:
+            if error.retry_after is None:
+                raise
+            pause = max(error.retry_after, _FIRST_PAUSE * 2 ** (attempt - 1) * random.uniform(0.5, 1))
+            left = time_left()
+            if left is not None and pause >= left:
+                reason = f"{error}. A retry after {pause:.1f} s would pass PRPARTY_DEADLINE"
+                raise ModelError(BAD_ANSWER, reason) from None
+            await asyncio.sleep(pause)
+    return await _text(model, chat, usage)
+
+
+async def _text(model: ModelSettings, chat: Chat, usage: Usage) -> str:
+    sent = chat.prompt.text
+    usage.calls += 1
+    with observer().model_request(model.model_provider, model.model):
+        try:
+            completion = await _PROVIDERS[model.model_provider](model, chat)
+            spent = priced(
+                model,
+                completion.input_tokens or estimate_tokens(sent),
+                completion.output_tokens or estimate_tokens(completion.text),
+                completion.cached_tokens,
+            )
+        except asyncio.CancelledError:
+            add_usage(usage, priced(model, estimate_tokens(sent)))  # an abandoned prompt is still billed
+            raise
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+            advice = f"check {model.variable('URL')} and {model.variable('PROVIDER')}"
+            raise ModelError(BAD_ANSWER, f"{model.address} sent no chat reply; {advice}") from None
+        add_usage(usage, spent)
+        observer().model_tokens(spent.input_tokens, spent.output_tokens, spent.cached_input_tokens)
+        _check_whole(model, completion, sent)
+    return completion.text
+
+
+def _check_whole(model: ModelSettings, completion: Completion, sent: str) -> None:
+    """All of these arrive with status 200."""
+    if completion.input_tokens and was_cut(sent, completion.input_tokens):
+        read = f"{completion.input_tokens} of about {estimate_tokens(sent)} tokens"
+        raise failures.overflowed(model, f"the server cut the prompt: only {read} fit")
+    if completion.stop == "window":
+        raise failures.overflowed(model)
+    if completion.stop == "length":
+        raise failures.cut_short(model)
+    if completion.stop in ("refusal", "content_filter"):
+        raise ModelError(BAD_ANSWER, f"{model.model} refused to answer ({completion.stop})")
+    if completion.stop != "stop" or not isinstance(completion.text, str):
+        raise ModelError(BAD_ANSWER, f"{model.model} stopped without a whole reply ({completion.stop!r:.40})")

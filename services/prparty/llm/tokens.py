@@ -1,0 +1,23 @@
+"""Token counts without a tokenizer, since each model has its own."""
+
+import re
+
+_BYTES_PER_TOKEN = 3.5  # code runs from 3 to 4.5
+_USUAL_WINDOWS = (2048, 4096, 8192, 16_384, 32_768)
+
+
+def estimate_tokens(text: str) -> int:
+    return int(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN) + 1
+
+
+def was_cut(prompt: str, tokens_read: int) -> bool:
+    """Whether a server that reports reading so many tokens must have dropped part of the prompt.
+
+    Tokenizers spend about a token or more on each word, number and run of punctuation. A count far below
+    that is a cut, and so is a low count that stops just at a usual window size.
+    """
+    pieces = len(re.findall(r"[A-Za-z]+|\d+|[^\w\s]+", prompt))
+    if tokens_read < min(0.7 * pieces, len(prompt) / 5):
+        return True
+    at_a_window = any(0 <= window - tokens_read <= 8 for window in _USUAL_WINDOWS)
+    return at_a_window and tokens_read < estimate_tokens(prompt)
