@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from prparty.domain.words import word
 from prparty.reports.text import counted
+from prparty.reports.wording import gap_text, some_of
 from prparty.v1.change_pb2 import FileStatus
 from prparty.v1.review_pb2 import ReviewResult
 
@@ -36,3 +37,9 @@ def file_tally(result: ReviewResult) -> str:
     if len(counts) == 1:
         return f"{files} {word(FileStatus, counts[0][0])}"
     return ": ".join(filter(None, (files, ", ".join(f"{n} {word(FileStatus, status)}" for status, n in counts))))
+
+
+def failures(result: ReviewResult) -> list[str]:
+    """Why the review is incomplete, one sentence for each cause."""
+    failed = [group for group in unread_files(result) if group.status == "failed"]
+    return [*map(gap_text, result.gaps), *(f"{group.reason} ({some_of(group.paths)})" for group in failed)]

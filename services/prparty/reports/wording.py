@@ -7,7 +7,7 @@ from prparty.domain.taxonomy import kind_of
 from prparty.domain.words import word
 from prparty.reports.text import counted
 from prparty.v1.finding_pb2 import Action, Character, Finding, Severity
-from prparty.v1.review_pb2 import ReviewResult, Verdict
+from prparty.v1.review_pb2 import CharacterResult, ReviewResult, Verdict
 from prparty.v1.stage_pb2 import Gap, Stage
 from prparty.v1.usage_pb2 import Usage
 
@@ -34,6 +34,12 @@ def verdict_name(verdict: Verdict.ValueType) -> str:
 
 def action_name(action: Action.ValueType) -> str:
     return _ACTIONS.get(action, "miss")
+
+
+def turn_name(character: CharacterResult) -> str:
+    """One who only spoke on another's finding deals no damage, but has not missed."""
+    did = "speaks" if character.finding_ids and not character.total_damage else action_name(character.action)
+    return f"{did}, still thinking" if character.timed_out else did
 
 
 def nothing_changed(result: ReviewResult) -> bool:
