@@ -13,10 +13,12 @@ SAVE = {
     "    const row = this.db.users.find(id, 'x');\n  }\n}",
     "a.py": "class Store:\n  @Log()\n  def save(id: int, tag=1, *rest):\n    'Doc.'\n"
     "    row = self.db.users().find(id, 'x', fast=True)",
-    "a.go": 'package a\n// Doc.\nfunc (s *Store) save(id, tag int, rest ...string) {\n row, err := s.db.users.find(id, "x")\n}',
+    "a.go": 'package a\n// Doc.\nfunc (s *Store) save(id, tag int, rest ...string) {\n'
+    ' row, err := s.db.users.find(id, "x")\n}',
     "a.java": "class Store {\n  /** Doc. */\n  @Log()\n  void save(int id, @P int tag, String... rest) {\n"
     '    Row row = this.db.users().find(id, "x");\n  }\n}',
-    "a.rb": "class Store\n  # Doc.\n  def save(id, tag = 1, *rest)\n    row = self.db.users.find(id, 'x', fast: true)\n  end\nend",
+    "a.rb": "class Store\n  # Doc.\n  def save(id, tag = 1, *rest)\n"
+    "    row = self.db.users.find(id, 'x', fast: true)\n  end\nend",
 }
 
 

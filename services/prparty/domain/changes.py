@@ -2,12 +2,19 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from typing import Any
 
 from prparty.domain.secrets import mask
 from prparty.v1.change_pb2 import Change, ChangedFile, FileStatus
 from prparty.v1.pack_pb2 import Excerpt, ExcerptRole, Passage, PassageKind
+from prparty.v1.source_pb2 import Source
 
 Span = tuple[int, int]  # first and last line, one-based and inclusive
+
+
+def source_field(source: Source) -> dict[str, Any]:
+    """A source as the keyword argument that a request takes."""
+    return {field.name: value for field, value in source.ListFields()}
 
 
 def split_lines(text: str) -> list[str]:

@@ -17,6 +17,14 @@ class PastLimit(PrPartyError):
     code = "RESOURCE_EXHAUSTED"
 
 
+class Busy(PastLimit):
+    """A limit that time will lift."""
+
+    def __init__(self, message: str, retry_after: float) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after  # seconds
+
+
 class Unavailable(PrPartyError):
     code = "UNAVAILABLE"
 

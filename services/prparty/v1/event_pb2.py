@@ -25,27 +25,28 @@ _sym_db = _symbol_database.Default()
 from prparty.v1 import change_pb2 as prparty_dot_v1_dot_change__pb2
 from prparty.v1 import evaluation_pb2 as prparty_dot_v1_dot_evaluation__pb2
 from prparty.v1 import finding_pb2 as prparty_dot_v1_dot_finding__pb2
+from prparty.v1 import pack_pb2 as prparty_dot_v1_dot_pack__pb2
 from prparty.v1 import review_pb2 as prparty_dot_v1_dot_review__pb2
 from prparty.v1 import stage_pb2 as prparty_dot_v1_dot_stage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16prparty/v1/event.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x1bprparty/v1/evaluation.proto\x1a\x18prparty/v1/finding.proto\x1a\x17prparty/v1/review.proto\x1a\x16prparty/v1/stage.proto\"\xc6\x05\n\x05\x45vent\x12\x10\n\x08sequence\x18\x01 \x01(\x05\x12\n\n\x02id\x18\x02 \x01(\t\x12/\n\x0creview_start\x18\x03 \x01(\x0b\x32\x17.prparty.v1.ReviewStartH\x00\x12\x33\n\x0estage_complete\x18\x04 \x01(\x0b\x32\x19.prparty.v1.StageCompleteH\x00\x12\x35\n\x0f\x63haracter_start\x18\x05 \x01(\x0b\x32\x1a.prparty.v1.CharacterStartH\x00\x12/\n\x07\x66inding\x18\x06 \x01(\x0b\x32\x1c.prparty.v1.CharacterFindingH\x00\x12\x36\n\x12\x63haracter_complete\x18\x07 \x01(\x0b\x32\x18.prparty.v1.CharacterEndH\x00\x12\x35\n\x11\x63haracter_timeout\x18\x08 \x01(\x0b\x32\x18.prparty.v1.CharacterEndH\x00\x12(\n\x08\x64ialogue\x18\t \x01(\x0b\x32\x14.prparty.v1.DialogueH\x00\x12\x33\n\x0freview_complete\x18\n \x01(\x0b\x32\x18.prparty.v1.ReviewResultH\x00\x12\x37\n\x10\x65valuation_start\x18\x0b \x01(\x0b\x32\x1b.prparty.v1.EvaluationStartH\x00\x12-\n\x0bround_start\x18\x0c \x01(\x0b\x32\x16.prparty.v1.RoundStartH\x00\x12/\n\x0e\x61gent_complete\x18\r \x01(\x0b\x32\x15.prparty.v1.AgentTurnH\x00\x12+\n\x0eround_complete\x18\x0e \x01(\x0b\x32\x11.prparty.v1.RoundH\x00\x12\x35\n\x13\x65valuation_complete\x18\x0f \x01(\x0b\x32\x16.prparty.v1.EvaluationH\x00\x42\x06\n\x04kind\"\x97\x01\n\x0bReviewStart\x12\n\n\x02id\x18\x01 \x01(\t\x12\x32\n\x0b\x64\x65scription\x18\x02 \x01(\x0b\x32\x1d.prparty.v1.ChangeDescription\x12\r\n\x05\x66iles\x18\x03 \x01(\x05\x12\x13\n\x0b\x61\x64\x64\x65\x64_lines\x18\x04 \x01(\x05\x12\x15\n\rremoved_lines\x18\x05 \x01(\x05\x12\r\n\x05model\x18\x06 \x01(\t\"m\n\rStageComplete\x12 \n\x05stage\x18\x01 \x01(\x0e\x32\x11.prparty.v1.Stage\x12\x13\n\x0b\x64uration_ms\x18\x02 \x01(\x05\x12%\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x13.prparty.v1.Finding\"i\n\x0e\x43haracterStart\x12+\n\x0c\x63haracter_id\x18\x01 \x01(\x0e\x32\x15.prparty.v1.Character\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05\x63lass\x18\x03 \x01(\t\x12\r\n\x05level\x18\x04 \x01(\x05\"e\n\x10\x43haracterFinding\x12+\n\x0c\x63haracter_id\x18\x01 \x01(\x0e\x32\x15.prparty.v1.Character\x12$\n\x07\x66inding\x18\x02 \x01(\x0b\x32\x13.prparty.v1.Finding\"Q\n\x0c\x43haracterEnd\x12+\n\x0c\x63haracter_id\x18\x01 \x01(\x0e\x32\x15.prparty.v1.Character\x12\x14\n\x0ctotal_damage\x18\x02 \x01(\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16prparty/v1/event.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x1bprparty/v1/evaluation.proto\x1a\x18prparty/v1/finding.proto\x1a\x15prparty/v1/pack.proto\x1a\x17prparty/v1/review.proto\x1a\x16prparty/v1/stage.proto\"\xc6\x05\n\x05\x45vent\x12\x10\n\x08sequence\x18\x01 \x01(\x05\x12\n\n\x02id\x18\x02 \x01(\t\x12/\n\x0creview_start\x18\x03 \x01(\x0b\x32\x17.prparty.v1.ReviewStartH\x00\x12\x33\n\x0estage_complete\x18\x04 \x01(\x0b\x32\x19.prparty.v1.StageCompleteH\x00\x12\x35\n\x0f\x63haracter_start\x18\x05 \x01(\x0b\x32\x1a.prparty.v1.CharacterStartH\x00\x12/\n\x07\x66inding\x18\x06 \x01(\x0b\x32\x1c.prparty.v1.CharacterFindingH\x00\x12\x36\n\x12\x63haracter_complete\x18\x07 \x01(\x0b\x32\x18.prparty.v1.CharacterEndH\x00\x12\x35\n\x11\x63haracter_timeout\x18\x08 \x01(\x0b\x32\x18.prparty.v1.CharacterEndH\x00\x12(\n\x08\x64ialogue\x18\t \x01(\x0b\x32\x14.prparty.v1.DialogueH\x00\x12\x33\n\x0freview_complete\x18\n \x01(\x0b\x32\x18.prparty.v1.ReviewResultH\x00\x12\x37\n\x10\x65valuation_start\x18\x0b \x01(\x0b\x32\x1b.prparty.v1.EvaluationStartH\x00\x12-\n\x0bround_start\x18\x0c \x01(\x0b\x32\x16.prparty.v1.RoundStartH\x00\x12/\n\x0e\x61gent_complete\x18\r \x01(\x0b\x32\x15.prparty.v1.AgentTurnH\x00\x12+\n\x0eround_complete\x18\x0e \x01(\x0b\x32\x11.prparty.v1.RoundH\x00\x12\x35\n\x13\x65valuation_complete\x18\x0f \x01(\x0b\x32\x16.prparty.v1.EvaluationH\x00\x42\x06\n\x04kind\"\xbe\x01\n\x0bReviewStart\x12\n\n\x02id\x18\x01 \x01(\t\x12\x32\n\x0b\x64\x65scription\x18\x02 \x01(\x0b\x32\x1d.prparty.v1.ChangeDescription\x12\r\n\x05\x66iles\x18\x03 \x01(\x05\x12\x13\n\x0b\x61\x64\x64\x65\x64_lines\x18\x04 \x01(\x05\x12\x15\n\rremoved_lines\x18\x05 \x01(\x05\x12\r\n\x05model\x18\x06 \x01(\t\x12%\n\x08\x65xcerpts\x18\x07 \x03(\x0b\x32\x13.prparty.v1.Excerpt\"m\n\rStageComplete\x12 \n\x05stage\x18\x01 \x01(\x0e\x32\x11.prparty.v1.Stage\x12\x13\n\x0b\x64uration_ms\x18\x02 \x01(\x05\x12%\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x13.prparty.v1.Finding\"i\n\x0e\x43haracterStart\x12+\n\x0c\x63haracter_id\x18\x01 \x01(\x0e\x32\x15.prparty.v1.Character\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05\x63lass\x18\x03 \x01(\t\x12\r\n\x05level\x18\x04 \x01(\x05\"e\n\x10\x43haracterFinding\x12+\n\x0c\x63haracter_id\x18\x01 \x01(\x0e\x32\x15.prparty.v1.Character\x12$\n\x07\x66inding\x18\x02 \x01(\x0b\x32\x13.prparty.v1.Finding\"Q\n\x0c\x43haracterEnd\x12+\n\x0c\x63haracter_id\x18\x01 \x01(\x0e\x32\x15.prparty.v1.Character\x12\x14\n\x0ctotal_damage\x18\x02 \x01(\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prparty.v1.event_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EVENT']._serialized_start=168
-  _globals['_EVENT']._serialized_end=878
-  _globals['_REVIEWSTART']._serialized_start=881
-  _globals['_REVIEWSTART']._serialized_end=1032
-  _globals['_STAGECOMPLETE']._serialized_start=1034
-  _globals['_STAGECOMPLETE']._serialized_end=1143
-  _globals['_CHARACTERSTART']._serialized_start=1145
-  _globals['_CHARACTERSTART']._serialized_end=1250
-  _globals['_CHARACTERFINDING']._serialized_start=1252
-  _globals['_CHARACTERFINDING']._serialized_end=1353
-  _globals['_CHARACTEREND']._serialized_start=1355
-  _globals['_CHARACTEREND']._serialized_end=1436
+  _globals['_EVENT']._serialized_start=191
+  _globals['_EVENT']._serialized_end=901
+  _globals['_REVIEWSTART']._serialized_start=904
+  _globals['_REVIEWSTART']._serialized_end=1094
+  _globals['_STAGECOMPLETE']._serialized_start=1096
+  _globals['_STAGECOMPLETE']._serialized_end=1205
+  _globals['_CHARACTERSTART']._serialized_start=1207
+  _globals['_CHARACTERSTART']._serialized_end=1312
+  _globals['_CHARACTERFINDING']._serialized_start=1314
+  _globals['_CHARACTERFINDING']._serialized_end=1415
+  _globals['_CHARACTEREND']._serialized_start=1417
+  _globals['_CHARACTEREND']._serialized_end=1498
 # @@protoc_insertion_point(module_scope)

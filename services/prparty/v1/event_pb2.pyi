@@ -10,6 +10,7 @@ from google.protobuf.internal import containers as _containers
 from prparty.v1 import change_pb2 as _change_pb2
 from prparty.v1 import evaluation_pb2 as _evaluation_pb2
 from prparty.v1 import finding_pb2 as _finding_pb2
+from prparty.v1 import pack_pb2 as _pack_pb2
 from prparty.v1 import review_pb2 as _review_pb2
 from prparty.v1 import stage_pb2 as _stage_pb2
 import builtins as _builtins
@@ -125,6 +126,7 @@ class ReviewStart(_message.Message):
     ADDED_LINES_FIELD_NUMBER: _builtins.int
     REMOVED_LINES_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    EXCERPTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     files: _builtins.int
     added_lines: _builtins.int
@@ -133,6 +135,10 @@ class ReviewStart(_message.Message):
     """The model that searches; empty when the rules work alone."""
     @_builtins.property
     def description(self) -> _change_pb2.ChangeDescription: ...
+    @_builtins.property
+    def excerpts(self) -> _containers.RepeatedCompositeFieldContainer[_pack_pb2.Excerpt]:
+        """The diff, with secrets masked, if the request set include_diff. Files past 1 MB in all are left out."""
+
     def __init__(
         self,
         *,
@@ -142,10 +148,11 @@ class ReviewStart(_message.Message):
         added_lines: _builtins.int = ...,
         removed_lines: _builtins.int = ...,
         model: _builtins.str = ...,
+        excerpts: _abc.Iterable[_pack_pb2.Excerpt] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["description", b"description"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_lines", b"added_lines", "description", b"description", "files", b"files", "id", b"id", "model", b"model", "removed_lines", b"removed_lines"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_lines", b"added_lines", "description", b"description", "excerpts", b"excerpts", "files", b"files", "id", b"id", "model", b"model", "removed_lines", b"removed_lines"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -28,7 +28,7 @@ from prparty.v1 import source_pb2 as prparty_dot_v1_dot_source__pb2
 from prparty.v1 import stage_pb2 as prparty_dot_v1_dot_stage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prparty/v1/request.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x18prparty/v1/finding.proto\x1a\x17prparty/v1/source.proto\x1a\x16prparty/v1/stage.proto\"\xfd\x02\n\rReviewRequest\x12\"\n\x05patch\x18\x01 \x01(\x0b\x32\x11.prparty.v1.PatchH\x00\x12\x32\n\nrepository\x18\x02 \x01(\x0b\x32\x1c.prparty.v1.RemoteRepositoryH\x00\x12,\n\x05local\x18\x03 \x01(\x0b\x32\x1b.prparty.v1.LocalRepositoryH\x00\x12$\n\x06\x63hange\x18\x04 \x01(\x0b\x32\x12.prparty.v1.ChangeH\x00\x12 \n\x05\x64\x65pth\x18\x05 \x01(\x0e\x32\x11.prparty.v1.Depth\x12\x0f\n\x07\x63ouncil\x18\x06 \x01(\x08\x12\x0f\n\x07verbose\x18\x07 \x01(\x08\x12\x12\n\nrequest_id\x18\x08 \x01(\t\x12\x0e\n\x06\x64\x65tach\x18\t \x01(\x08\x12.\n\x11\x65xternal_findings\x18\n \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x1e\n\x16\x64ismissed_fingerprints\x18\x0b \x03(\tB\x08\n\x06source\"\xc3\x02\n\x0f\x45valuateRequest\x12\"\n\x05patch\x18\x01 \x01(\x0b\x32\x11.prparty.v1.PatchH\x00\x12\x32\n\nrepository\x18\x02 \x01(\x0b\x32\x1c.prparty.v1.RemoteRepositoryH\x00\x12,\n\x05local\x18\x03 \x01(\x0b\x32\x1b.prparty.v1.LocalRepositoryH\x00\x12$\n\x06\x63hange\x18\x04 \x01(\x0b\x32\x12.prparty.v1.ChangeH\x00\x12 \n\x05\x64\x65pth\x18\x05 \x01(\x0e\x32\x11.prparty.v1.Depth\x12\x1e\n\x11\x61\x63tual_time_hours\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x0e\n\x06\x64\x65tach\x18\x08 \x01(\x08\x42\x08\n\x06sourceB\x14\n\x12_actual_time_hoursb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prparty/v1/request.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x18prparty/v1/finding.proto\x1a\x17prparty/v1/source.proto\x1a\x16prparty/v1/stage.proto\"\x93\x03\n\rReviewRequest\x12\"\n\x05patch\x18\x01 \x01(\x0b\x32\x11.prparty.v1.PatchH\x00\x12\x32\n\nrepository\x18\x02 \x01(\x0b\x32\x1c.prparty.v1.RemoteRepositoryH\x00\x12,\n\x05local\x18\x03 \x01(\x0b\x32\x1b.prparty.v1.LocalRepositoryH\x00\x12$\n\x06\x63hange\x18\x04 \x01(\x0b\x32\x12.prparty.v1.ChangeH\x00\x12 \n\x05\x64\x65pth\x18\x05 \x01(\x0e\x32\x11.prparty.v1.Depth\x12\x0f\n\x07\x63ouncil\x18\x06 \x01(\x08\x12\x0f\n\x07verbose\x18\x07 \x01(\x08\x12\x12\n\nrequest_id\x18\x08 \x01(\t\x12\x0e\n\x06\x64\x65tach\x18\t \x01(\x08\x12.\n\x11\x65xternal_findings\x18\n \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x1e\n\x16\x64ismissed_fingerprints\x18\x0b \x03(\t\x12\x14\n\x0cinclude_diff\x18\x0c \x01(\x08\x42\x08\n\x06source\"\xc3\x02\n\x0f\x45valuateRequest\x12\"\n\x05patch\x18\x01 \x01(\x0b\x32\x11.prparty.v1.PatchH\x00\x12\x32\n\nrepository\x18\x02 \x01(\x0b\x32\x1c.prparty.v1.RemoteRepositoryH\x00\x12,\n\x05local\x18\x03 \x01(\x0b\x32\x1b.prparty.v1.LocalRepositoryH\x00\x12$\n\x06\x63hange\x18\x04 \x01(\x0b\x32\x12.prparty.v1.ChangeH\x00\x12 \n\x05\x64\x65pth\x18\x05 \x01(\x0e\x32\x11.prparty.v1.Depth\x12\x1e\n\x11\x61\x63tual_time_hours\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x0e\n\x06\x64\x65tach\x18\x08 \x01(\x08\x42\x08\n\x06sourceB\x14\n\x12_actual_time_hoursb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,7 +36,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prparty.v1.request_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_REVIEWREQUEST']._serialized_start=141
-  _globals['_REVIEWREQUEST']._serialized_end=522
-  _globals['_EVALUATEREQUEST']._serialized_start=525
-  _globals['_EVALUATEREQUEST']._serialized_end=848
+  _globals['_REVIEWREQUEST']._serialized_end=544
+  _globals['_EVALUATEREQUEST']._serialized_start=547
+  _globals['_EVALUATEREQUEST']._serialized_end=870
 # @@protoc_insertion_point(module_scope)

@@ -39,6 +39,7 @@ class ReviewRequest(_message.Message):
     DETACH_FIELD_NUMBER: _builtins.int
     EXTERNAL_FINDINGS_FIELD_NUMBER: _builtins.int
     DISMISSED_FINGERPRINTS_FIELD_NUMBER: _builtins.int
+    INCLUDE_DIFF_FIELD_NUMBER: _builtins.int
     depth: _stage_pb2.Depth.ValueType
     council: _builtins.bool
     """Also have the council score the change."""
@@ -48,6 +49,8 @@ class ReviewRequest(_message.Message):
     """Makes a retry safe: a second request with the same id joins the first one's review."""
     detach: _builtins.bool
     """Carry on when the caller disconnects, until Cancel."""
+    include_diff: _builtins.bool
+    """Send the diff in review_start, for a client that shows findings beside it."""
     @_builtins.property
     def patch(self) -> _source_pb2.Patch: ...
     @_builtins.property
@@ -82,10 +85,11 @@ class ReviewRequest(_message.Message):
         detach: _builtins.bool = ...,
         external_findings: _abc.Iterable[_finding_pb2.Finding] | None = ...,
         dismissed_fingerprints: _abc.Iterable[_builtins.str] | None = ...,
+        include_diff: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "local", b"local", "patch", b"patch", "repository", b"repository", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "council", b"council", "depth", b"depth", "detach", b"detach", "dismissed_fingerprints", b"dismissed_fingerprints", "external_findings", b"external_findings", "local", b"local", "patch", b"patch", "repository", b"repository", "request_id", b"request_id", "source", b"source", "verbose", b"verbose"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "council", b"council", "depth", b"depth", "detach", b"detach", "dismissed_fingerprints", b"dismissed_fingerprints", "external_findings", b"external_findings", "include_diff", b"include_diff", "local", b"local", "patch", b"patch", "repository", b"repository", "request_id", b"request_id", "source", b"source", "verbose", b"verbose"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_source: _TypeAlias = _typing.Literal["patch", "repository", "local", "change"]  # noqa: Y015
     _WhichOneofArgType_source: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015

@@ -1,0 +1,47 @@
+"""Exit statuses."""
+
+from enum import IntEnum, StrEnum
+
+from prparty.domain.words import from_word
+from prparty.runtime.errors import BadInput, NotFound, PastLimit, PermissionDenied, PrPartyError, Unauthenticated
+from prparty.v1.finding_pb2 import Severity
+from prparty.v1.review_pb2 import ReviewResult, Verdict
+
+
+class Status(IntEnum):
+    PASSED = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    INCOMPLETE = 3
+
+
+class FailOn(StrEnum):
+    CHANGES_REQUIRED = "changes_required"
+    BLOCKED = "blocked"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    CRITICAL = "critical"
+    NEVER = "never"
+
+
+def status_of_review(result: ReviewResult, line: FailOn) -> Status:
+    if _crosses(result, line):
+        return Status.FAILED
+    return Status.PASSED if result.complete else Status.INCOMPLETE
+
+
+def _crosses(result: ReviewResult, line: FailOn) -> bool:
+    match line:
+        case FailOn.NEVER:
+            return False
+        case FailOn.BLOCKED:
+            return result.verdict == Verdict.VERDICT_BLOCKED
+        case FailOn.CHANGES_REQUIRED:
+            return result.verdict in (Verdict.VERDICT_BLOCKED, Verdict.VERDICT_CHANGES_REQUIRED)
+    return any(finding.validated and finding.severity >= from_word(Severity, line) for finding in result.findings)
+
+
+def status_of_error(error: PrPartyError) -> Status:
+    is_callers = isinstance(error, BadInput | PastLimit | NotFound | Unauthenticated | PermissionDenied)
+    return Status.BAD_INPUT if is_callers else Status.INCOMPLETE

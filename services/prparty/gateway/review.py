@@ -1,0 +1,105 @@
+"""A review from start to finish, in the order of its events."""
+
+from prparty.domain.changes import added_count, diff_excerpt, near_hunks, readable_files, removed_count
+from prparty.domain.findings import worst_first
+from prparty.gateway.files import added_ignores, report_files
+from prparty.gateway.gather import gather
+from prparty.gateway.rule_pass import find_by_rules
+from prparty.gateway.run import Run, Stopwatch
+from prparty.gateway.turns import take_turns
+from prparty.runtime.observer import observer
+from prparty.v1.change_pb2 import Change
+from prparty.v1.classification_pb2 import ClassifyRequest
+from prparty.v1.event_pb2 import Event, ReviewStart, StageComplete
+from prparty.v1.finding_pb2 import Dialogue, DroppedCandidate, Finding
+from prparty.v1.request_pb2 import ReviewRequest
+from prparty.v1.review_pb2 import ReviewResult, Verdict
+from prparty.v1.scoring_pb2 import ScoreReviewRequest, ScoreReviewResponse
+from prparty.v1.stage_pb2 import Stage
+
+_DIFF_MARGIN = 3
+_SHOWN_DIFF_BYTES = 1_000_000
+
+
+async def review(run: Run, request: ReviewRequest) -> None:
+    whole = Stopwatch()
+    result = ReviewResult(id=run.id)
+    result.create_time.GetCurrentTime()
+
+    change = (await gather(run, request, pack_tokens=0)).change
+    run.emit(Event(review_start=_opening(run, change, request)))
+    _stage_complete(run, Stage.STAGE_CONTEXT, whole)
+
+    watch = Stopwatch()
+    findings, dropped = await find_by_rules(run, change, list(request.external_findings))
+    findings = _without_dismissed(findings, dropped, request)
+    _stage_complete(run, Stage.STAGE_RULES, watch, findings)
+    _stage_complete(run, Stage.STAGE_VALIDATION, Stopwatch())
+    observer().dropped(len(dropped))
+    result.files.extend(report_files(change, run.gaps, model_read=False))
+
+    findings, dialogues = await _classify(run, findings)
+    score = await _score(run, findings)
+    result.findings.extend(sorted(score.findings, key=worst_first))
+    result.characters.extend(await take_turns(run, list(result.findings)))
+    for dialogue in dialogues:
+        run.emit(Event(dialogue=dialogue))
+
+    result.MergeFrom(
+        ReviewResult(
+            verdict=score.verdict,
+            complete=not run.gaps,
+            total_damage=score.total_damage,
+            hp=score.hp,
+            dialogues=dialogues,
+            usage=run.usage,
+            gaps=run.gaps,
+            dropped=dropped if request.verbose else [],
+            added_ignores=added_ignores(change),
+            description=change.description,
+            duration_ms=whole.milliseconds,
+        )
+    )
+    run.emit(Event(review_complete=result))
+
+
+def _opening(run: Run, change: Change, request: ReviewRequest) -> ReviewStart:
+    start = ReviewStart(
+        id=run.id,
+        description=change.description,
+        files=len(change.files),
+        added_lines=sum(map(added_count, change.files)),
+        removed_lines=sum(map(removed_count, change.files)),
+    )
+    room = _SHOWN_DIFF_BYTES
+    for file in readable_files(change) if request.include_diff else []:
+        excerpt = diff_excerpt(file, near_hunks(file, _DIFF_MARGIN))
+        if excerpt.ByteSize() <= room:
+            room -= excerpt.ByteSize()
+            start.excerpts.append(excerpt)
+    return start
+
+
+def _stage_complete(run: Run, stage: Stage.ValueType, watch: Stopwatch, findings: list[Finding] | None = None) -> None:
+    run.emit(Event(stage_complete=StageComplete(stage=stage, duration_ms=watch.milliseconds, findings=findings)))
+
+
+def _without_dismissed(findings: list[Finding], dropped: list[DroppedCandidate], request: ReviewRequest) -> list[Finding]:
+    dismissed = set(request.dismissed_fingerprints)
+    dropped += [DroppedCandidate(finding=f, reason="dismissed") for f in findings if f.fingerprint in dismissed]
+    return [finding for finding in findings if finding.fingerprint not in dismissed]
+
+
+async def _classify(run: Run, findings: list[Finding]) -> tuple[list[Finding], list[Dialogue]]:
+    watch, stage = Stopwatch(), Stage.STAGE_CLASSIFICATION
+    response = await run.attempt(stage, run.services.classification.classify, ClassifyRequest(findings=findings))
+    _stage_complete(run, stage, watch)
+    return (list(response.findings), list(response.dialogues)) if response else (findings, [])
+
+
+async def _score(run: Run, findings: list[Finding]) -> ScoreReviewResponse:
+    watch, stage = Stopwatch(), Stage.STAGE_SCORING
+    request = ScoreReviewRequest(findings=findings, complete=not run.gaps)
+    response = await run.attempt(stage, run.services.scoring.score_review, request)
+    _stage_complete(run, stage, watch)
+    return response or ScoreReviewResponse(findings=findings, hp=100, verdict=Verdict.VERDICT_INCOMPLETE)

@@ -1,0 +1,86 @@
+"""One review or evaluation in progress: its calls, its events, and what went wrong on the way."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
+
+from prparty.domain.words import word
+from prparty.gateway.memory import AnswerMemory
+from prparty.gateway.services import Services
+from prparty.runtime.deadlines import deadline_in, time_left
+from prparty.runtime.errors import DeadlineExceeded, PrPartyError
+from prparty.runtime.observer import observer
+from prparty.runtime.settings import Settings
+from prparty.v1.event_pb2 import Event
+from prparty.v1.stage_pb2 import Gap, Stage
+from prparty.v1.usage_pb2 import Usage
+
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    def __init__(
+        self,
+        run_id: str,
+        services: Services,
+        settings: Settings,
+        memory: AnswerMemory | None,
+        send: Callable[[Event], None],
+    ) -> None:
+        self.id, self.services, self.settings, self.memory = run_id, services, settings, memory
+        self.gaps: list[Gap] = []
+        self.usage = Usage()
+        self._send = send
+        self._sequence = 0
+
+    def emit(self, event: Event) -> None:
+        self._sequence += 1
+        event.sequence, event.id = self._sequence, self.id
+        observer().event(event)
+        self._send(event)
+
+    async def call(
+        self, stage: Stage.ValueType, method: Callable[[Request], Awaitable[Response]], request: Request
+    ) -> Response:
+        """One call to a service, within the deadline. Every failure is raised as a PrPartyError."""
+        name = word(Stage, stage)
+        with observer().call(name), deadline_in(self.settings.deadline):
+            seconds = time_left()
+            try:
+                async with asyncio.timeout(seconds):
+                    return await method(request)
+            except TimeoutError:
+                raise DeadlineExceeded(f"{name} did not answer within {seconds:.3g} s (PRPARTY_DEADLINE)") from None
+            except PrPartyError:
+                raise
+            except Exception as error:
+                log.exception("%s failed", name)
+                raise PrPartyError(f"{name} failed with an internal error") from error
+
+    async def attempt(
+        self,
+        stage: Stage.ValueType,
+        method: Callable[[Request], Awaitable[Response]],
+        request: Request,
+        paths: Iterable[str] = (),
+    ) -> Response | None:
+        """Like `call`, but a failure is noted as a gap, which keeps the result from being an approval."""
+        try:
+            return await self.call(stage, method, request)
+        except PrPartyError as error:
+            self.gaps.append(Gap(stage=stage, reason=str(error), paths=paths))
+            return None
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+
+    @property
+    def milliseconds(self) -> int:
+        return round((time.monotonic() - self._started) * 1000)

@@ -1,0 +1,1 @@
+"""Analyses that several rules share, each written once for every language."""

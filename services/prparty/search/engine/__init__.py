@@ -1,0 +1,1 @@
+"""Runs the rules on a change, and keeps only what the change did."""

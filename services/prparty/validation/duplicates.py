@@ -1,0 +1,69 @@
+"""Says each fault once, under a name that lasts from one push to the next."""
+
+from collections import defaultdict
+from hashlib import sha256
+
+from prparty.domain.findings import worst_first
+from prparty.domain.taxonomy import kind_of
+from prparty.v1.finding_pb2 import DroppedCandidate, Finding, FindingSource
+
+# Past this many from one rule in one file, the author has the point.
+_FINDINGS_PER_RULE_AND_FILE = 3
+_ONCE_PER_CHANGE = "tests/coverage"
+
+
+def merge_duplicates(candidates: list[Finding], accepted: list[Finding]) -> tuple[list[Finding], list[DroppedCandidate]]:
+    by_file: defaultdict[str, list[Finding]] = defaultdict(list)
+    for finding in accepted:
+        by_file[finding.file].append(finding)
+    coverage = next((finding for finding in accepted if kind_of(finding) == _ONCE_PER_CHANGE), None)
+    kept, dropped = [], []
+    for candidate in sorted(candidates, key=worst_first):
+        neighbours = by_file[candidate.file]
+        is_coverage = kind_of(candidate) == _ONCE_PER_CHANGE
+        twin = coverage if is_coverage else next((other for other in neighbours if _overlaps(candidate, other)), None)
+        if twin is not None:
+            reason = f"it repeats the finding at {twin.file}:{twin.line_start}"
+            dropped.append(DroppedCandidate(finding=candidate, reason=reason))
+        elif (first := _repeated(candidate, neighbours)) is not None:
+            if candidate.line_start not in first.also_at[-1:]:
+                first.also_at.append(candidate.line_start)
+        else:
+            neighbours.append(candidate)
+            kept.append(candidate)
+            coverage = candidate if is_coverage else coverage
+    return kept, dropped
+
+
+def _overlaps(candidate: Finding, other: Finding) -> bool:
+    """The same fault at the same place. A worse view of it is never hidden behind a milder one."""
+    if candidate.severity > other.severity or candidate.category != other.category:
+        return False
+    if candidate.source == other.source and candidate.subcategory != other.subcategory:
+        return False
+    if candidate.rule and candidate.rule == other.rule:
+        return (candidate.line_start, candidate.title) == (other.line_start, other.title)
+    return candidate.line_start <= other.line_end and other.line_start <= candidate.line_end
+
+
+def _repeated(candidate: Finding, neighbours: list[Finding]) -> Finding | None:
+    """The finding of the same rule that this one is folded into."""
+    if candidate.source != FindingSource.FINDING_SOURCE_RULE:
+        return None
+    same_rule = [other for other in neighbours if other.rule == candidate.rule and not other.id]
+    same_title = next((other for other in same_rule if other.title == candidate.title), None)
+    if same_title is None and len(same_rule) >= _FINDINGS_PER_RULE_AND_FILE:
+        return same_rule[-1]
+    return same_title
+
+
+def identify(findings: list[Finding], accepted: list[Finding]) -> None:
+    """A fingerprint rests on the code and not on its line numbers, nor on a model's choice of words."""
+    taken = {finding.fingerprint for finding in accepted}
+    for finding in sorted(findings, key=lambda finding: (finding.file, finding.line_start)):
+        opening = "".join(finding.code_snippet.strip().partition("\n")[0].split())
+        fingerprint = f"{finding.rule or finding.category}\0{finding.file}\0{opening}"
+        while (fingerprint := sha256(fingerprint.encode()).hexdigest()[:32]) in taken:
+            pass  # a second fault on an identical line hashes once more
+        taken.add(fingerprint)
+        finding.fingerprint, finding.id = fingerprint, fingerprint[:12]
