@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUBS ?= services
 
-.PHONY: run setup test lint stubs pins
+.PHONY: run setup test lint stubs docs pins
 
 run: .venv/.runtime ## Review the first fixture
 	@$(BIN)/prparty demo
@@ -22,6 +22,9 @@ stubs: setup ## Generate services/prparty/v1 from proto/
 		--python_out=$(STUBS) --mypy_out=quiet:$(STUBS) proto/prparty/v1/*.proto
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I proto \
 		--grpc_python_out=$(STUBS) --mypy_grpc_out=quiet:$(STUBS) proto/prparty/v1/gateway.proto
+
+docs: setup ## Generate the rule reference
+	$(BIN)/prparty rules --format markdown > docs/rules.md
 
 pins: ## Pin the dependencies anew (needs uv)
 	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt

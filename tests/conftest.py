@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.models import serve_model  # noqa: F401
 from tests.support.repositories import Repo
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)

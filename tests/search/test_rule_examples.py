@@ -36,7 +36,9 @@ def test_stays_quiet(rule, example):
 def test_each_rule_is_explained_and_filed_under_its_name():
     for rule in built_in_rules():
         parse_kind(rule.kind)
-        assert Path(rules.__file__).with_name(rule.kind.split("/")[0]).joinpath(rule.id.replace("-", "_") + ".py").exists()
+        assert (
+            Path(rules.__file__).with_name(rule.kind.split("/")[0]).joinpath(rule.id.replace("-", "_") + ".py").exists()
+        )
         assert rule.fires, rule.id
         assert rule.near_misses, rule.id
         assert "\n\n" in rule.about, rule.id

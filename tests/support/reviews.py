@@ -38,7 +38,9 @@ def make_bare_repository(folder, before, after):
 
 
 def _commit(branch, files, parent):
-    stream = f"commit refs/heads/{branch}\ncommitter Test <test@example.com> 0 +0000\ndata 6\nChange\n".encode() + parent
+    stream = (
+        f"commit refs/heads/{branch}\ncommitter Test <test@example.com> 0 +0000\ndata 6\nChange\n".encode() + parent
+    )
     for path, text in files.items():
         if text is None:
             stream += f"D {path}\n".encode()

@@ -13,7 +13,7 @@ SAVE = {
     "    const row = this.db.users.find(id, 'x');\n  }\n}",
     "a.py": "class Store:\n  @Log()\n  def save(id: int, tag=1, *rest):\n    'Doc.'\n"
     "    row = self.db.users().find(id, 'x', fast=True)",
-    "a.go": 'package a\n// Doc.\nfunc (s *Store) save(id, tag int, rest ...string) {\n'
+    "a.go": "package a\n// Doc.\nfunc (s *Store) save(id, tag int, rest ...string) {\n"
     ' row, err := s.db.users.find(id, "x")\n}',
     "a.java": "class Store {\n  /** Doc. */\n  @Log()\n  void save(int id, @P int tag, String... rest) {\n"
     '    Row row = this.db.users().find(id, "x");\n  }\n}',

@@ -35,7 +35,4 @@ def _read_patch(path: Path) -> str:
         content = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     except OSError as error:
         raise BadInput(f"can't read {path}: {error.strerror}") from None
-    text = decode(content)
-    if text is None:
-        raise BadInput(f"{path} is not text, so it is no diff")
-    return text
+    return decode(content)

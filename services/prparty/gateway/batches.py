@@ -34,7 +34,9 @@ def _batch(change: Change, group: list[ChangedFile], origins: dict[str, list[str
     paths = {file.path for file in group}
     needed = paths.union(*([link.path for link in file.imports] + origins[file.path] for file in group))
     files = [
-        file if file.path in needed else ChangedFile(path=file.path, kind=file.kind, status=FileStatus.FILE_STATUS_SKIPPED)
+        file
+        if file.path in needed
+        else ChangedFile(path=file.path, kind=file.kind, status=FileStatus.FILE_STATUS_SKIPPED)
         for file in change.files
     ]
     related = [file for file in change.related if not paths.isdisjoint(file.for_paths)]

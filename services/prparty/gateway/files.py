@@ -42,7 +42,10 @@ def _status(file: ChangedFile, failure: str | None, *, model_read: bool) -> tupl
     if failure:
         return FileStatus.FILE_STATUS_FAILED, failure
     if file.newly_marked_generated:
-        return FileStatus.FILE_STATUS_PARTIAL, "this change marks it as generated, so only serious security faults count"
+        return (
+            FileStatus.FILE_STATUS_PARTIAL,
+            "this change marks it as generated, so only serious security faults count",
+        )
     if file.hunks_only:
         return FileStatus.FILE_STATUS_PARTIAL, "only the patch's hunks were known"
     has_rules = language_of(file.path) in WITH_RULES

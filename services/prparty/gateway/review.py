@@ -84,7 +84,9 @@ def _stage_complete(run: Run, stage: Stage.ValueType, watch: Stopwatch, findings
     run.emit(Event(stage_complete=StageComplete(stage=stage, duration_ms=watch.milliseconds, findings=findings)))
 
 
-def _without_dismissed(findings: list[Finding], dropped: list[DroppedCandidate], request: ReviewRequest) -> list[Finding]:
+def _without_dismissed(
+    findings: list[Finding], dropped: list[DroppedCandidate], request: ReviewRequest
+) -> list[Finding]:
     dismissed = set(request.dismissed_fingerprints)
     dropped += [DroppedCandidate(finding=f, reason="dismissed") for f in findings if f.fingerprint in dismissed]
     return [finding for finding in findings if finding.fingerprint not in dismissed]

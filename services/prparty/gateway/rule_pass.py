@@ -17,7 +17,9 @@ from prparty.v1.validation_pb2 import GroundRequest
 _BATCHES_AT_ONCE = 2
 
 
-async def find_by_rules(run: Run, change: Change, external: list[Finding]) -> tuple[list[Finding], list[DroppedCandidate]]:
+async def find_by_rules(
+    run: Run, change: Change, external: list[Finding]
+) -> tuple[list[Finding], list[DroppedCandidate]]:
     slots = asyncio.Semaphore(_BATCHES_AT_ONCE)
 
     async def search(batch: RunRulesRequest) -> list[Finding]:
@@ -47,7 +49,11 @@ def _on_added_lines(external: list[Finding], change: Change) -> list[Finding]:
     kept = []
     for given in external:
         last = min(max(given.line_start, given.line_end), lengths.get(given.file, 0))
-        if given.file in line_maps and given.line_start > 0 and line_maps[given.file].is_changed(given.line_start, last):
+        if (
+            given.file in line_maps
+            and given.line_start > 0
+            and line_maps[given.file].is_changed(given.line_start, last)
+        ):
             finding = Finding(source=FindingSource.FINDING_SOURCE_RULE, line_end=last, validated=True, confidence=1.0)
             for field in ("rule", "file", "line_start", "category", "subcategory", "severity"):
                 setattr(finding, field, getattr(given, field))

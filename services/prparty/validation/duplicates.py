@@ -12,7 +12,9 @@ _FINDINGS_PER_RULE_AND_FILE = 3
 _ONCE_PER_CHANGE = "tests/coverage"
 
 
-def merge_duplicates(candidates: list[Finding], accepted: list[Finding]) -> tuple[list[Finding], list[DroppedCandidate]]:
+def merge_duplicates(
+    candidates: list[Finding], accepted: list[Finding]
+) -> tuple[list[Finding], list[DroppedCandidate]]:
     by_file: defaultdict[str, list[Finding]] = defaultdict(list)
     for finding in accepted:
         by_file[finding.file].append(finding)

@@ -28,7 +28,9 @@ def rules(
     chosen = [rule for rule in known if name is None or rule.id == name.lower()]
     if name is not None and not chosen:
         alike = get_close_matches(name, [rule.id for rule in known])
-        raise BadInput(f"no rule is called {name}; " + (f"try {' or '.join(alike)}" if alike else "see `prparty rules`"))
+        raise BadInput(
+            f"no rule is called {name}; " + (f"try {' or '.join(alike)}" if alike else "see `prparty rules`")
+        )
     if form == RulesFormat.JSON:
         write(json.dumps([rule_reference.facts(rule) for rule in chosen], indent=2))
     elif form == RulesFormat.MARKDOWN:
