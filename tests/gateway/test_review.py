@@ -97,7 +97,9 @@ def test_code_that_nothing_can_read_is_not_approved():
 
 
 def test_an_added_ignore_is_listed():
-    result = review_of({}, {"cart.test.ts": "// prparty: ignore[focused-test]\n" + FAULTY["cart.test.ts"]}, verbose=True)
+    result = review_of(
+        {}, {"cart.test.ts": "// prparty: ignore[focused-test]\n" + FAULTY["cart.test.ts"]}, verbose=True
+    )
     assert not result.findings
     assert [(ignore.line, list(ignore.rules)) for ignore in result.added_ignores] == [(1, ["focused-test"])]
     assert "ignored" in result.dropped[0].reason

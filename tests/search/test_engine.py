@@ -18,7 +18,9 @@ from tests.support.reviews import review_of
 
 def explodes(code):
     for call in code.calls_to("explode"):
-        yield Hit(call.node, f"{call.node.text()} explodes", "It explodes.", "Don't.", edit=(call.node, FIXES[code.path]))
+        yield Hit(
+            call.node, f"{call.node.text()} explodes", "It explodes.", "Don't.", edit=(call.node, FIXES[code.path])
+        )
 
 
 FIXES = {"a.py": "calm()", "b.py": "calm(", "c.py": "calm()"}
@@ -53,7 +55,9 @@ BASE = "def first(x):\n    prepare(x)\n    fuse.explode(x)\n\n\ndef second():\n 
         pytest.param({"a.py": BASE.replace("explode(x)", "explode(\n        x,\n        3,\n    )")}, id="edited"),
         pytest.param({"a.py": "def second():\n    fuse.explode(x)\n    return 1\n"}, id="moved in the file"),
         pytest.param({"a.py": None, "b.py": BASE}, id="file renamed"),
-        pytest.param({"a.py": "def second():\n    return 1\n", "b.py": "class B:\n  def f(y): wick.explode(y)\n"}, id="moved"),
+        pytest.param(
+            {"a.py": "def second():\n    return 1\n", "b.py": "class B:\n  def f(y): wick.explode(y)\n"}, id="moved"
+        ),
     ],
 )
 def test_a_fault_of_the_base_is_not_reported(after):

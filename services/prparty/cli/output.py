@@ -33,7 +33,8 @@ def show_review(
     if form == Format.JSON:
         write(json.dumps(to_json(result), indent=2))
     elif form not in (Format.TEXT, Format.JSONL):
-        write(import_module(f"prparty.reports.{form}").render(result))
+        options = {"plain": plain} if form in (Format.MARKDOWN, Format.HTML) else {}
+        write(import_module(f"prparty.reports.{form}").render(result, **options))
     return result
 
 
