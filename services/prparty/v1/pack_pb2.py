@@ -24,21 +24,21 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15prparty/v1/pack.proto\x12\nprparty.v1\"I\n\x04Pack\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x08\x65xcerpts\x18\x02 \x03(\x0b\x32\x13.prparty.v1.Excerpt\x12\x0e\n\x06tokens\x18\x03 \x01(\x05\"e\n\x07\x45xcerpt\x12\x0c\n\x04path\x18\x01 \x01(\t\x12%\n\x04role\x18\x02 \x01(\x0e\x32\x17.prparty.v1.ExcerptRole\x12%\n\x08passages\x18\x03 \x03(\x0b\x32\x13.prparty.v1.Passage\"R\n\x07Passage\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.prparty.v1.PassageKind\x12\x12\n\nfirst_line\x18\x02 \x01(\x05\x12\x0c\n\x04text\x18\x03 \x01(\t*\xb3\x01\n\x0b\x45xcerptRole\x12\x1c\n\x18\x45XCERPT_ROLE_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45XCERPT_ROLE_CHANGED\x10\x01\x12\x19\n\x15\x45XCERPT_ROLE_MANIFEST\x10\x02\x12\x1b\n\x17\x45XCERPT_ROLE_DEFINITION\x10\x03\x12\x18\n\x14\x45XCERPT_ROLE_MENTION\x10\x04\x12\x1a\n\x16\x45XCERPT_ROLE_GUIDELINE\x10\x05*t\n\x0bPassageKind\x12\x1c\n\x18PASSAGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11PASSAGE_KIND_KEPT\x10\x01\x12\x16\n\x12PASSAGE_KIND_ADDED\x10\x02\x12\x18\n\x14PASSAGE_KIND_REMOVED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15prparty/v1/pack.proto\x12\nprparty.v1\"I\n\x04Pack\x12\n\n\x02id\x18\x01 \x01(\t\x12%\n\x08\x65xcerpts\x18\x02 \x03(\x0b\x32\x13.prparty.v1.Excerpt\x12\x0e\n\x06tokens\x18\x03 \x01(\x05\"s\n\x07\x45xcerpt\x12\x0c\n\x04path\x18\x01 \x01(\t\x12%\n\x04role\x18\x02 \x01(\x0e\x32\x17.prparty.v1.ExcerptRole\x12%\n\x08passages\x18\x03 \x03(\x0b\x32\x13.prparty.v1.Passage\x12\x0c\n\x04note\x18\x04 \x01(\t\"R\n\x07Passage\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.prparty.v1.PassageKind\x12\x12\n\nfirst_line\x18\x02 \x01(\x05\x12\x0c\n\x04text\x18\x03 \x01(\t*\xb3\x01\n\x0b\x45xcerptRole\x12\x1c\n\x18\x45XCERPT_ROLE_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45XCERPT_ROLE_CHANGED\x10\x01\x12\x19\n\x15\x45XCERPT_ROLE_MANIFEST\x10\x02\x12\x1b\n\x17\x45XCERPT_ROLE_DEFINITION\x10\x03\x12\x18\n\x14\x45XCERPT_ROLE_MENTION\x10\x04\x12\x1a\n\x16\x45XCERPT_ROLE_GUIDELINE\x10\x05*t\n\x0bPassageKind\x12\x1c\n\x18PASSAGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11PASSAGE_KIND_KEPT\x10\x01\x12\x16\n\x12PASSAGE_KIND_ADDED\x10\x02\x12\x18\n\x14PASSAGE_KIND_REMOVED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prparty.v1.pack_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EXCERPTROLE']._serialized_start=300
-  _globals['_EXCERPTROLE']._serialized_end=479
-  _globals['_PASSAGEKIND']._serialized_start=481
-  _globals['_PASSAGEKIND']._serialized_end=597
+  _globals['_EXCERPTROLE']._serialized_start=314
+  _globals['_EXCERPTROLE']._serialized_end=493
+  _globals['_PASSAGEKIND']._serialized_start=495
+  _globals['_PASSAGEKIND']._serialized_end=611
   _globals['_PACK']._serialized_start=37
   _globals['_PACK']._serialized_end=110
   _globals['_EXCERPT']._serialized_start=112
-  _globals['_EXCERPT']._serialized_end=213
-  _globals['_PASSAGE']._serialized_start=215
-  _globals['_PASSAGE']._serialized_end=297
+  _globals['_EXCERPT']._serialized_end=227
+  _globals['_PASSAGE']._serialized_start=229
+  _globals['_PASSAGE']._serialized_end=311
 # @@protoc_insertion_point(module_scope)

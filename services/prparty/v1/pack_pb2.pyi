@@ -104,8 +104,11 @@ class Excerpt(_message.Message):
     PATH_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
     PASSAGES_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     role: Global___ExcerptRole.ValueType
+    note: _builtins.str
+    """What a reader should know of it, such as "new file"."""
     @_builtins.property
     def passages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Passage]:
         """In file order; removed lines come before the lines that replace them."""
@@ -116,10 +119,11 @@ class Excerpt(_message.Message):
         path: _builtins.str = ...,
         role: Global___ExcerptRole.ValueType = ...,
         passages: _abc.Iterable[Global___Passage] | None = ...,
+        note: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["passages", b"passages", "path", b"path", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["note", b"note", "passages", b"passages", "path", b"path", "role", b"role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,20 +24,26 @@ _sym_db = _symbol_database.Default()
 
 from prparty.v1 import change_pb2 as prparty_dot_v1_dot_change__pb2
 from prparty.v1 import finding_pb2 as prparty_dot_v1_dot_finding__pb2
+from prparty.v1 import pack_pb2 as prparty_dot_v1_dot_pack__pb2
 from prparty.v1 import stage_pb2 as prparty_dot_v1_dot_stage__pb2
+from prparty.v1 import usage_pb2 as prparty_dot_v1_dot_usage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17prparty/v1/search.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x18prparty/v1/finding.proto\x1a\x16prparty/v1/stage.proto\"D\n\x0fRunRulesRequest\x12\"\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x12.prparty.v1.Change\x12\r\n\x05paths\x18\x02 \x03(\t\"Z\n\x10RunRulesResponse\x12\'\n\ncandidates\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x1d\n\x04gaps\x18\x02 \x03(\x0b\x32\x0f.prparty.v1.Gap2V\n\rSearchService\x12\x45\n\x08RunRules\x12\x1b.prparty.v1.RunRulesRequest\x1a\x1c.prparty.v1.RunRulesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17prparty/v1/search.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x18prparty/v1/finding.proto\x1a\x15prparty/v1/pack.proto\x1a\x16prparty/v1/stage.proto\x1a\x16prparty/v1/usage.proto\"D\n\x0fRunRulesRequest\x12\"\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x12.prparty.v1.Change\x12\r\n\x05paths\x18\x02 \x03(\t\"Z\n\x10RunRulesResponse\x12\'\n\ncandidates\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x1d\n\x04gaps\x18\x02 \x03(\x0b\x32\x0f.prparty.v1.Gap\"Y\n\x11SearchPackRequest\x12\x1e\n\x04pack\x18\x01 \x01(\x0b\x32\x10.prparty.v1.Pack\x12$\n\x05\x66ocus\x18\x02 \x01(\x0e\x32\x15.prparty.v1.Character\"\x8a\x01\n\x12SearchPackResponse\x12\'\n\ncandidates\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12 \n\x05usage\x18\x02 \x01(\x0b\x32\x11.prparty.v1.Usage\x12)\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x18.prparty.v1.ModelFailure2\xa3\x01\n\rSearchService\x12\x45\n\x08RunRules\x12\x1b.prparty.v1.RunRulesRequest\x1a\x1c.prparty.v1.RunRulesResponse\x12K\n\nSearchPack\x12\x1d.prparty.v1.SearchPackRequest\x1a\x1e.prparty.v1.SearchPackResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prparty.v1.search_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RUNRULESREQUEST']._serialized_start=114
-  _globals['_RUNRULESREQUEST']._serialized_end=182
-  _globals['_RUNRULESRESPONSE']._serialized_start=184
-  _globals['_RUNRULESRESPONSE']._serialized_end=274
-  _globals['_SEARCHSERVICE']._serialized_start=276
-  _globals['_SEARCHSERVICE']._serialized_end=362
+  _globals['_RUNRULESREQUEST']._serialized_start=161
+  _globals['_RUNRULESREQUEST']._serialized_end=229
+  _globals['_RUNRULESRESPONSE']._serialized_start=231
+  _globals['_RUNRULESRESPONSE']._serialized_end=321
+  _globals['_SEARCHPACKREQUEST']._serialized_start=323
+  _globals['_SEARCHPACKREQUEST']._serialized_end=412
+  _globals['_SEARCHPACKRESPONSE']._serialized_start=415
+  _globals['_SEARCHPACKRESPONSE']._serialized_end=553
+  _globals['_SEARCHSERVICE']._serialized_start=556
+  _globals['_SEARCHSERVICE']._serialized_end=719
 # @@protoc_insertion_point(module_scope)

@@ -9,7 +9,9 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from prparty.v1 import change_pb2 as _change_pb2
 from prparty.v1 import finding_pb2 as _finding_pb2
+from prparty.v1 import pack_pb2 as _pack_pb2
 from prparty.v1 import stage_pb2 as _stage_pb2
+from prparty.v1 import usage_pb2 as _usage_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -72,3 +74,57 @@ class RunRulesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RunRulesResponse: _TypeAlias = RunRulesResponse  # noqa: Y015
+
+@_typing.final
+class SearchPackRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PACK_FIELD_NUMBER: _builtins.int
+    FOCUS_FIELD_NUMBER: _builtins.int
+    focus: _finding_pb2.Character.ValueType
+    """Look only for the kinds of fault that this character owns. Unset means every kind."""
+    @_builtins.property
+    def pack(self) -> _pack_pb2.Pack: ...
+    def __init__(
+        self,
+        *,
+        pack: _pack_pb2.Pack | None = ...,
+        focus: _finding_pb2.Character.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pack", b"pack"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["focus", b"focus", "pack", b"pack"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchPackRequest: _TypeAlias = SearchPackRequest  # noqa: Y015
+
+@_typing.final
+class SearchPackResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_finding_pb2.Finding]: ...
+    @_builtins.property
+    def usage(self) -> _usage_pb2.Usage: ...
+    @_builtins.property
+    def failure(self) -> _usage_pb2.ModelFailure:
+        """Set when the pack went unsearched."""
+
+    def __init__(
+        self,
+        *,
+        candidates: _abc.Iterable[_finding_pb2.Finding] | None = ...,
+        usage: _usage_pb2.Usage | None = ...,
+        failure: _usage_pb2.ModelFailure | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "failure", b"failure", "usage", b"usage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchPackResponse: _TypeAlias = SearchPackResponse  # noqa: Y015

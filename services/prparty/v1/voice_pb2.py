@@ -26,7 +26,7 @@ from prparty.v1 import finding_pb2 as prparty_dot_v1_dot_finding__pb2
 from prparty.v1 import usage_pb2 as prparty_dot_v1_dot_usage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16prparty/v1/voice.proto\x12\nprparty.v1\x1a\x18prparty/v1/finding.proto\x1a\x16prparty/v1/usage.proto\"u\n\x0cSpeakRequest\x12+\n\x0c\x63haracter_id\x18\x01 \x01(\x0e\x32\x15.prparty.v1.Character\x12%\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x11\n\tuse_model\x18\x03 \x01(\x08\"\x94\x01\n\rSpeakResponse\x12\x33\n\x05lines\x18\x01 \x03(\x0b\x32$.prparty.v1.SpeakResponse.LinesEntry\x12 \n\x05usage\x18\x02 \x01(\x0b\x32\x11.prparty.v1.Usage\x1a,\n\nLinesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32L\n\x0cVoiceService\x12<\n\x05Speak\x12\x18.prparty.v1.SpeakRequest\x1a\x19.prparty.v1.SpeakResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16prparty/v1/voice.proto\x12\nprparty.v1\x1a\x18prparty/v1/finding.proto\x1a\x16prparty/v1/usage.proto\"u\n\x0cSpeakRequest\x12+\n\x0c\x63haracter_id\x18\x01 \x01(\x0e\x32\x15.prparty.v1.Character\x12%\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x11\n\tuse_model\x18\x03 \x01(\x08\"\xbf\x01\n\rSpeakResponse\x12\x33\n\x05lines\x18\x01 \x03(\x0b\x32$.prparty.v1.SpeakResponse.LinesEntry\x12 \n\x05usage\x18\x02 \x01(\x0b\x32\x11.prparty.v1.Usage\x12)\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x18.prparty.v1.ModelFailure\x1a,\n\nLinesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32L\n\x0cVoiceService\x12<\n\x05Speak\x12\x18.prparty.v1.SpeakRequest\x1a\x19.prparty.v1.SpeakResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,9 +38,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SPEAKREQUEST']._serialized_start=88
   _globals['_SPEAKREQUEST']._serialized_end=205
   _globals['_SPEAKRESPONSE']._serialized_start=208
-  _globals['_SPEAKRESPONSE']._serialized_end=356
-  _globals['_SPEAKRESPONSE_LINESENTRY']._serialized_start=312
-  _globals['_SPEAKRESPONSE_LINESENTRY']._serialized_end=356
-  _globals['_VOICESERVICE']._serialized_start=358
-  _globals['_VOICESERVICE']._serialized_end=434
+  _globals['_SPEAKRESPONSE']._serialized_end=399
+  _globals['_SPEAKRESPONSE_LINESENTRY']._serialized_start=355
+  _globals['_SPEAKRESPONSE_LINESENTRY']._serialized_end=399
+  _globals['_VOICESERVICE']._serialized_start=401
+  _globals['_VOICESERVICE']._serialized_end=477
 # @@protoc_insertion_point(module_scope)

@@ -73,21 +73,27 @@ class SpeakResponse(_message.Message):
 
     LINES_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def lines(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """By finding id."""
 
     @_builtins.property
     def usage(self) -> _usage_pb2.Usage: ...
+    @_builtins.property
+    def failure(self) -> _usage_pb2.ModelFailure:
+        """Set when the model did not answer, so that every line comes from the templates."""
+
     def __init__(
         self,
         *,
         lines: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         usage: _usage_pb2.Usage | None = ...,
+        failure: _usage_pb2.ModelFailure | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["lines", b"lines", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "lines", b"lines", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
