@@ -1,0 +1,178 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.callees import callee_of
+from prparty.search.analysis.loops import Loop, loops
+from prparty.search.analysis.paths import is_conditional, leaves_early, statement_of
+from prparty.search.analysis.queries import Query, is_one_off, queries, queries_among
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule, SeverityWord
+from prparty.search.engine.subjects import Code
+from prparty.syntax.calls import Call
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import contains, offset, span
+
+_LONGEST_SPAN = 10
+
+
+def check(code: Code) -> Iterator[Hit]:
+    reported: set[int] = set()
+    for loop in code.shared(loops):
+        trips = [trip for trip in _round_trips(loop, code) if offset(trip[0].node) not in reported]
+        if trips and loop.grows_with_data:
+            reported.update(offset(call.node) for call, _ in trips)
+            call, query = min(trips, key=lambda trip: trip[1].writes)
+            # One-off code may take its time over reads; a row-by-row rewrite of a table holds locks.
+            if query.writes or not is_one_off(code.path):
+                yield _hit(call, query, loop, code)
+
+
+def _round_trips(loop: Loop, code: Code) -> Iterator[tuple[Call, Query]]:
+    """The calls in the loop that query for its current element, each with the query that it runs."""
+    direct = code.shared(_queries_by_offset)
+    for call in code.document.calls(within=loop.body):
+        query = direct.get(offset(call.node))
+        if query and query.call.node.range() != call.node.range():
+            continue
+        query = query or _saves_item(call, loop, code) or _through_helper(call, loop, code)
+        if query and loop.varies(call.node) and not _is_rare(call, query, loop):
+            yield call, query
+
+
+def _queries_by_offset(code: Code) -> dict[int, Query]:
+    return {offset(query.call.node): query for query in code.shared(queries)}
+
+
+def _saves_item(call: Call, loop: Loop, code: Code) -> Query | None:
+    """In a Django migration `save()` has no signals or overrides to run, so a bulk update does the same."""
+    is_save = call.name == "save" and len(call.chain) == 2 and call.chain[0] in loop.items
+    return Query(call, True, "", "orm") if is_save and code.language == "python" and "migrations/" in code.path else None
+
+
+def _through_helper(call: Call, loop: Loop, code: Code) -> Query | None:
+    if not any(map(loop.varies, [*call.arguments, *call.keywords.values()])) or not (callee := callee_of(call, code)):
+        return None
+    function, document = callee
+    if contains(function.node, call.node) and document is code.document:
+        return None
+    inner = queries_among(document.calls(within=function.node), document)
+    always = [query for query in inner if not is_conditional(query.call.node, function.node, document.grammar)]
+    # A helper that also writes is a whole operation, which no single query replaces.
+    is_lookup = always and not any(query.writes for query in inner) and "cache" not in function.node.text().lower()
+    return always[0] if is_lookup else None
+
+
+def _is_rare(call: Call, query: Query, loop: Loop) -> bool:
+    """Whether most rounds of the loop may pass it by."""
+    if is_conditional(call.node, loop.body, call.grammar):
+        return query.writes or query.style == "repository" or leaves_early(statement_of(call.node).parent())
+    return False
+
+
+def _walks_query_result(loop: Loop, code: Code) -> bool:
+    known = code.shared(_queries_by_offset)
+    return any(offset(origin) in known or ".objects." in origin.text() for origin in loop.origins)
+
+
+def _hit(call: Call, query: Query, loop: Loop, code: Code) -> Hit:
+    first, last = span(call.node)
+    at = call.node if last - first < _LONGEST_SPAN else (first, first + _LONGEST_SPAN - 1)
+    if query.writes:
+        return Hit(
+            at,
+            title=f"`{call.callee}` writes one row at a time",
+            explanation=f"It makes a round trip to the database for each element of `{loop.label}`, "
+            "so the time that it holds its connection and locks grows with the data.",
+            fix=f"Collect the rows in the loop and write them in bulk ({_BULK_WRITES.get(code.language, _ANY_BULK)}).",
+            severity="low",
+        )
+    severity: SeverityWord = "medium"
+    if query.style == "repository" or is_conditional(call.node, loop.body, code.grammar):
+        severity = "low"
+    elif query.style == "sql" or _walks_query_result(loop, code):
+        severity = "high"
+    return Hit(
+        at,
+        title=f"`{call.callee}` runs a query for each element of `{loop.label}`",
+        explanation=f"With a thousand elements in `{loop.label}` that is a thousand round trips to the database, "
+        "so the response slows down as the data grows.",
+        fix=f"Fetch the rows for all of `{loop.label}` in one query, with a join or `IN`, and look them up in the loop.",
+        severity=severity,
+    )
+
+
+_ANY_BULK = "one multi-row statement"
+_BULK_WRITES = {"python": "`bulk_create` or `bulk_update`", "ruby": "`insert_all` or `update_all`", "java": "`saveAll`"}
+
+RULE = Rule(
+    id="query-in-loop",
+    kind="db/n+1",
+    severity="high",
+    about="""A loop queries the database once for each element, directly or through a helper.
+
+    The number of round trips grows with the data. It is high for a read that is written in SQL or that follows
+    another query's rows, and low for writes and for calls known only by their names. Loops over fixed lists, retries
+    and batches are left alone, as are reads in migrations and scripts.""",
+    check=EachSide(check),
+    languages=CODE,
+    fires=(
+        Example(
+            "orders.ts",
+            """
+            export async function withLines(orders: Order[]) {
+              for (const order of orders) {
+                order.lines = await db.query("SELECT * FROM lines WHERE order_id = $1", [order.id]);
+              }
+            }""",
+        ),
+        Example(
+            "orders.ts",
+            "const all = (ids) => Promise.all(ids.map((id) => prisma.order.findUnique({ where: { id } })));",
+        ),
+        Example(
+            "orders.py",
+            """
+            def owner_of(order):
+                return User.objects.get(pk=order.owner_id)
+
+            def owners(orders):
+                return [owner_of(order) for order in orders]""",
+        ),
+        Example(
+            "shop/migrations/0002_totals.py",
+            """
+            def fill(apps, schema_editor):
+                for order in apps.get_model("shop", "Order").objects.all():
+                    order.total = order.net + order.tax
+                    order.save()""",
+        ),
+        Example(
+            "orders.go",
+            """
+            package shop
+            func Totals(db *sql.DB, orders []Order) {
+                query := `SELECT sum(price) FROM lines WHERE order_id = $1`
+                for _, order := range orders {
+                    db.QueryRow(query, order.ID).Scan(&order.Total)
+                }
+            }""",
+        ),
+        Example(
+            "Orders.java",
+            "class Orders { void load(List<Long> ids) { for (Long id : ids) { add(orderRepository.findById(id)); } } }",
+        ),
+        Example("orders.rb", "def owners(orders)\n  orders.map { |order| User.find(order.owner_id) }\nend"),
+    ),
+    near_misses=(
+        Example(
+            "orders.ts",
+            """
+            export async function load(ids: number[]) {
+              for (const batch of chunk(ids, 500)) {
+                await db.query("SELECT * FROM lines WHERE order_id = ANY($1)", [batch]);
+              }
+            }""",
+        ),
+        Example("orders.py", "def ids():\n    return [order.id for order in Order.objects.all()]"),
+        Example("orders.py", "def counts():\n    return [Order.objects.filter(state=s).count() for s in STATES]"),
+        Example("orders.ts", "const names = (ids) => ids.map((id) => byId.get(id) ?? users.find((u) => u.id === id));"),
+    ),
+)
