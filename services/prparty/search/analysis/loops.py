@@ -18,7 +18,9 @@ _ITERATORS = (
 )
 _LITERALS = ("array", "list", "tuple", "set", "dictionary", "object", "hash", "composite_literal", "symbol_array")
 _BATCHED = regex(r"(?i)batch|chunk|slice|partition|retr(?:y|ies)|attempt")
-_CONSTANT = regex(r"(?:Object\.\w+\(|enumerate\()?[\w.]*?\b[A-Z][A-Z0-9_]+\b|%[wi]|(?:List|Set|Stream)\.of\(|range\(\d+\)")
+_CONSTANT = regex(
+    r"(?:Object\.\w+\(|enumerate\()?[\w.]*?\b[A-Z][A-Z0-9_]+\b|%[wi]|(?:List|Set|Stream)\.of\(|range\(\d+\)"
+)
 
 
 class Loop:

@@ -41,8 +41,12 @@ _GO_READS = frozenset({"First", "Find", "Take", "Last", "Count", "Get", "Pluck",
 _GO_WRITES = frozenset({"Create", "Save", "Update", "Updates", "UpdateColumn", "Delete", "Insert"})
 _RUBY_READS = frozenset({"find", "find_by", "find_by!", "exists?"})
 _RUBY_RELATION_READS = frozenset({"first", "last", "count", "sum", "pluck", "pick", "any?", "to_a", "take", "maximum"})
-_RUBY_WRITES = regex(r"(?:create|find_or_create_by|update_all|delete_all|destroy_all|update_columns?)!?$|(?:save|update|destroy)!$")
-_ONE_OFF = regex(r"(?i)(?:^|/)(?:\w*migrat\w*|alembic|seeds?|seeders?|scripts?|commands|tasks/maintenance|examples?)[/.]|\.rake$")
+_RUBY_WRITES = regex(
+    r"(?:create|find_or_create_by|update_all|delete_all|destroy_all|update_columns?)!?$|(?:save|update|destroy)!$"
+)
+_ONE_OFF = regex(
+    r"(?i)(?:^|/)(?:\w*migrat\w*|alembic|seeds?|seeders?|scripts?|commands|tasks/maintenance|examples?)[/.]|\.rake$"
+)
 
 
 class Query(NamedTuple):
@@ -120,7 +124,9 @@ def _javascript(call: Call) -> Query | None:
     has_handle = any(_HANDLE.match(name) for name in chain[:2])
     if _ORM_WRITE.match(call.name) and has_handle and not _HANDLE.match(owner) and _BUILDER_READS.isdisjoint(chain):
         return Query(call, True, owner, "orm")
-    if _ORM_READ.match(call.name) and (has_handle or _is_model(owner) or owner.endswith(("Model", "Repository", "Repo"))):
+    if _ORM_READ.match(call.name) and (
+        has_handle or _is_model(owner) or owner.endswith(("Model", "Repository", "Repo"))
+    ):
         return Query(call, bool(_ORM_WRITE.match(call.name)), owner, "orm")
     writes = not _BUILDER_WRITES.isdisjoint(chain)
     if has_handle and (writes or not _BUILDER_READS.isdisjoint(chain)):
@@ -182,7 +188,9 @@ def _ruby(call: Call) -> Query | None:
         return Query(call, True, chain[0], "orm")
     if call.node.field("block"):
         return None
-    if (is_model and call.name in _RUBY_READS) or ("where" in chain and call.name in _RUBY_RELATION_READS | _RUBY_READS):
+    if (is_model and call.name in _RUBY_READS) or (
+        "where" in chain and call.name in _RUBY_RELATION_READS | _RUBY_READS
+    ):
         return Query(call, False, chain[0], "orm")
     return Query(call, False, "", "orm") if call.name in ("find_by", "find_by!") else None
 

@@ -44,7 +44,9 @@ def _queries_by_offset(code: Code) -> dict[int, Query]:
 def _saves_item(call: Call, loop: Loop, code: Code) -> Query | None:
     """In a Django migration `save()` has no signals or overrides to run, so a bulk update does the same."""
     is_save = call.name == "save" and len(call.chain) == 2 and call.chain[0] in loop.items
-    return Query(call, True, "", "orm") if is_save and code.language == "python" and "migrations/" in code.path else None
+    return (
+        Query(call, True, "", "orm") if is_save and code.language == "python" and "migrations/" in code.path else None
+    )
 
 
 def _through_helper(call: Call, loop: Loop, code: Code) -> Query | None:

@@ -10,7 +10,9 @@ from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line, offset, span
 
-_TRANSACTION = regex(r"(?i:transact|atomic|\bbegin(?:tx)?\b[(\"'`;]|commit|rollback|with_lock|\b(?:tx|trx|txn|sess)\b)|[a-z]Tx\b")
+_TRANSACTION = regex(
+    r"(?i:transact|atomic|\bbegin(?:tx)?\b[(\"'`;]|commit|rollback|with_lock|\b(?:tx|trx|txn|sess)\b)|[a-z]Tx\b"
+)
 _LONGEST_SPAN = 10
 _REMEDIES = {
     "python": "`with transaction.atomic():`",
