@@ -23,11 +23,12 @@ _sym_db = _symbol_database.Default()
 
 
 from prparty.v1 import change_pb2 as prparty_dot_v1_dot_change__pb2
+from prparty.v1 import finding_pb2 as prparty_dot_v1_dot_finding__pb2
 from prparty.v1 import stage_pb2 as prparty_dot_v1_dot_stage__pb2
 from prparty.v1 import usage_pb2 as prparty_dot_v1_dot_usage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bprparty/v1/evaluation.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x16prparty/v1/stage.proto\x1a\x16prparty/v1/usage.proto\"\x98\x03\n\nEvaluation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x63omplete\x18\x02 \x01(\x08\x12\x34\n\x07metrics\x18\x03 \x03(\x0b\x32#.prparty.v1.Evaluation.MetricsEntry\x12\x1a\n\rquality_score\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\roverall_score\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12!\n\x06rounds\x18\x06 \x03(\x0b\x32\x11.prparty.v1.Round\x12\x32\n\x0b\x64\x65scription\x18\x07 \x01(\x0b\x32\x1d.prparty.v1.ChangeDescription\x12\x1d\n\x04gaps\x18\x08 \x03(\x0b\x32\x0f.prparty.v1.Gap\x12 \n\x05usage\x18\t \x01(\x0b\x32\x11.prparty.v1.Usage\x1a\x42\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.prparty.v1.Metric:\x02\x38\x01\x42\x10\n\x0e_quality_scoreB\x10\n\x0e_overall_score\"\x17\n\x06Metric\x12\r\n\x05value\x18\x01 \x01(\x01\"\x17\n\x05Round\x12\x0e\n\x06number\x18\x01 \x01(\x05\"E\n\x0f\x45valuationStart\x12\x32\n\x0b\x64\x65scription\x18\x01 \x01(\x0b\x32\x1d.prparty.v1.ChangeDescription\"\x1c\n\nRoundStart\x12\x0e\n\x06number\x18\x01 \x01(\x05\"\x1a\n\tAgentTurn\x12\r\n\x05round\x18\x01 \x01(\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bprparty/v1/evaluation.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x18prparty/v1/finding.proto\x1a\x16prparty/v1/stage.proto\x1a\x16prparty/v1/usage.proto\"\xb8\x05\n\nEvaluation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x63omplete\x18\x02 \x01(\x08\x12\x34\n\x07metrics\x18\x03 \x03(\x0b\x32#.prparty.v1.Evaluation.MetricsEntry\x12\x1a\n\rquality_score\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\roverall_score\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12!\n\x06rounds\x18\x06 \x03(\x0b\x32\x11.prparty.v1.Round\x12\x32\n\x0b\x64\x65scription\x18\x07 \x01(\x0b\x32\x1d.prparty.v1.ChangeDescription\x12\x1d\n\x04gaps\x18\x08 \x03(\x0b\x32\x0f.prparty.v1.Gap\x12 \n\x05usage\x18\t \x01(\x0b\x32\x11.prparty.v1.Usage\x12+\n\x0fquality_opinion\x18\n \x01(\x0b\x32\x12.prparty.v1.Metric\x12&\n\x08\x65vidence\x18\x0b \x01(\x0b\x32\x14.prparty.v1.Evidence\x12/\n\rdisagreements\x18\x0c \x03(\x0b\x32\x18.prparty.v1.Disagreement\x12\x33\n\x0frecommendations\x18\r \x03(\x0b\x32\x1a.prparty.v1.Recommendation\x12\r\n\x05model\x18\x0e \x01(\t\x12\x17\n\x0funscored_reason\x18\x0f \x01(\t\x12\x16\n\x0eretry_may_help\x18\x10 \x01(\x08\x12\x0e\n\x06notice\x18\x11 \x01(\t\x12\x13\n\x0b\x64uration_ms\x18\x12 \x01(\x05\x1a\x42\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.prparty.v1.Metric:\x02\x38\x01\x42\x10\n\x0e_quality_scoreB\x10\n\x0e_overall_score\"\xa2\x01\n\x0fRangeEvaluation\x12\r\n\x05title\x18\x01 \x01(\t\x12\x10\n\x08\x63omplete\x18\x02 \x01(\x08\x12+\n\x0b\x65valuations\x18\x03 \x03(\x0b\x32\x16.prparty.v1.Evaluation\x12\x0f\n\x07resumed\x18\x04 \x01(\x05\x12 \n\x05usage\x18\x05 \x01(\x0b\x32\x11.prparty.v1.Usage\x12\x0e\n\x06notice\x18\x06 \x01(\t\"\xb7\x01\n\x06Metric\x12\r\n\x05value\x18\x01 \x01(\x01\x12 \n\x05\x62\x61sis\x18\x02 \x01(\x0e\x32\x11.prparty.v1.Basis\x12\x13\n\x06spread\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12*\n\nconfidence\x18\x04 \x01(\x0e\x32\x16.prparty.v1.Confidence\x12\x1f\n\x05views\x18\x05 \x03(\x0b\x32\x10.prparty.v1.View\x12\x0f\n\x07\x66igures\x18\x06 \x01(\tB\t\n\x07_spread\"G\n\x04View\x12 \n\x05\x61gent\x18\x01 \x01(\x0e\x32\x11.prparty.v1.Agent\x12\r\n\x05value\x18\x02 \x01(\x01\x12\x0e\n\x06weight\x18\x03 \x01(\x01\"=\n\x05Round\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12$\n\x05turns\x18\x02 \x03(\x0b\x32\x15.prparty.v1.AgentTurn\"\x9f\x01\n\x0f\x45valuationStart\x12\x32\n\x0b\x64\x65scription\x18\x01 \x01(\x0b\x32\x1d.prparty.v1.ChangeDescription\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0e\n\x06rounds\x18\x03 \x01(\x05\x12\r\n\x05\x66iles\x18\x04 \x01(\x05\x12\x13\n\x0b\x61\x64\x64\x65\x64_lines\x18\x05 \x01(\x05\x12\x15\n\rremoved_lines\x18\x06 \x01(\x05\"\x1c\n\nRoundStart\x12\x0e\n\x06number\x18\x01 \x01(\x05\"\xa9\x04\n\tAgentTurn\x12\r\n\x05round\x18\x01 \x01(\x05\x12 \n\x05\x61gent\x18\x02 \x01(\x0e\x32\x11.prparty.v1.Agent\x12\x0e\n\x06\x61\x62sent\x18\x03 \x01(\x08\x12\x16\n\x0e\x61\x62sence_reason\x18\x04 \x01(\t\x12\x10\n\x08position\x18\x05 \x01(\t\x12\x33\n\x07metrics\x18\x06 \x03(\x0b\x32\".prparty.v1.AgentTurn.MetricsEntry\x12\x12\n\nconfidence\x18\x07 \x01(\x05\x12\x14\n\x0cobservations\x18\x08 \x03(\t\x12%\n\x08\x63oncerns\x18\t \x03(\x0b\x32\x13.prparty.v1.Concern\x12%\n\tquestions\x18\n \x03(\x0b\x32\x12.prparty.v1.Remark\x12#\n\x07\x61nswers\x18\x0b \x03(\x0b\x32\x12.prparty.v1.Remark\x12&\n\nobjections\x18\x0c \x03(\x0b\x32\x12.prparty.v1.Remark\x12(\n\tagreement\x18\r \x01(\x0e\x32\x15.prparty.v1.Agreement\x12\x18\n\x10\x61greement_reason\x18\x0e \x01(\t\x12*\n\x08\x64isputes\x18\x0f \x03(\x0b\x32\x18.prparty.v1.Disagreement\x12\x17\n\x0frecommendations\x18\x10 \x03(\t\x1a.\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"3\n\x07\x43oncern\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0c\n\x04\x66ile\x18\x02 \x01(\t\x12\x0c\n\x04line\x18\x03 \x01(\x05\"5\n\x06Remark\x12\x1d\n\x02to\x18\x01 \x01(\x0e\x32\x11.prparty.v1.Agent\x12\x0c\n\x04text\x18\x02 \x01(\t\"e\n\x0c\x44isagreement\x12\"\n\x07\x62\x65tween\x18\x01 \x03(\x0e\x32\x11.prparty.v1.Agent\x12\x0e\n\x06metric\x18\x02 \x01(\t\x12\r\n\x05point\x18\x03 \x01(\t\x12\x12\n\nsettled_by\x18\x04 \x01(\t\"@\n\x0eRecommendation\x12 \n\x05\x61gent\x18\x01 \x01(\x0e\x32\x11.prparty.v1.Agent\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x99\x01\n\x08\x45vidence\x12#\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x14.prparty.v1.FileSize\x12-\n\tfunctions\x18\x02 \x03(\x0b\x32\x1a.prparty.v1.FunctionChange\x12%\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x12\n\ntodo_marks\x18\x04 \x01(\x05\"\x9e\x01\n\x08\x46ileSize\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\"\n\x04role\x18\x02 \x01(\x0e\x32\x14.prparty.v1.FileRole\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.prparty.v1.ChangeKind\x12\x13\n\x0b\x61\x64\x64\x65\x64_lines\x18\x04 \x01(\x05\x12\x15\n\rremoved_lines\x18\x05 \x01(\x05\x12\x0e\n\x06parsed\x18\x06 \x01(\x08\"\xa8\x01\n\x0e\x46unctionChange\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04line\x18\x03 \x01(\x05\x12)\n\x06\x62\x65\x66ore\x18\x04 \x01(\x0b\x32\x19.prparty.v1.FunctionShape\x12(\n\x05\x61\x66ter\x18\x05 \x01(\x0b\x32\x19.prparty.v1.FunctionShape\x12\x17\n\x0freached_by_test\x18\x06 \x01(\x08\">\n\rFunctionShape\x12\r\n\x05paths\x18\x01 \x01(\x05\x12\x0f\n\x07nesting\x18\x02 \x01(\x05\x12\r\n\x05lines\x18\x03 \x01(\x05*\xa7\x01\n\x05\x41gent\x12\x15\n\x11\x41GENT_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x41GENT_BUSINESS_ANALYST\x10\x01\x12\x1a\n\x16\x41GENT_DEVELOPER_AUTHOR\x10\x02\x12\x1c\n\x18\x41GENT_DEVELOPER_REVIEWER\x10\x03\x12\x1a\n\x16\x41GENT_SENIOR_ARCHITECT\x10\x04\x12\x15\n\x11\x41GENT_QA_ENGINEER\x10\x05*m\n\x05\x42\x61sis\x12\x15\n\x11\x42\x41SIS_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x42\x41SIS_AGREED\x10\x01\x12\x12\n\x0e\x42\x41SIS_MEASURED\x10\x02\x12\x13\n\x0f\x42\x41SIS_ESTIMATED\x10\x03\x12\x12\n\x0e\x42\x41SIS_SUPPLIED\x10\x04*h\n\nConfidence\x12\x1a\n\x16\x43ONFIDENCE_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x43ONFIDENCE_LOW\x10\x01\x12\x15\n\x11\x43ONFIDENCE_MEDIUM\x10\x02\x12\x13\n\x0f\x43ONFIDENCE_HIGH\x10\x03*e\n\tAgreement\x12\x19\n\x15\x41GREEMENT_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x41GREEMENT_NONE\x10\x01\x12\x15\n\x11\x41GREEMENT_PARTIAL\x10\x02\x12\x12\n\x0e\x41GREEMENT_FULL\x10\x03*z\n\x08\x46ileRole\x12\x19\n\x15\x46ILE_ROLE_UNSPECIFIED\x10\x00\x12\x14\n\x10\x46ILE_ROLE_SOURCE\x10\x01\x12\x12\n\x0e\x46ILE_ROLE_TEST\x10\x02\x12\x13\n\x0f\x46ILE_ROLE_OTHER\x10\x03\x12\x14\n\x10\x46ILE_ROLE_UNREAD\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,18 +37,52 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_EVALUATION_METRICSENTRY']._loaded_options = None
   _globals['_EVALUATION_METRICSENTRY']._serialized_options = b'8\001'
-  _globals['_EVALUATION']._serialized_start=117
-  _globals['_EVALUATION']._serialized_end=525
-  _globals['_EVALUATION_METRICSENTRY']._serialized_start=423
-  _globals['_EVALUATION_METRICSENTRY']._serialized_end=489
-  _globals['_METRIC']._serialized_start=527
-  _globals['_METRIC']._serialized_end=550
-  _globals['_ROUND']._serialized_start=552
-  _globals['_ROUND']._serialized_end=575
-  _globals['_EVALUATIONSTART']._serialized_start=577
-  _globals['_EVALUATIONSTART']._serialized_end=646
-  _globals['_ROUNDSTART']._serialized_start=648
-  _globals['_ROUNDSTART']._serialized_end=676
-  _globals['_AGENTTURN']._serialized_start=678
-  _globals['_AGENTTURN']._serialized_end=704
+  _globals['_AGENTTURN_METRICSENTRY']._loaded_options = None
+  _globals['_AGENTTURN_METRICSENTRY']._serialized_options = b'8\001'
+  _globals['_AGENT']._serialized_start=2906
+  _globals['_AGENT']._serialized_end=3073
+  _globals['_BASIS']._serialized_start=3075
+  _globals['_BASIS']._serialized_end=3184
+  _globals['_CONFIDENCE']._serialized_start=3186
+  _globals['_CONFIDENCE']._serialized_end=3290
+  _globals['_AGREEMENT']._serialized_start=3292
+  _globals['_AGREEMENT']._serialized_end=3393
+  _globals['_FILEROLE']._serialized_start=3395
+  _globals['_FILEROLE']._serialized_end=3517
+  _globals['_EVALUATION']._serialized_start=143
+  _globals['_EVALUATION']._serialized_end=839
+  _globals['_EVALUATION_METRICSENTRY']._serialized_start=737
+  _globals['_EVALUATION_METRICSENTRY']._serialized_end=803
+  _globals['_RANGEEVALUATION']._serialized_start=842
+  _globals['_RANGEEVALUATION']._serialized_end=1004
+  _globals['_METRIC']._serialized_start=1007
+  _globals['_METRIC']._serialized_end=1190
+  _globals['_VIEW']._serialized_start=1192
+  _globals['_VIEW']._serialized_end=1263
+  _globals['_ROUND']._serialized_start=1265
+  _globals['_ROUND']._serialized_end=1326
+  _globals['_EVALUATIONSTART']._serialized_start=1329
+  _globals['_EVALUATIONSTART']._serialized_end=1488
+  _globals['_ROUNDSTART']._serialized_start=1490
+  _globals['_ROUNDSTART']._serialized_end=1518
+  _globals['_AGENTTURN']._serialized_start=1521
+  _globals['_AGENTTURN']._serialized_end=2074
+  _globals['_AGENTTURN_METRICSENTRY']._serialized_start=2028
+  _globals['_AGENTTURN_METRICSENTRY']._serialized_end=2074
+  _globals['_CONCERN']._serialized_start=2076
+  _globals['_CONCERN']._serialized_end=2127
+  _globals['_REMARK']._serialized_start=2129
+  _globals['_REMARK']._serialized_end=2182
+  _globals['_DISAGREEMENT']._serialized_start=2184
+  _globals['_DISAGREEMENT']._serialized_end=2285
+  _globals['_RECOMMENDATION']._serialized_start=2287
+  _globals['_RECOMMENDATION']._serialized_end=2351
+  _globals['_EVIDENCE']._serialized_start=2354
+  _globals['_EVIDENCE']._serialized_end=2507
+  _globals['_FILESIZE']._serialized_start=2510
+  _globals['_FILESIZE']._serialized_end=2668
+  _globals['_FUNCTIONCHANGE']._serialized_start=2671
+  _globals['_FUNCTIONCHANGE']._serialized_end=2839
+  _globals['_FUNCTIONSHAPE']._serialized_start=2841
+  _globals['_FUNCTIONSHAPE']._serialized_end=2903
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,9 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from prparty.v1 import change_pb2 as _change_pb2
+from prparty.v1 import finding_pb2 as _finding_pb2
 from prparty.v1 import stage_pb2 as _stage_pb2
 from prparty.v1 import usage_pb2 as _usage_pb2
 import builtins as _builtins
@@ -21,9 +23,135 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Agent:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _AgentEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Agent.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    AGENT_UNSPECIFIED: _Agent.ValueType  # 0
+    AGENT_BUSINESS_ANALYST: _Agent.ValueType  # 1
+    AGENT_DEVELOPER_AUTHOR: _Agent.ValueType  # 2
+    AGENT_DEVELOPER_REVIEWER: _Agent.ValueType  # 3
+    AGENT_SENIOR_ARCHITECT: _Agent.ValueType  # 4
+    AGENT_QA_ENGINEER: _Agent.ValueType  # 5
+
+class Agent(_Agent, metaclass=_AgentEnumTypeWrapper):
+    """The five agents, numbered in the order in which they speak."""
+
+AGENT_UNSPECIFIED: Agent.ValueType  # 0
+AGENT_BUSINESS_ANALYST: Agent.ValueType  # 1
+AGENT_DEVELOPER_AUTHOR: Agent.ValueType  # 2
+AGENT_DEVELOPER_REVIEWER: Agent.ValueType  # 3
+AGENT_SENIOR_ARCHITECT: Agent.ValueType  # 4
+AGENT_QA_ENGINEER: Agent.ValueType  # 5
+Global___Agent: _TypeAlias = Agent  # noqa: Y015
+
+class _Basis:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _BasisEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Basis.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    BASIS_UNSPECIFIED: _Basis.ValueType  # 0
+    BASIS_AGREED: _Basis.ValueType  # 1
+    """The weighted mean of the agents' views."""
+    BASIS_MEASURED: _Basis.ValueType  # 2
+    """A formula over what was counted in the code."""
+    BASIS_ESTIMATED: _Basis.ValueType  # 3
+    """A formula over figures that only suggest it."""
+    BASIS_SUPPLIED: _Basis.ValueType  # 4
+    """Given by the caller."""
+
+class Basis(_Basis, metaclass=_BasisEnumTypeWrapper):
+    """Where a metric's value comes from."""
+
+BASIS_UNSPECIFIED: Basis.ValueType  # 0
+BASIS_AGREED: Basis.ValueType  # 1
+"""The weighted mean of the agents' views."""
+BASIS_MEASURED: Basis.ValueType  # 2
+"""A formula over what was counted in the code."""
+BASIS_ESTIMATED: Basis.ValueType  # 3
+"""A formula over figures that only suggest it."""
+BASIS_SUPPLIED: Basis.ValueType  # 4
+"""Given by the caller."""
+Global___Basis: _TypeAlias = Basis  # noqa: Y015
+
+class _Confidence:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ConfidenceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Confidence.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CONFIDENCE_UNSPECIFIED: _Confidence.ValueType  # 0
+    CONFIDENCE_LOW: _Confidence.ValueType  # 1
+    """A spread above 3.5."""
+    CONFIDENCE_MEDIUM: _Confidence.ValueType  # 2
+    CONFIDENCE_HIGH: _Confidence.ValueType  # 3
+    """A spread under 2."""
+
+class Confidence(_Confidence, metaclass=_ConfidenceEnumTypeWrapper):
+    """How close the agents' views lie. Unspecified for fewer than two views."""
+
+CONFIDENCE_UNSPECIFIED: Confidence.ValueType  # 0
+CONFIDENCE_LOW: Confidence.ValueType  # 1
+"""A spread above 3.5."""
+CONFIDENCE_MEDIUM: Confidence.ValueType  # 2
+CONFIDENCE_HIGH: Confidence.ValueType  # 3
+"""A spread under 2."""
+Global___Confidence: _TypeAlias = Confidence  # noqa: Y015
+
+class _Agreement:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _AgreementEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Agreement.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    AGREEMENT_UNSPECIFIED: _Agreement.ValueType  # 0
+    AGREEMENT_NONE: _Agreement.ValueType  # 1
+    AGREEMENT_PARTIAL: _Agreement.ValueType  # 2
+    AGREEMENT_FULL: _Agreement.ValueType  # 3
+
+class Agreement(_Agreement, metaclass=_AgreementEnumTypeWrapper):
+    """How far an agent accepts the emerging consensus."""
+
+AGREEMENT_UNSPECIFIED: Agreement.ValueType  # 0
+AGREEMENT_NONE: Agreement.ValueType  # 1
+AGREEMENT_PARTIAL: Agreement.ValueType  # 2
+AGREEMENT_FULL: Agreement.ValueType  # 3
+Global___Agreement: _TypeAlias = Agreement  # noqa: Y015
+
+class _FileRole:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _FileRoleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FileRole.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    FILE_ROLE_UNSPECIFIED: _FileRole.ValueType  # 0
+    FILE_ROLE_SOURCE: _FileRole.ValueType  # 1
+    """Program code."""
+    FILE_ROLE_TEST: _FileRole.ValueType  # 2
+    FILE_ROLE_OTHER: _FileRole.ValueType  # 3
+    """Documents, configuration and data."""
+    FILE_ROLE_UNREAD: _FileRole.ValueType  # 4
+    """Vendored, generated, ignored or unreadable."""
+
+class FileRole(_FileRole, metaclass=_FileRoleEnumTypeWrapper):
+    """What a file is for."""
+
+FILE_ROLE_UNSPECIFIED: FileRole.ValueType  # 0
+FILE_ROLE_SOURCE: FileRole.ValueType  # 1
+"""Program code."""
+FILE_ROLE_TEST: FileRole.ValueType  # 2
+FILE_ROLE_OTHER: FileRole.ValueType  # 3
+"""Documents, configuration and data."""
+FILE_ROLE_UNREAD: FileRole.ValueType  # 4
+"""Vendored, generated, ignored or unreadable."""
+Global___FileRole: _TypeAlias = FileRole  # noqa: Y015
+
 @_typing.final
 class Evaluation(_message.Message):
-    """The council's scores for one change."""
+    """The council's scores for one change. Secrets are masked in every text field."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -57,12 +185,30 @@ class Evaluation(_message.Message):
     DESCRIPTION_FIELD_NUMBER: _builtins.int
     GAPS_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
+    QUALITY_OPINION_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    DISAGREEMENTS_FIELD_NUMBER: _builtins.int
+    RECOMMENDATIONS_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    UNSCORED_REASON_FIELD_NUMBER: _builtins.int
+    RETRY_MAY_HELP_FIELD_NUMBER: _builtins.int
+    NOTICE_FIELD_NUMBER: _builtins.int
+    DURATION_MS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     complete: _builtins.bool
-    """False when an agent was absent or a metric is missing; gaps say why."""
+    """False when a stage failed, an agent was absent or a metric is missing; gaps say why."""
     quality_score: _builtins.float
     """From 0 to 10; unset when a metric that it needs is missing."""
     overall_score: _builtins.float
+    model: _builtins.str
+    """The model that the agents used; empty for a scorecard."""
+    unscored_reason: _builtins.str
+    """Why there is nothing to score, as for an empty commit. Such an evaluation is complete."""
+    retry_may_help: _builtins.bool
+    """True when a call failed, so that another run may do better. A limit or an unreadable file is no such case."""
+    notice: _builtins.str
+    """What every report says about the hours."""
+    duration_ms: _builtins.int
     @_builtins.property
     def metrics(self) -> _containers.MessageMap[_builtins.str, Global___Metric]:
         """By metric name, such as "code_quality". A metric that nobody gave is left out."""
@@ -77,6 +223,18 @@ class Evaluation(_message.Message):
     def gaps(self) -> _containers.RepeatedCompositeFieldContainer[_stage_pb2.Gap]: ...
     @_builtins.property
     def usage(self) -> _usage_pb2.Usage: ...
+    @_builtins.property
+    def quality_opinion(self) -> Global___Metric:
+        """The agents' own view of the whole, from 1 to 10. It enters no score. Unset without a model."""
+
+    @_builtins.property
+    def evidence(self) -> Global___Evidence: ...
+    @_builtins.property
+    def disagreements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Disagreement]: ...
+    @_builtins.property
+    def recommendations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Recommendation]:
+        """From the agents, or without a model from the evidence."""
+
     def __init__(
         self,
         *,
@@ -89,10 +247,19 @@ class Evaluation(_message.Message):
         description: _change_pb2.ChangeDescription | None = ...,
         gaps: _abc.Iterable[_stage_pb2.Gap] | None = ...,
         usage: _usage_pb2.Usage | None = ...,
+        quality_opinion: Global___Metric | None = ...,
+        evidence: Global___Evidence | None = ...,
+        disagreements: _abc.Iterable[Global___Disagreement] | None = ...,
+        recommendations: _abc.Iterable[Global___Recommendation] | None = ...,
+        model: _builtins.str = ...,
+        unscored_reason: _builtins.str = ...,
+        retry_may_help: _builtins.bool = ...,
+        notice: _builtins.str = ...,
+        duration_ms: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_overall_score", b"_overall_score", "_quality_score", b"_quality_score", "description", b"description", "overall_score", b"overall_score", "quality_score", b"quality_score", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_overall_score", b"_overall_score", "_quality_score", b"_quality_score", "description", b"description", "evidence", b"evidence", "overall_score", b"overall_score", "quality_opinion", b"quality_opinion", "quality_score", b"quality_score", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_overall_score", b"_overall_score", "_quality_score", b"_quality_score", "complete", b"complete", "description", b"description", "gaps", b"gaps", "id", b"id", "metrics", b"metrics", "overall_score", b"overall_score", "quality_score", b"quality_score", "rounds", b"rounds", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_overall_score", b"_overall_score", "_quality_score", b"_quality_score", "complete", b"complete", "description", b"description", "disagreements", b"disagreements", "duration_ms", b"duration_ms", "evidence", b"evidence", "gaps", b"gaps", "id", b"id", "metrics", b"metrics", "model", b"model", "notice", b"notice", "overall_score", b"overall_score", "quality_opinion", b"quality_opinion", "quality_score", b"quality_score", "recommendations", b"recommendations", "retry_may_help", b"retry_may_help", "rounds", b"rounds", "unscored_reason", b"unscored_reason", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__overall_score: _TypeAlias = _typing.Literal["overall_score"]  # noqa: Y015
     _WhichOneofArgType__overall_score: _TypeAlias = _typing.Literal["_overall_score", b"_overall_score"]  # noqa: Y015
@@ -106,25 +273,118 @@ class Evaluation(_message.Message):
 Global___Evaluation: _TypeAlias = Evaluation  # noqa: Y015
 
 @_typing.final
+class RangeEvaluation(_message.Message):
+    """The evaluations of several commits."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TITLE_FIELD_NUMBER: _builtins.int
+    COMPLETE_FIELD_NUMBER: _builtins.int
+    EVALUATIONS_FIELD_NUMBER: _builtins.int
+    RESUMED_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    NOTICE_FIELD_NUMBER: _builtins.int
+    title: _builtins.str
+    """How the commits were chosen, such as "v1.0..main"."""
+    complete: _builtins.bool
+    """True when every evaluation is."""
+    resumed: _builtins.int
+    """How many of them an earlier run had finished."""
+    notice: _builtins.str
+    @_builtins.property
+    def evaluations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Evaluation]:
+        """Oldest first."""
+
+    @_builtins.property
+    def usage(self) -> _usage_pb2.Usage:
+        """What this run spent."""
+
+    def __init__(
+        self,
+        *,
+        title: _builtins.str = ...,
+        complete: _builtins.bool = ...,
+        evaluations: _abc.Iterable[Global___Evaluation] | None = ...,
+        resumed: _builtins.int = ...,
+        usage: _usage_pb2.Usage | None = ...,
+        notice: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["complete", b"complete", "evaluations", b"evaluations", "notice", b"notice", "resumed", b"resumed", "title", b"title", "usage", b"usage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RangeEvaluation: _TypeAlias = RangeEvaluation  # noqa: Y015
+
+@_typing.final
 class Metric(_message.Message):
     """One agreed figure."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     VALUE_FIELD_NUMBER: _builtins.int
+    BASIS_FIELD_NUMBER: _builtins.int
+    SPREAD_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    VIEWS_FIELD_NUMBER: _builtins.int
+    FIGURES_FIELD_NUMBER: _builtins.int
     value: _builtins.float
+    basis: Global___Basis.ValueType
+    spread: _builtins.float
+    """The highest view less the lowest, with hours brought to a scale of ten. Unset for fewer than two views."""
+    confidence: Global___Confidence.ValueType
+    figures: _builtins.str
+    """Without a model, the figures behind the value, in words."""
+    @_builtins.property
+    def views(self) -> _containers.RepeatedCompositeFieldContainer[Global___View]: ...
     def __init__(
         self,
         *,
         value: _builtins.float = ...,
+        basis: Global___Basis.ValueType = ...,
+        spread: _builtins.float | None = ...,
+        confidence: Global___Confidence.ValueType = ...,
+        views: _abc.Iterable[Global___View] | None = ...,
+        figures: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_spread", b"_spread", "spread", b"spread"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_spread", b"_spread", "basis", b"basis", "confidence", b"confidence", "figures", b"figures", "spread", b"spread", "value", b"value", "views", b"views"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__spread: _TypeAlias = _typing.Literal["spread"]  # noqa: Y015
+    _WhichOneofArgType__spread: _TypeAlias = _typing.Literal["_spread", b"_spread"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__spread) -> _WhichOneofReturnType__spread | None: ...
+
+Global___Metric: _TypeAlias = Metric  # noqa: Y015
+
+@_typing.final
+class View(_message.Message):
+    """One agent's value for a metric."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AGENT_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    agent: Global___Agent.ValueType
+    value: _builtins.float
+    weight: _builtins.float
+    """0 for a view that counts only towards the spread."""
+    def __init__(
+        self,
+        *,
+        agent: Global___Agent.ValueType = ...,
+        value: _builtins.float = ...,
+        weight: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "value", b"value", "weight", b"weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Metric: _TypeAlias = Metric  # noqa: Y015
+Global___View: _TypeAlias = View  # noqa: Y015
 
 @_typing.final
 class Round(_message.Message):
@@ -133,16 +393,22 @@ class Round(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NUMBER_FIELD_NUMBER: _builtins.int
+    TURNS_FIELD_NUMBER: _builtins.int
     number: _builtins.int
-    """From 1 to 3."""
+    """From 1 to 3: assessment, cross-examination, agreement."""
+    @_builtins.property
+    def turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___AgentTurn]:
+        """All five, in speaking order."""
+
     def __init__(
         self,
         *,
         number: _builtins.int = ...,
+        turns: _abc.Iterable[Global___AgentTurn] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["number", b"number"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "turns", b"turns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -155,16 +421,33 @@ class EvaluationStart(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     DESCRIPTION_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    ROUNDS_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    ADDED_LINES_FIELD_NUMBER: _builtins.int
+    REMOVED_LINES_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """Empty when there is no model, and so no discussion."""
+    rounds: _builtins.int
+    """How many rounds are planned."""
+    files: _builtins.int
+    added_lines: _builtins.int
+    removed_lines: _builtins.int
     @_builtins.property
     def description(self) -> _change_pb2.ChangeDescription: ...
     def __init__(
         self,
         *,
         description: _change_pb2.ChangeDescription | None = ...,
+        model: _builtins.str = ...,
+        rounds: _builtins.int = ...,
+        files: _builtins.int = ...,
+        added_lines: _builtins.int = ...,
+        removed_lines: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["description", b"description"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_lines", b"added_lines", "description", b"description", "files", b"files", "model", b"model", "removed_lines", b"removed_lines", "rounds", b"rounds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -197,17 +480,366 @@ class AgentTurn(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class MetricsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ROUND_FIELD_NUMBER: _builtins.int
+    AGENT_FIELD_NUMBER: _builtins.int
+    ABSENT_FIELD_NUMBER: _builtins.int
+    ABSENCE_REASON_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    METRICS_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    OBSERVATIONS_FIELD_NUMBER: _builtins.int
+    CONCERNS_FIELD_NUMBER: _builtins.int
+    QUESTIONS_FIELD_NUMBER: _builtins.int
+    ANSWERS_FIELD_NUMBER: _builtins.int
+    OBJECTIONS_FIELD_NUMBER: _builtins.int
+    AGREEMENT_FIELD_NUMBER: _builtins.int
+    AGREEMENT_REASON_FIELD_NUMBER: _builtins.int
+    DISPUTES_FIELD_NUMBER: _builtins.int
+    RECOMMENDATIONS_FIELD_NUMBER: _builtins.int
     round: _builtins.int
+    agent: Global___Agent.ValueType
+    absent: _builtins.bool
+    """True when it gave no usable reply. Only absence_reason is then set."""
+    absence_reason: _builtins.str
+    position: _builtins.str
+    """Its stand in a few sentences, which later rounds read."""
+    confidence: _builtins.int
+    """From 0 to 100."""
+    agreement: Global___Agreement.ValueType
+    """From round 3."""
+    agreement_reason: _builtins.str
+    @_builtins.property
+    def metrics(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """By metric name, "quality_opinion" included."""
+
+    @_builtins.property
+    def observations(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """From round 1."""
+
+    @_builtins.property
+    def concerns(self) -> _containers.RepeatedCompositeFieldContainer[Global___Concern]:
+        """From round 1, and from round 2 the points that it overlooked."""
+
+    @_builtins.property
+    def questions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Remark]:
+        """From round 1."""
+
+    @_builtins.property
+    def answers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Remark]:
+        """From round 2: one for each agent that asked it something."""
+
+    @_builtins.property
+    def objections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Remark]: ...
+    @_builtins.property
+    def disputes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Disagreement]: ...
+    @_builtins.property
+    def recommendations(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
         round: _builtins.int = ...,
+        agent: Global___Agent.ValueType = ...,
+        absent: _builtins.bool = ...,
+        absence_reason: _builtins.str = ...,
+        position: _builtins.str = ...,
+        metrics: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        confidence: _builtins.int = ...,
+        observations: _abc.Iterable[_builtins.str] | None = ...,
+        concerns: _abc.Iterable[Global___Concern] | None = ...,
+        questions: _abc.Iterable[Global___Remark] | None = ...,
+        answers: _abc.Iterable[Global___Remark] | None = ...,
+        objections: _abc.Iterable[Global___Remark] | None = ...,
+        agreement: Global___Agreement.ValueType = ...,
+        agreement_reason: _builtins.str = ...,
+        disputes: _abc.Iterable[Global___Disagreement] | None = ...,
+        recommendations: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["round", b"round"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absence_reason", b"absence_reason", "absent", b"absent", "agent", b"agent", "agreement", b"agreement", "agreement_reason", b"agreement_reason", "answers", b"answers", "concerns", b"concerns", "confidence", b"confidence", "disputes", b"disputes", "metrics", b"metrics", "objections", b"objections", "observations", b"observations", "position", b"position", "questions", b"questions", "recommendations", b"recommendations", "round", b"round"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AgentTurn: _TypeAlias = AgentTurn  # noqa: Y015
+
+@_typing.final
+class Concern(_message.Message):
+    """Something that troubles an agent."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    file: _builtins.str
+    """A changed file; empty when it cites none."""
+    line: _builtins.int
+    """One-based, in the new file; 0 when it cites none."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        file: _builtins.str = ...,
+        line: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "line", b"line", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Concern: _TypeAlias = Concern  # noqa: Y015
+
+@_typing.final
+class Remark(_message.Message):
+    """Words addressed to another agent."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TO_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    to: Global___Agent.ValueType
+    text: _builtins.str
+    def __init__(
+        self,
+        *,
+        to: Global___Agent.ValueType = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text", "to", b"to"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Remark: _TypeAlias = Remark  # noqa: Y015
+
+@_typing.final
+class Disagreement(_message.Message):
+    """A point on which two agents still differ."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BETWEEN_FIELD_NUMBER: _builtins.int
+    METRIC_FIELD_NUMBER: _builtins.int
+    POINT_FIELD_NUMBER: _builtins.int
+    SETTLED_BY_FIELD_NUMBER: _builtins.int
+    metric: _builtins.str
+    """The metric at stake."""
+    point: _builtins.str
+    settled_by: _builtins.str
+    """The fact or the work that would settle it."""
+    @_builtins.property
+    def between(self) -> _containers.RepeatedScalarFieldContainer[Global___Agent.ValueType]: ...
+    def __init__(
+        self,
+        *,
+        between: _abc.Iterable[Global___Agent.ValueType] | None = ...,
+        metric: _builtins.str = ...,
+        point: _builtins.str = ...,
+        settled_by: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["between", b"between", "metric", b"metric", "point", b"point", "settled_by", b"settled_by"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Disagreement: _TypeAlias = Disagreement  # noqa: Y015
+
+@_typing.final
+class Recommendation(_message.Message):
+    """Something to do next."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AGENT_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    agent: Global___Agent.ValueType
+    """Unspecified when it comes from the evidence."""
+    text: _builtins.str
+    def __init__(
+        self,
+        *,
+        agent: Global___Agent.ValueType = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Recommendation: _TypeAlias = Recommendation  # noqa: Y015
+
+@_typing.final
+class Evidence(_message.Message):
+    """What was counted in a change, with no model."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILES_FIELD_NUMBER: _builtins.int
+    FUNCTIONS_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    TODO_MARKS_FIELD_NUMBER: _builtins.int
+    todo_marks: _builtins.int
+    """TODO, FIXME and HACK marks added to program code, less those removed."""
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___FileSize]:
+        """Every changed file."""
+
+    @_builtins.property
+    def functions(self) -> _containers.RepeatedCompositeFieldContainer[Global___FunctionChange]:
+        """Changed functions outside tests, those that grew most in complexity first."""
+
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedCompositeFieldContainer[_finding_pb2.Finding]:
+        """Worst first."""
+
+    def __init__(
+        self,
+        *,
+        files: _abc.Iterable[Global___FileSize] | None = ...,
+        functions: _abc.Iterable[Global___FunctionChange] | None = ...,
+        findings: _abc.Iterable[_finding_pb2.Finding] | None = ...,
+        todo_marks: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "findings", b"findings", "functions", b"functions", "todo_marks", b"todo_marks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
+
+@_typing.final
+class FileSize(_message.Message):
+    """How much of one file changed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATH_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    ADDED_LINES_FIELD_NUMBER: _builtins.int
+    REMOVED_LINES_FIELD_NUMBER: _builtins.int
+    PARSED_FIELD_NUMBER: _builtins.int
+    path: _builtins.str
+    role: Global___FileRole.ValueType
+    kind: _change_pb2.ChangeKind.ValueType
+    added_lines: _builtins.int
+    removed_lines: _builtins.int
+    parsed: _builtins.bool
+    """Whether its functions could be measured."""
+    def __init__(
+        self,
+        *,
+        path: _builtins.str = ...,
+        role: Global___FileRole.ValueType = ...,
+        kind: _change_pb2.ChangeKind.ValueType = ...,
+        added_lines: _builtins.int = ...,
+        removed_lines: _builtins.int = ...,
+        parsed: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added_lines", b"added_lines", "kind", b"kind", "parsed", b"parsed", "path", b"path", "removed_lines", b"removed_lines", "role", b"role"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FileSize: _TypeAlias = FileSize  # noqa: Y015
+
+@_typing.final
+class FunctionChange(_message.Message):
+    """One function, before and after."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILE_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    REACHED_BY_TEST_FIELD_NUMBER: _builtins.int
+    file: _builtins.str
+    name: _builtins.str
+    """With its class, as in "Cart.total"."""
+    line: _builtins.int
+    """One-based, in the new file; 0 for a removed function."""
+    reached_by_test: _builtins.bool
+    """Whether a test names it, or names something that calls it. No test is run."""
+    @_builtins.property
+    def before(self) -> Global___FunctionShape:
+        """Unset for a new function."""
+
+    @_builtins.property
+    def after(self) -> Global___FunctionShape:
+        """Unset for a removed function."""
+
+    def __init__(
+        self,
+        *,
+        file: _builtins.str = ...,
+        name: _builtins.str = ...,
+        line: _builtins.int = ...,
+        before: Global___FunctionShape | None = ...,
+        after: Global___FunctionShape | None = ...,
+        reached_by_test: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "file", b"file", "line", b"line", "name", b"name", "reached_by_test", b"reached_by_test"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FunctionChange: _TypeAlias = FunctionChange  # noqa: Y015
+
+@_typing.final
+class FunctionShape(_message.Message):
+    """How hard one version of a function is to follow."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATHS_FIELD_NUMBER: _builtins.int
+    NESTING_FIELD_NUMBER: _builtins.int
+    LINES_FIELD_NUMBER: _builtins.int
+    paths: _builtins.int
+    """Cyclomatic complexity."""
+    nesting: _builtins.int
+    """The deepest stack of branches and loops."""
+    lines: _builtins.int
+    def __init__(
+        self,
+        *,
+        paths: _builtins.int = ...,
+        nesting: _builtins.int = ...,
+        lines: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lines", b"lines", "nesting", b"nesting", "paths", b"paths"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FunctionShape: _TypeAlias = FunctionShape  # noqa: Y015

@@ -22,21 +22,30 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from prparty.v1 import evaluation_pb2 as prparty_dot_v1_dot_evaluation__pb2
 from prparty.v1 import finding_pb2 as prparty_dot_v1_dot_finding__pb2
 from prparty.v1 import review_pb2 as prparty_dot_v1_dot_review__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prparty/v1/scoring.proto\x12\nprparty.v1\x1a\x18prparty/v1/finding.proto\x1a\x17prparty/v1/review.proto\"M\n\x12ScoreReviewRequest\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x10\n\x08\x63omplete\x18\x02 \x01(\x08\"\x84\x01\n\x13ScoreReviewResponse\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x14\n\x0ctotal_damage\x18\x02 \x01(\x05\x12\n\n\x02hp\x18\x03 \x01(\x05\x12$\n\x07verdict\x18\x04 \x01(\x0e\x32\x13.prparty.v1.Verdict2`\n\x0eScoringService\x12N\n\x0bScoreReview\x12\x1e.prparty.v1.ScoreReviewRequest\x1a\x1f.prparty.v1.ScoreReviewResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prparty/v1/scoring.proto\x12\nprparty.v1\x1a\x1bprparty/v1/evaluation.proto\x1a\x18prparty/v1/finding.proto\x1a\x17prparty/v1/review.proto\"M\n\x12ScoreReviewRequest\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x10\n\x08\x63omplete\x18\x02 \x01(\x08\"\x84\x01\n\x13ScoreReviewResponse\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x14\n\x0ctotal_damage\x18\x02 \x01(\x05\x12\n\n\x02hp\x18\x03 \x01(\x05\x12$\n\x07verdict\x18\x04 \x01(\x0e\x32\x13.prparty.v1.Verdict\"\xbf\x01\n\x16ScoreEvaluationRequest\x12\"\n\x05round\x18\x01 \x01(\x0b\x32\x11.prparty.v1.RoundH\x00\x12(\n\x08\x65vidence\x18\x02 \x01(\x0b\x32\x14.prparty.v1.EvidenceH\x00\x12\x1e\n\x11\x61\x63tual_time_hours\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x18\n\x10\x66indings_unknown\x18\x04 \x01(\x08\x42\x07\n\x05\x62\x61sisB\x14\n\x12_actual_time_hours\"\xda\x02\n\x17ScoreEvaluationResponse\x12\x41\n\x07metrics\x18\x01 \x03(\x0b\x32\x30.prparty.v1.ScoreEvaluationResponse.MetricsEntry\x12+\n\x0fquality_opinion\x18\x02 \x01(\x0b\x32\x12.prparty.v1.Metric\x12\x1a\n\rquality_score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\roverall_score\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12/\n\rdisagreements\x18\x05 \x03(\x0b\x32\x18.prparty.v1.Disagreement\x1a\x42\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.prparty.v1.Metric:\x02\x38\x01\x42\x10\n\x0e_quality_scoreB\x10\n\x0e_overall_score2\xbc\x01\n\x0eScoringService\x12N\n\x0bScoreReview\x12\x1e.prparty.v1.ScoreReviewRequest\x1a\x1f.prparty.v1.ScoreReviewResponse\x12Z\n\x0fScoreEvaluation\x12\".prparty.v1.ScoreEvaluationRequest\x1a#.prparty.v1.ScoreEvaluationResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prparty.v1.scoring_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SCOREREVIEWREQUEST']._serialized_start=91
-  _globals['_SCOREREVIEWREQUEST']._serialized_end=168
-  _globals['_SCOREREVIEWRESPONSE']._serialized_start=171
-  _globals['_SCOREREVIEWRESPONSE']._serialized_end=303
-  _globals['_SCORINGSERVICE']._serialized_start=305
-  _globals['_SCORINGSERVICE']._serialized_end=401
+  _globals['_SCOREEVALUATIONRESPONSE_METRICSENTRY']._loaded_options = None
+  _globals['_SCOREEVALUATIONRESPONSE_METRICSENTRY']._serialized_options = b'8\001'
+  _globals['_SCOREREVIEWREQUEST']._serialized_start=120
+  _globals['_SCOREREVIEWREQUEST']._serialized_end=197
+  _globals['_SCOREREVIEWRESPONSE']._serialized_start=200
+  _globals['_SCOREREVIEWRESPONSE']._serialized_end=332
+  _globals['_SCOREEVALUATIONREQUEST']._serialized_start=335
+  _globals['_SCOREEVALUATIONREQUEST']._serialized_end=526
+  _globals['_SCOREEVALUATIONRESPONSE']._serialized_start=529
+  _globals['_SCOREEVALUATIONRESPONSE']._serialized_end=875
+  _globals['_SCOREEVALUATIONRESPONSE_METRICSENTRY']._serialized_start=773
+  _globals['_SCOREEVALUATIONRESPONSE_METRICSENTRY']._serialized_end=839
+  _globals['_SCORINGSERVICE']._serialized_start=878
+  _globals['_SCORINGSERVICE']._serialized_end=1066
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from prparty.v1 import evaluation_pb2 as _evaluation_pb2
 from prparty.v1 import finding_pb2 as _finding_pb2
 from prparty.v1 import review_pb2 as _review_pb2
 import builtins as _builtins
@@ -74,3 +75,110 @@ class ScoreReviewResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ScoreReviewResponse: _TypeAlias = ScoreReviewResponse  # noqa: Y015
+
+@_typing.final
+class ScoreEvaluationRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROUND_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    ACTUAL_TIME_HOURS_FIELD_NUMBER: _builtins.int
+    FINDINGS_UNKNOWN_FIELD_NUMBER: _builtins.int
+    actual_time_hours: _builtins.float
+    """Takes the place of the estimate."""
+    findings_unknown: _builtins.bool
+    """With evidence: the rules failed, so the metrics that rest on their findings are left out."""
+    @_builtins.property
+    def round(self) -> _evaluation_pb2.Round:
+        """The metrics are the consensus of this round."""
+
+    @_builtins.property
+    def evidence(self) -> _evaluation_pb2.Evidence:
+        """The metrics come from formulas."""
+
+    def __init__(
+        self,
+        *,
+        round: _evaluation_pb2.Round | None = ...,
+        evidence: _evaluation_pb2.Evidence | None = ...,
+        actual_time_hours: _builtins.float | None = ...,
+        findings_unknown: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_actual_time_hours", b"_actual_time_hours", "actual_time_hours", b"actual_time_hours", "basis", b"basis", "evidence", b"evidence", "round", b"round"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_actual_time_hours", b"_actual_time_hours", "actual_time_hours", b"actual_time_hours", "basis", b"basis", "evidence", b"evidence", "findings_unknown", b"findings_unknown", "round", b"round"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__actual_time_hours: _TypeAlias = _typing.Literal["actual_time_hours"]  # noqa: Y015
+    _WhichOneofArgType__actual_time_hours: _TypeAlias = _typing.Literal["_actual_time_hours", b"_actual_time_hours"]  # noqa: Y015
+    _WhichOneofReturnType_basis: _TypeAlias = _typing.Literal["round", "evidence"]  # noqa: Y015
+    _WhichOneofArgType_basis: _TypeAlias = _typing.Literal["basis", b"basis"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__actual_time_hours) -> _WhichOneofReturnType__actual_time_hours | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_basis) -> _WhichOneofReturnType_basis | None: ...
+
+Global___ScoreEvaluationRequest: _TypeAlias = ScoreEvaluationRequest  # noqa: Y015
+
+@_typing.final
+class ScoreEvaluationResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class MetricsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _evaluation_pb2.Metric: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _evaluation_pb2.Metric | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    METRICS_FIELD_NUMBER: _builtins.int
+    QUALITY_OPINION_FIELD_NUMBER: _builtins.int
+    QUALITY_SCORE_FIELD_NUMBER: _builtins.int
+    OVERALL_SCORE_FIELD_NUMBER: _builtins.int
+    DISAGREEMENTS_FIELD_NUMBER: _builtins.int
+    quality_score: _builtins.float
+    overall_score: _builtins.float
+    @_builtins.property
+    def metrics(self) -> _containers.MessageMap[_builtins.str, _evaluation_pb2.Metric]:
+        """As in Evaluation."""
+
+    @_builtins.property
+    def quality_opinion(self) -> _evaluation_pb2.Metric: ...
+    @_builtins.property
+    def disagreements(self) -> _containers.RepeatedCompositeFieldContainer[_evaluation_pb2.Disagreement]: ...
+    def __init__(
+        self,
+        *,
+        metrics: _abc.Mapping[_builtins.str, _evaluation_pb2.Metric] | None = ...,
+        quality_opinion: _evaluation_pb2.Metric | None = ...,
+        quality_score: _builtins.float | None = ...,
+        overall_score: _builtins.float | None = ...,
+        disagreements: _abc.Iterable[_evaluation_pb2.Disagreement] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_overall_score", b"_overall_score", "_quality_score", b"_quality_score", "overall_score", b"overall_score", "quality_opinion", b"quality_opinion", "quality_score", b"quality_score"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_overall_score", b"_overall_score", "_quality_score", b"_quality_score", "disagreements", b"disagreements", "metrics", b"metrics", "overall_score", b"overall_score", "quality_opinion", b"quality_opinion", "quality_score", b"quality_score"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__overall_score: _TypeAlias = _typing.Literal["overall_score"]  # noqa: Y015
+    _WhichOneofArgType__overall_score: _TypeAlias = _typing.Literal["_overall_score", b"_overall_score"]  # noqa: Y015
+    _WhichOneofReturnType__quality_score: _TypeAlias = _typing.Literal["quality_score"]  # noqa: Y015
+    _WhichOneofArgType__quality_score: _TypeAlias = _typing.Literal["_quality_score", b"_quality_score"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__overall_score) -> _WhichOneofReturnType__overall_score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__quality_score) -> _WhichOneofReturnType__quality_score | None: ...
+
+Global___ScoreEvaluationResponse: _TypeAlias = ScoreEvaluationResponse  # noqa: Y015
