@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
 
 from prparty.gateway.memory import AnswerMemory
+from prparty.gateway.model_calls import Models
 from prparty.gateway.review import review
 from prparty.gateway.run import Run
 from prparty.gateway.services import Services
@@ -17,12 +18,18 @@ class Pipeline:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._settings = load(Settings)
+        self._models = Models(self._settings.deadline)
 
     def review(
         self, request: ReviewRequest, *, run_id: str, memory: AnswerMemory | None = None
     ) -> AsyncGenerator[Event, None]:
         """Input that can't be reviewed raises before the first event. Closing the stream cancels the work."""
         return self._stream("review", run_id, memory, lambda run: review(run, request))
+
+    async def dry_run(self, request: ReviewRequest) -> str:
+        from prparty.gateway.dry_run import dry_run
+
+        return await dry_run(Run("", self._services, self._settings, self._models, None, lambda _: None), request)
 
     async def _stream(
         self, kind: str, run_id: str, memory: AnswerMemory | None, work: Callable[[Run], Awaitable[object]]
@@ -31,7 +38,7 @@ class Pipeline:
 
         async def produce() -> None:
             with observer().run(kind, run_id):
-                await work(Run(run_id, self._services, self._settings, memory, events.put_nowait))
+                await work(Run(run_id, self._services, self._settings, self._models, memory, events.put_nowait))
 
         # The work has a task of its own, so that a slow reader neither delays it nor eats its deadlines.
         task = asyncio.create_task(produce())

@@ -1,9 +1,12 @@
 """A review from start to finish, in the order of its events."""
 
+import asyncio
+
 from prparty.domain.changes import added_count, diff_excerpt, near_hunks, readable_files, removed_count
 from prparty.domain.findings import worst_first
 from prparty.gateway.files import added_ignores, report_files
 from prparty.gateway.gather import gather
+from prparty.gateway.model_pass import ModelPass
 from prparty.gateway.rule_pass import find_by_rules
 from prparty.gateway.run import Run, Stopwatch
 from prparty.gateway.turns import take_turns
@@ -12,6 +15,7 @@ from prparty.v1.change_pb2 import Change
 from prparty.v1.classification_pb2 import ClassifyRequest
 from prparty.v1.event_pb2 import Event, ReviewStart, StageComplete
 from prparty.v1.finding_pb2 import Dialogue, DroppedCandidate, Finding
+from prparty.v1.pack_pb2 import Pack
 from prparty.v1.request_pb2 import ReviewRequest
 from prparty.v1.review_pb2 import ReviewResult, Verdict
 from prparty.v1.scoring_pb2 import ScoreReviewRequest, ScoreReviewResponse
@@ -26,17 +30,15 @@ async def review(run: Run, request: ReviewRequest) -> None:
     result = ReviewResult(id=run.id)
     result.create_time.GetCurrentTime()
 
-    change = (await gather(run, request, pack_tokens=0)).change
+    model = run.models.main
+    gathered = await gather(run, request, pack_tokens=model.pack_tokens if model else 0)
+    change = gathered.change
     run.emit(Event(review_start=_opening(run, change, request)))
     _stage_complete(run, Stage.STAGE_CONTEXT, whole)
 
-    watch = Stopwatch()
-    findings, dropped = await find_by_rules(run, change, list(request.external_findings))
-    findings = _without_dismissed(findings, dropped, request)
-    _stage_complete(run, Stage.STAGE_RULES, watch, findings)
-    _stage_complete(run, Stage.STAGE_VALIDATION, Stopwatch())
+    findings, dropped = await _find(run, request, change, list(gathered.packs))
     observer().dropped(len(dropped))
-    result.files.extend(report_files(change, run.gaps, model_read=False))
+    result.files.extend(report_files(change, run.gaps, model_read=model is not None))
 
     findings, dialogues = await _classify(run, findings)
     score = await _score(run, findings)
@@ -63,10 +65,33 @@ async def review(run: Run, request: ReviewRequest) -> None:
     run.emit(Event(review_complete=result))
 
 
+async def _find(
+    run: Run, request: ReviewRequest, change: Change, packs: list[Pack]
+) -> tuple[list[Finding], list[DroppedCandidate]]:
+    """The rules and the model work side by side, and the rules' findings are sent first."""
+    watch = Stopwatch()
+    by_rules: asyncio.Future[list[Finding]] = asyncio.get_running_loop().create_future()
+    by_model = ModelPass(run, change, packs, by_rules)
+    async with asyncio.TaskGroup() as tasks:
+        searching = tasks.create_task(by_model.search(request.depth, tasks)) if run.models.main else None
+        findings, dropped = await find_by_rules(run, change, list(request.external_findings))
+        by_rules.set_result(findings)  # the dismissed ones too, or a model could bring them back
+        findings = _without_dismissed(findings, dropped, request)
+        _stage_complete(run, Stage.STAGE_RULES, watch, findings)
+        if searching:
+            await searching
+            _stage_complete(run, Stage.STAGE_SEARCH, watch)
+        watch = Stopwatch()
+    findings += _without_dismissed(await by_model.findings(), dropped, request)
+    _stage_complete(run, Stage.STAGE_VALIDATION, watch)
+    return findings, dropped + by_model.dropped
+
+
 def _opening(run: Run, change: Change, request: ReviewRequest) -> ReviewStart:
     start = ReviewStart(
         id=run.id,
         description=change.description,
+        model=run.models.main.model if run.models.main else "",
         files=len(change.files),
         added_lines=sum(map(added_count, change.files)),
         removed_lines=sum(map(removed_count, change.files)),

@@ -6,8 +6,10 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
+from prparty.domain.secrets import mask
 from prparty.domain.words import word
 from prparty.gateway.memory import AnswerMemory
+from prparty.gateway.model_calls import ModelCalls, Models
 from prparty.gateway.services import Services
 from prparty.runtime.deadlines import deadline_in, time_left
 from prparty.runtime.errors import DeadlineExceeded, PrPartyError
@@ -15,7 +17,6 @@ from prparty.runtime.observer import observer
 from prparty.runtime.settings import Settings
 from prparty.v1.event_pb2 import Event
 from prparty.v1.stage_pb2 import Gap, Stage
-from prparty.v1.usage_pb2 import Usage
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
@@ -29,12 +30,14 @@ class Run:
         run_id: str,
         services: Services,
         settings: Settings,
+        models: Models,
         memory: AnswerMemory | None,
         send: Callable[[Event], None],
     ) -> None:
-        self.id, self.services, self.settings, self.memory = run_id, services, settings, memory
+        self.id, self.services, self.settings, self.models = run_id, services, settings, models
         self.gaps: list[Gap] = []
-        self.usage = Usage()
+        self.model_calls = ModelCalls(models, memory, self.call)
+        self.ask_model, self.usage = self.model_calls.ask, self.model_calls.usage
         self._send = send
         self._sequence = 0
 
@@ -73,8 +76,16 @@ class Run:
         try:
             return await self.call(stage, method, request)
         except PrPartyError as error:
-            self.gaps.append(Gap(stage=stage, reason=str(error), paths=paths))
+            self.add_gap(stage, str(error), paths)
             return None
+
+    def add_gap(self, stage: Stage.ValueType, reason: str, paths: Iterable[str] = ()) -> None:
+        """One cause is told once, with all the files that it touched."""
+        reason = mask(reason)
+        gap = next((gap for gap in self.gaps if (gap.stage, gap.reason) == (stage, reason)), None)
+        if gap is None:
+            self.gaps.append(gap := Gap(stage=stage, reason=reason))
+        gap.paths[:] = sorted({*gap.paths, *paths})
 
 
 class Stopwatch:

@@ -11,8 +11,15 @@ from typing import Any, Protocol
 from prparty.v1.classification_pb2 import ClassifyRequest, ClassifyResponse
 from prparty.v1.context_pb2 import GatherRequest, GatherResponse
 from prparty.v1.scoring_pb2 import ScoreReviewRequest, ScoreReviewResponse
-from prparty.v1.search_pb2 import RunRulesRequest, RunRulesResponse
-from prparty.v1.validation_pb2 import GroundRequest, GroundResponse
+from prparty.v1.search_pb2 import RunRulesRequest, RunRulesResponse, SearchPackRequest, SearchPackResponse
+from prparty.v1.validation_pb2 import (
+    GroundRequest,
+    GroundResponse,
+    MergeRequest,
+    MergeResponse,
+    VerifyRequest,
+    VerifyResponse,
+)
 from prparty.v1.voice_pb2 import SpeakRequest, SpeakResponse
 
 
@@ -23,9 +30,15 @@ class Context(Protocol):
 class Search(Protocol):
     async def run_rules(self, request: RunRulesRequest) -> RunRulesResponse: ...
 
+    async def search_pack(self, request: SearchPackRequest) -> SearchPackResponse: ...
+
 
 class Validation(Protocol):
     async def ground(self, request: GroundRequest) -> GroundResponse: ...
+
+    async def verify(self, request: VerifyRequest) -> VerifyResponse: ...
+
+    async def merge(self, request: MergeRequest) -> MergeResponse: ...
 
 
 class Classification(Protocol):

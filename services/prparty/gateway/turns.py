@@ -4,31 +4,18 @@ import asyncio
 
 from prparty.domain.party import PARTY, Member
 from prparty.gateway.run import Run
-from prparty.runtime.errors import PrPartyError
+from prparty.gateway.voices import speak
 from prparty.v1.event_pb2 import CharacterEnd, CharacterFinding, CharacterStart, Event
 from prparty.v1.finding_pb2 import Action, Finding, Voicing
 from prparty.v1.review_pb2 import CharacterResult
-from prparty.v1.stage_pb2 import Stage
-from prparty.v1.voice_pb2 import SpeakRequest
 
 
 async def take_turns(run: Run, findings: list[Finding]) -> list[CharacterResult]:
     """The findings come worst first, and gain their voices here."""
     held = {member: [finding for finding in findings if member.id in finding.characters] for member in PARTY}
     async with asyncio.TaskGroup() as group:
-        speeches = {member: group.create_task(_speak(run, member, held[member])) for member in PARTY}
+        speeches = {member: group.create_task(speak(run, member, held[member])) for member in PARTY}
         return [await _turn(run, member, held[member], speeches[member]) for member in PARTY]
-
-
-async def _speak(run: Run, member: Member, findings: list[Finding]) -> dict[str, str] | None:
-    """The character's lines by finding id, or None if its voice did not answer."""
-    if not findings:
-        return {}
-    request = SpeakRequest(character_id=member.id, findings=findings)
-    try:
-        return dict((await run.call(Stage.STAGE_VOICE, run.services.voice.speak, request)).lines)
-    except PrPartyError:
-        return None  # only wording is lost, so this is no gap
 
 
 async def _turn(

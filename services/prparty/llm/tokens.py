@@ -2,12 +2,20 @@
 
 import re
 
+from google.protobuf.message import Message
+
 _BYTES_PER_TOKEN = 3.5  # code runs from 3 to 4.5
+_USUAL_INSTRUCTIONS = 1200  # tokens
 _USUAL_WINDOWS = (2048, 4096, 8192, 16_384, 32_768)
 
 
 def estimate_tokens(text: str) -> int:
     return int(len(text.encode(errors="replace")) / _BYTES_PER_TOKEN) + 1
+
+
+def estimate_request(request: Message) -> int:
+    """About what the prompt that a service makes of this request will hold."""
+    return int(request.ByteSize() / _BYTES_PER_TOKEN) + _USUAL_INSTRUCTIONS
 
 
 def was_cut(prompt: str, tokens_read: int) -> bool:

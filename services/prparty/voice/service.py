@@ -10,5 +10,12 @@ class VoiceService:
     async def speak(self, request: SpeakRequest) -> SpeakResponse:
         if request.character_id not in MEMBERS:
             raise BadInput("character_id names none of the six characters")
-        lines = {finding.id: template_line(request.character_id, finding) for finding in request.findings}
-        return SpeakResponse(lines=lines)
+        response = SpeakResponse()
+        if request.use_model and request.findings:
+            from prparty.voice.model_lines import model_lines  # a review with no model loads no HTTP client
+
+            response = await model_lines(request)
+        for finding in request.findings:
+            if finding.id not in response.lines:
+                response.lines[finding.id] = template_line(request.character_id, finding)
+        return response

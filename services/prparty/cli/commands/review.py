@@ -1,17 +1,31 @@
+import asyncio
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from prparty.cli.output import Format, show_review
+from prparty.cli.output import Format, show_review, write
 from prparty.cli.reviewer import review_events
 from prparty.cli.sources import source_from
 from prparty.cli.status import FailOn, status_of_review
 from prparty.domain.changes import source_field
+from prparty.domain.words import from_word
+from prparty.gateway.pipeline import Pipeline
+from prparty.gateway.services import embedded
+from prparty.v1.finding_pb2 import Finding
 from prparty.v1.request_pb2 import ReviewRequest
+from prparty.v1.stage_pb2 import Depth
 
 _CHANGE = "Which change"
 _OUTPUT = "Output"
+_MODEL = "With a model"
+
+
+class DepthChoice(StrEnum):
+    FAST = "fast"
+    NORMAL = "normal"
+    DEEP = "deep"
 
 
 def review(
@@ -37,6 +51,16 @@ def review(
         FailOn,
         typer.Option(help="The verdict or severity that exits with 1.", case_sensitive=False, rich_help_panel=_OUTPUT),
     ] = FailOn.CHANGES_REQUIRED,
+    depth: Annotated[
+        DepthChoice,
+        typer.Option(help="deep adds a search for each character.", case_sensitive=False, rich_help_panel=_MODEL),
+    ] = DepthChoice.NORMAL,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print what a model would get, and send nothing.", rich_help_panel=_MODEL)
+    ] = False,
+    sarif_in: Annotated[
+        list[Path] | None, typer.Option(help="Add another tool's results; may be repeated.", metavar="FILE")
+    ] = None,
     server: Annotated[str | None, typer.Option(help="Use a deployed gateway.", metavar="HOST:PORT")] = None,
 ) -> None:
     """Review a change: by default, all that differs from the default branch, uncommitted files included.
@@ -44,6 +68,19 @@ def review(
     Exits with 0 if approved, 1 if changes are required or it is blocked, 2 on bad input, and 3 if incomplete.
     """
     source = source_from(repo, base, head, staged, diff)
-    request = ReviewRequest(**source_field(source), verbose=verbose)
+    request = ReviewRequest(**source_field(source), verbose=verbose, depth=from_word(Depth, depth))
+    if dry_run:
+        from prparty.reports.text import inert
+
+        return write(inert(asyncio.run(Pipeline(embedded()).dry_run(request))))
+    request.external_findings.extend(_read_logs(sarif_in, repo) if sarif_in else [])
     result = show_review(review_events(request, server), form, plain=plain, verbose=verbose)
     raise typer.Exit(status_of_review(result, fail_on))
+
+
+def _read_logs(logs: list[Path], repo: Path | None) -> list[Finding]:
+    from prparty.reports.sarif_input import read_sarif
+
+    here = (repo or Path()).resolve()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    return [finding for log in logs for finding in read_sarif(log, root)]

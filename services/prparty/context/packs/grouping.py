@@ -7,8 +7,7 @@ groups near it can change. Filling packs in turn would shift every later one.
 
 import re
 from hashlib import sha256
-from itertools import accumulate, pairwise
-from os.path import commonprefix
+from itertools import accumulate, pairwise, takewhile
 
 from prparty.context.packs.pieces import Piece
 from prparty.syntax.languages import is_test_path
@@ -42,6 +41,7 @@ def _stem(path: str) -> str:
     return re.sub(r"^test_|[_-](test|spec)$|Tests?$", "", name)
 
 
-def _strength(left: str, right: str) -> tuple[bool, int, bytes]:
-    shared_folders = commonprefix([left, right]).count("/")
-    return left == right, shared_folders, sha256(right.encode()).digest()
+def _strength(left: str, right: str) -> tuple[int, bytes]:
+    names = zip(left.split("/"), right.split("/"), strict=False)
+    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], names)))
+    return shared, sha256(right.encode()).digest()
