@@ -1,0 +1,28 @@
+"""The words in names and sentences, for rules that compare what code says with what it does."""
+
+from prparty.domain.patterns import regex
+
+IDENTIFIER = regex(r"[A-Za-z_$][\w$]*")
+_WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_ENDING = regex(r"(?<=\w{3})(?:ies|ied|ing|ions?|es|ed|e|s|y)$")
+_FILLER = frozenset({"a", "an", "the", "of", "to", "for", "in", "on", "is", "and", "or", "by", "with", "test"})
+
+
+def words_in(text: str) -> list[str]:
+    """`parseHTTPHeader`, `parse_http_header` and "Parse HTTP header" give the same three words."""
+    return [word.lower() for word in _WORD.findall(text)]
+
+
+def stems_in(text: str) -> set[str]:
+    """The words that carry meaning, cut so that "deletes" and "deleted" are one."""
+    return {_ENDING.sub("", word) for word in words_in(text) if word not in _FILLER}
+
+
+def identifiers_in(text: str) -> set[str]:
+    return set(IDENTIFIER.findall(text))
+
+
+def excerpt(text: str, limit: int = 50) -> str:
+    """The text on one line, short enough for a title."""
+    line = " ".join(text[: limit * 10].split())
+    return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"

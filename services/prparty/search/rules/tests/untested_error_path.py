@@ -1,0 +1,79 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.reach import known_tests, new_functions
+from prparty.search.analysis.wording import excerpt
+from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.languages import CODE
+
+_LONGEST_QUOTE = 20  # lines
+_REFUSAL = regex(
+    r"(?:[sS]tatus(?:_code)?|code|abort|HTTPException)[(=:] ?[45]\d\d\b|\), 4\d\d$|^\s*(?:throw new|raise) [A-Z]"
+    r"|\bif\b.{1,200} throw new |Status(?:BadRequest|NotFound|Forbidden|Unauthorized|Conflict)|\berrors\.New\("
+    r"|\.badRequest\(|status: :(?:unprocessable|bad_request|not_found|forbidden)"
+)
+_TESTS_A_FAILURE = regex(
+    r"(?i)\b(?:40\d|41[0-5]|42[29]|50[0-4])\b|throw|raise|reject|\bfail(?:s|ure|ed)\b|invalid|exception|panics"
+    r"|(?<!no)(?<!t\.)error\b|(?:want|expect(?:ed)?)_?err|err == nil|bad_?request|not_?found|forbidden|unauthori|unprocess"
+)
+
+
+def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    searched, tests = set(files), change.shared(known_tests)
+    if not tests:
+        return
+    with_failures = {path for path, text in tests.items() if _TESTS_A_FAILURE.search(text)}
+    for new in change.shared(new_functions):
+        if not (new.file in searched and new.is_public and new.tests and with_failures.isdisjoint(new.tests)):
+            continue
+        first, last = new.span
+        lines = enumerate(new.file.after.document.lines[first - 1 : last], first)
+        if refusal := next(((number, line) for number, line in lines if _REFUSAL.search(line)), None):
+            number, line = refusal
+            yield Hit(
+                new.span if last - first < _LONGEST_QUOTE else number,
+                title=f"Only the success of `{new.name}` is tested",
+                explanation=f"`{new.tests[0]}` never expects a failure, so no test runs line {number}, "
+                f"`{excerpt(line, 80)}`. That check could break or vanish unnoticed.",
+                fix=f"Add a test that gives `{new.name}` bad input and asserts the error.",
+                path=new.file.path,
+            )
+            return
+
+
+_ROUTE = """
+    router.post("/coupons", (req, res) => {
+      if (!req.body.code) {
+        return res.status(422).json({ error: "Enter a code." });
+      }
+      res.json(redeem(req.body.code));
+    });
+    """
+
+RULE = Rule(
+    id="untested-error-path",
+    kind="tests/edge_cases",
+    severity="low",
+    about="""A new function or route can refuse its input, and its tests cover only success.
+
+    Error branches run rarely, so they break without anyone seeing. The rule speaks once for a change, and is silent
+    when a test file that reaches the function expects any failure at all.""",
+    check=AllFiles(check),
+    languages=CODE,
+    whole_files=True,
+    fires=(
+        Example(
+            "coupons.js",
+            _ROUTE,
+            unchanged={"coupons.test.js": "it('redeems', () => api.post('/coupons').send({ code }).expect(200));"},
+        ),
+    ),
+    near_misses=(
+        Example(
+            "coupons.js",
+            _ROUTE,
+            unchanged={"coupons.test.js": "it('needs a code', () => api.post('/coupons').send({}).expect(422));"},
+        ),
+    ),
+)
