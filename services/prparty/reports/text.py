@@ -3,12 +3,16 @@
 import re
 
 # Controls but tab and line feed; marks that reorder or hide text; separators; lone surrogates.
-_ACTIVE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\ud800-\udfff\ufeff]"
+ACTIVE_CHARACTERS = (
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\ud800-\udfff\ufeff]"
+)
 
 
 def inert(text: str) -> str:
     """Spells out, as `\\x1b` or `\\u202e`, each character that would steer a terminal or reorder a line."""
-    return re.sub(_ACTIVE, lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+    return re.sub(
+        ACTIVE_CHARACTERS, lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n")
+    )
 
 
 def inert_line(text: str) -> str:

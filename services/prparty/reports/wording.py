@@ -11,13 +11,13 @@ from prparty.v1.review_pb2 import CharacterResult, ReviewResult, Verdict
 from prparty.v1.stage_pb2 import Gap, Stage
 from prparty.v1.usage_pb2 import Usage
 
-_ACTIONS = {
+ACTIONS = {
     Action.ACTION_CRIT_HIT: "critical hit",
     Action.ACTION_HIT: "hit",
     Action.ACTION_GRAZE: "graze",
     Action.ACTION_WHISPER: "whisper",
 }
-_OUTCOMES = {
+OUTCOMES = {
     Verdict.VERDICT_APPROVED: "The pull request stands. It may merge.",
     Verdict.VERDICT_CHANGES_REQUIRED: "The pull request is wounded. Mend it and return.",
     Verdict.VERDICT_BLOCKED: "The pull request falls. It shall not merge.",
@@ -33,7 +33,7 @@ def verdict_name(verdict: Verdict.ValueType) -> str:
 
 
 def action_name(action: Action.ValueType) -> str:
-    return _ACTIONS.get(action, "miss")
+    return ACTIONS.get(action, "miss")
 
 
 def turn_name(character: CharacterResult) -> str:
@@ -48,9 +48,9 @@ def nothing_changed(result: ReviewResult) -> bool:
 
 def outcome(result: ReviewResult, *, plain: bool) -> str:
     """What to say beside the verdict; it may be empty."""
-    if result.verdict not in _OUTCOMES:
+    if result.verdict not in OUTCOMES:
         return NOT_AN_APPROVAL
-    said = ("" if plain else _OUTCOMES[result.verdict], "" if result.complete else ALSO_INCOMPLETE)
+    said = ("" if plain else OUTCOMES[result.verdict], "" if result.complete else ALSO_INCOMPLETE)
     return " ".join(filter(None, said))
 
 
