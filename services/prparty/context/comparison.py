@@ -48,4 +48,4 @@ class Comparison:
     head: Tree
     differences: list[Difference]
     description: ChangeDescription
-    has_repository: bool = True
+    has_untracked_files: bool = False

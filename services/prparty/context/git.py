@@ -40,6 +40,11 @@ _POLL_SECONDS = 0.2
 class TooLarge(Exception):
     """A file is larger than its reader allows."""
 
+    START_BYTES = 8_000  # enough to tell a binary or a generated file
+
+    def __init__(self, start: bytes) -> None:
+        self.start = start
+
 
 @dataclass(frozen=True)
 class GitObject:
@@ -88,7 +93,7 @@ class Git:
     def __exit__(self, *_: object) -> None:
         self._running.close()
 
-    def start(self, *arguments: str, stdin: int = subprocess.DEVNULL) -> Command:
+    def start(self, *arguments: str, stdin: int = subprocess.DEVNULL, own_group: bool = False) -> Command:
         try:
             process = subprocess.Popen(
                 ["git", *arguments],
@@ -97,6 +102,7 @@ class Git:
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
+                start_new_session=own_group,
             )
         except FileNotFoundError:
             raise Unavailable("git is not installed, or is not on the PATH") from None
@@ -129,8 +135,9 @@ class Git:
         object_id, kind, size = header.decode().split()
         if int(size) > limit:
             self._objects = None
+            start = answers.read(min(limit, TooLarge.START_BYTES))
             reader.stop()  # quicker than reading to the object's end
-            raise TooLarge
+            raise TooLarge(start)
         return GitObject(object_id, kind, answers.read(int(size) + 1)[:-1])
 
     def switch_off_filters(self) -> None:

@@ -1,47 +1,110 @@
 """Turns a source into the change that rules read and the packs that a model reads."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from prparty.context.comparison import Comparison
+from prparty.context.config import fail_broken_config, read_config
+from prparty.context.files import load_files
 from prparty.context.git import Git
-from prparty.context.hunks import hunks_between
+from prparty.context.related.gather import add_related
+from prparty.context.skips import Skips
 from prparty.context.sources import local
-from prparty.context.text import decode, printable_path
+from prparty.context.text import printable_path
 from prparty.runtime.deadlines import in_thread
 from prparty.runtime.errors import BadInput
-from prparty.v1 import change_pb2
+from prparty.runtime.settings import Settings, load
 from prparty.v1.change_pb2 import Change
 from prparty.v1.context_pb2 import GatherRequest, GatherResponse
-from prparty.v1.source_pb2 import Source
+from prparty.v1.source_pb2 import LocalRepository, Source
+
+# What only some sources need is imported where it is used, to keep the command's start short.
+if TYPE_CHECKING:
+    from prparty.context.clones.settings import CloneSettings
+    from prparty.context.sources.remote import Remotes
 
 
 class ContextService:
+    def __init__(self, clone_settings: "CloneSettings | None" = None) -> None:
+        """Without settings, remote repositories follow the PRPARTY_* variables."""
+        self._clone_settings = clone_settings
+
+    def warm_up(self) -> None:
+        """A server learns of bad settings when it starts."""
+        _ = self._remotes
+
     async def gather(self, request: GatherRequest) -> GatherResponse:
-        return GatherResponse(change=await in_thread(read_change, request.source, request.pack_tokens > 0))
+        return await in_thread(self._gather, request)
+
+    def _gather(self, request: GatherRequest) -> GatherResponse:
+        change = self.read(request.source, for_model=request.pack_tokens > 0)
+        if request.pack_tokens <= 0:
+            return GatherResponse(change=change)
+
+        from prparty.context.packs import build_packs
+
+        return GatherResponse(change=change, packs=build_packs(change, request.pack_tokens))
+
+    def read(self, source: Source, *, for_model: bool) -> Change:
+        if source.HasField("change"):
+            from prparty.context.sources.given import checked_change
+
+            return checked_change(source.change)
+        with self._compare(source) as comparison:
+            return _change_of(comparison, for_model=for_model)
+
+    @contextmanager
+    def _compare(self, source: Source) -> Iterator[Comparison]:
+        if source.HasField("local"):
+            with Git(local.repository_root(source.local.path)) as git:
+                yield _compare_local(git, source.local)
+        elif source.HasField("repository"):
+            with self._remotes.compare(source.repository) as comparison:
+                yield comparison
+        elif source.HasField("patch"):
+            from prparty.context.sources.patch import compare_patch
+
+            yield compare_patch(source.patch.diff)
+        else:
+            raise BadInput("the request names no source: give a patch, a repository or a change")
+
+    @cached_property
+    def _remotes(self) -> "Remotes":
+        from prparty.context.clones.settings import CloneSettings
+        from prparty.context.sources.remote import Remotes
+
+        return Remotes(self._clone_settings or load(CloneSettings), load(Settings).home_path)
 
 
 def read_change(source: Source, for_model: bool) -> Change:
-    if source.HasField("change"):
-        return source.change
-    if not source.HasField("local") or source.local.HasField("diff"):
-        raise BadInput("this kind of source can't be read")
-    wanted = source.local
-    with Git(local.repository_root(wanted.path)) as git:
-        if wanted.commit:
-            comparison = local.compare_commit(git, wanted.commit)
-        elif wanted.head:
-            comparison = local.compare_revisions(git, wanted.base, wanted.head)
-        else:
-            comparison = (local.compare_staged if wanted.staged else local.compare_working_tree)(git, wanted.base)
-        change = Change(paths=map(printable_path, comparison.head.paths), description=comparison.description)
-        for difference in sorted(comparison.differences, key=lambda difference: difference.latest.path):
-            old, new = difference.old, difference.new
-            file = change.files.add(path=printable_path(difference.latest.path), kind=change_pb2.CHANGE_KIND_MODIFIED)
-            file.before = decode((old and comparison.base.read(old.path, 1 << 30)) or b"")
-            file.after = decode((new and comparison.head.read(new.path, 1 << 30)) or b"")
-            if not old or not new:
-                file.kind = change_pb2.CHANGE_KIND_ADDED if new else change_pb2.CHANGE_KIND_DELETED
-            elif old.path != new.path:
-                file.kind, file.old_path = change_pb2.CHANGE_KIND_RENAMED, printable_path(old.path)
-            if "\0" in file.before + file.after:
-                file.before, file.after, file.status, file.reason = "", "", change_pb2.FILE_STATUS_SKIPPED, "binary"
-        for file, hunks in zip(change.files, hunks_between([(f.before, f.after) for f in change.files]), strict=True):
-            file.hunks.extend(hunks)
-        return change
+    """For a caller that reads its own repository and sends the change to a gateway."""
+    return ContextService().read(source, for_model=for_model)
+
+
+def _compare_local(git: Git, source: LocalRepository) -> Comparison:
+    match source.WhichOneof("target"):
+        case "head":
+            return local.compare_revisions(git, source.base, source.head)
+        case "commit":
+            return local.compare_commit(git, source.commit)
+        case "staged" if source.staged:
+            return local.compare_staged(git, source.base)
+        case "diff":
+            from prparty.context.sources.patch import compare_patch_in
+
+            return compare_patch_in(git, source.diff, source.base)
+        case _:
+            return local.compare_working_tree(git, source.base)
+
+
+def _change_of(comparison: Comparison, *, for_model: bool) -> Change:
+    config = read_config(comparison.base)
+    skips = Skips(comparison.base, config)
+    change = Change(files=load_files(comparison, skips), config=config, description=comparison.description)
+    fail_broken_config(change)
+    if change.files and comparison.head.paths:
+        change.paths.extend(map(printable_path, comparison.head.paths))
+        add_related(change, comparison, skips, for_model=for_model)
+    return change

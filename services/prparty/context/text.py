@@ -25,11 +25,6 @@ def with_line_feeds(text: str) -> str:
     return "\n".join(line.rstrip("\r") for line in text.split("\n"))
 
 
-def lines_of(text: str) -> list[str]:
-    """Lines as git counts them. `str.splitlines` would also break at form feeds and Unicode separators."""
-    return text.removesuffix("\n").split("\n") if text else []
-
-
 def line_count(text: str) -> int:
     return text.count("\n") + (not text.endswith("\n")) if text else 0
 
@@ -46,3 +41,8 @@ def encode_path(path: str) -> bytes:
 def printable_path(path: str) -> str:
     """Protobuf strings must be UTF-8, so other bytes are shown as escapes such as \\xe9."""
     return path if path.isascii() else encode_path(path).decode(errors="backslashreplace")
+
+
+def is_inside_tree(path: str) -> bool:
+    """Whether git could track a file there."""
+    return len(path) <= 4096 and "\0" not in path and not {"", ".", "..", ".git"} & set(path.lower().split("/"))

@@ -6,8 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from prparty.context import limits
 from prparty.context.git import Command, Git, TooLarge
-from prparty.context.text import decode_path
+from prparty.context.text import decode, decode_path
 
 
 class Tree(ABC):
@@ -16,12 +17,24 @@ class Tree(ABC):
     def paths(self) -> Sequence[str]: ...
 
     @abstractmethod
-    def read(self, path: str, limit: int) -> bytes | None:
-        """A file's bytes, or None if there is no such file. Raises TooLarge past the limit."""
+    def read(self, path: str, limit: int, blob: str = "") -> bytes | None:
+        """A file's bytes, or None if there is no such file. Raises TooLarge past the limit.
+
+        A blob id, where git gave one, saves looking up the path.
+        """
 
     @abstractmethod
     def start_search(self, words: Sequence[str], pathspecs: Sequence[str]) -> "Search":
         """Begins to look for the files that hold any of the words."""
+
+    def text(self, path: str) -> str | None:
+        """A file that only helps a review: None if it is absent, large or binary."""
+        try:
+            content = self.read(path, limits.RELATED_FILE_BYTES)
+        except TooLarge:
+            return None
+        text = None if content is None else decode(content)
+        return None if text and "\0" in text else text
 
 
 class Search:
@@ -39,7 +52,7 @@ class EmptyTree(Tree):
 
     paths = ()
 
-    def read(self, path: str, limit: int) -> None:
+    def read(self, path: str, limit: int, blob: str = "") -> None:
         return None
 
     def start_search(self, words: Sequence[str], pathspecs: Sequence[str]) -> Search:
@@ -55,7 +68,9 @@ class _GitTree(Tree):
         found = self._git.read(name, limit)
         return found.content if found and found.kind == "blob" else None
 
-    def _grep(self, words: Sequence[str], pathspecs: Sequence[str], *where: str) -> Command:
+    def _grep(self, words: Sequence[str], pathspecs: Sequence[str], *where: str) -> Command | None:
+        if not words:
+            return None
         patterns = [part for word in words for part in ("-e", word)]
         options = ("-l", "-z", "-w", "-F", "--text", "--no-textconv", "--no-color")
         return self._git.start("grep", *options, *patterns, *where, "--", *pathspecs)
@@ -74,8 +89,8 @@ class CommitTree(_GitTree):
     def paths(self) -> Sequence[str]:
         return split_paths(self._listing.output())
 
-    def read(self, path: str, limit: int) -> bytes | None:
-        return self._blob(f"{self._revision}:{path}", limit)
+    def read(self, path: str, limit: int, blob: str = "") -> bytes | None:
+        return self._blob(blob or f"{self._revision}:{path}", limit)
 
     def start_search(self, words: Sequence[str], pathspecs: Sequence[str]) -> Search:
         return Search(self._grep(words, pathspecs, self._revision), f"{self._revision}:")
@@ -90,8 +105,8 @@ class IndexTree(_GitTree):
     def paths(self) -> Sequence[str]:
         return split_paths(self._listing.output())
 
-    def read(self, path: str, limit: int) -> bytes | None:
-        return self._blob(f":0:{path}", limit)
+    def read(self, path: str, limit: int, blob: str = "") -> bytes | None:
+        return self._blob(blob or f":0:{path}", limit)
 
     def start_search(self, words: Sequence[str], pathspecs: Sequence[str]) -> Search:
         return Search(self._grep(words, pathspecs, "--cached"))
@@ -123,16 +138,19 @@ class WorkingTree(_GitTree):
         except (OSError, ValueError, RuntimeError):
             return 0
 
-    def read(self, path: str, limit: int) -> bytes | None:
+    def read(self, path: str, limit: int, blob: str = "") -> bytes | None:
         file, mode = self._git.directory / path, self.mode(path)
+        if blob and not mode:
+            return self._blob(blob, limit)  # left out of a sparse checkout
         if mode == stat.S_IFLNK:
             return os.fsencode(file.readlink())
         if mode != stat.S_IFREG:
             return None
         try:
-            if file.lstat().st_size > limit:
-                raise TooLarge
-            return file.read_bytes()
+            with file.open("rb") as opened:
+                if os.fstat(opened.fileno()).st_size > limit:
+                    raise TooLarge(opened.read(TooLarge.START_BYTES))
+                return opened.read()
         except OSError:
             return None
 
@@ -149,15 +167,17 @@ class PatchedTree(Tree):
 
     @cached_property
     def paths(self) -> Sequence[str]:
+        if isinstance(self._under, EmptyTree):
+            return ()  # a patch alone doesn't say what the tree holds
         kept = [path for path in self._under.paths if path not in self._files]
         return kept + [path for path, content in self._files.items() if content is not None]
 
-    def read(self, path: str, limit: int) -> bytes | None:
+    def read(self, path: str, limit: int, blob: str = "") -> bytes | None:
         if path not in self._files:
             return self._under.read(path, limit)
         content = self._files[path]
         if content and len(content) > limit:
-            raise TooLarge
+            raise TooLarge(content[: TooLarge.START_BYTES])
         return content
 
     def start_search(self, words: Sequence[str], pathspecs: Sequence[str]) -> Search:
@@ -166,3 +186,8 @@ class PatchedTree(Tree):
 
 def split_paths(listing: bytes) -> list[str]:
     return decode_path(listing).split("\0")[:-1]
+
+
+def folders_of(path: str) -> list[str]:
+    """Nearest first, each ready to take a name: "a/b/c.py" gives "a/b/", "a/" and ""."""
+    return [path[: index + 1] for index in reversed(range(len(path))) if path[index] == "/"] + [""]

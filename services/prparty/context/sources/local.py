@@ -4,8 +4,9 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from prparty.context import limits
 from prparty.context.comparison import SUBMODULE, Comparison, Difference, Version
-from prparty.context.git import Git
+from prparty.context.git import Git, TooLarge
 from prparty.context.sources.revisions import (
     Commit,
     default_branch,
@@ -49,12 +50,11 @@ def is_bare(git: Git) -> bool:
 
 def compare_revisions(git: Git, base: str, head: str) -> Comparison:
     tip = require_commit(git, head)
-    return _compare_commits(git, merge_base(git, _base_commit(git, base), tip), tip)
+    return compare_from(git, _base_commit(git, base), tip)
 
 
 def compare_commit(git: Git, revision: str) -> Comparison:
-    commit = require_commit(git, revision)
-    return _compare_commits(git, first_parent(git, commit), commit)
+    return compare_from(git, None, require_commit(git, revision))
 
 
 def compare_staged(git: Git, base: str) -> Comparison:
@@ -79,13 +79,30 @@ def compare_working_tree(git: Git, base: str) -> Comparison:
             Version(path[:-1], SUBMODULE) if path.endswith("/") else Version(path, tree.mode(path) or stat.S_IFREG)
         )
         differences.append(Difference(deleted.pop(path).old if path in deleted else None, version))
+    differences = [difference for difference in differences if not _is_only_touched(git, tree, difference)]
     description = ChangeDescription(title="Changes in the working tree", base=start)
-    return Comparison(_tree_at(git, start), tree, [*differences, *deleted.values()], description)
+    return Comparison(_tree_at(git, start), tree, [*differences, *deleted.values()], description, bool(tree.untracked))
 
 
-def _compare_commits(git: Git, start: str, tip: Commit) -> Comparison:
+def _is_only_touched(git: Git, tree: WorkingTree, difference: Difference) -> bool:
+    """Git lists a file whose times changed, because we don't let it refresh the index."""
+    old, new = difference.old, difference.new
+    if not old or not new or new.blob or old.path != new.path or old.is_submodule:
+        return False
+    if new.mode not in (old.mode, stat.S_IFMT(old.mode)):
+        return False
+    try:
+        stored, on_disk = git.read(old.blob, limits.TOTAL_BYTES), tree.read(new.path, limits.TOTAL_BYTES)
+    except TooLarge:
+        return False
+    return bool(stored and on_disk is not None and stored.content in (on_disk, on_disk.replace(b"\r\n", b"\n")))
+
+
+def compare_from(git: Git, base: Commit | None, tip: Commit) -> Comparison:
+    """From the merge base; with no base, from the first parent."""
     head = CommitTree(git, tip.id)
     head.start_listing()
+    start = merge_base(git, base, tip) if base else first_parent(git, tip)
     listing = git.run("diff-tree", "-r", *_RAW, start or _empty_tree(git), tip.id, "--")
     description = tip.describe()
     description.base = start

@@ -1,0 +1,1 @@
+"""The unchanged files that are needed to judge the changed ones."""

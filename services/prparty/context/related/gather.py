@@ -1,0 +1,43 @@
+"""Adds the related files to a change."""
+
+from prparty.context import limits
+from prparty.context.comparison import Comparison
+from prparty.context.related.companions import add_guidelines, add_manifests, add_tests
+from prparty.context.related.imports import Cycles, add_imports
+from prparty.context.related.mentions import Mentions
+from prparty.context.related.repository import Repository
+from prparty.context.related.resolver import Resolver
+from prparty.context.skips import Skips
+from prparty.runtime.deadlines import checkpoint
+from prparty.syntax.languages import CODE, language_of
+from prparty.v1.change_pb2 import Change, ChangedFile
+
+
+def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_model: bool) -> None:
+    repository = Repository(change, comparison.head, skips)
+    if for_model:
+        add_guidelines(repository, comparison.base)
+    followed = _within_budget(list(repository.changed.values()))
+    mentions = Mentions(repository, followed, for_model=for_model)
+    for path in repository.changed:
+        add_manifests(repository, path)
+        add_tests(repository, path)
+    resolver = Resolver(repository)
+    cycles = Cycles(repository, resolver)
+    for file in followed:
+        checkpoint()
+        add_imports(repository, resolver, file)
+        cycles.mark(file)
+    mentions.add(resolver)
+    change.related.sort(key=lambda file: file.path)
+
+
+def _within_budget(files: list[ChangedFile]) -> list[ChangedFile]:
+    """The files whose imports and names are followed. That takes a parse, so a vast change has only some."""
+    chosen, size = [], 0
+    for file in files:
+        cost = len(file.before) + len(file.after)
+        if language_of(file.path) in CODE and not file.hunks_only and size + cost <= limits.FOLLOWED_BYTES:
+            chosen.append(file)
+            size += cost
+    return chosen

@@ -1,0 +1,91 @@
+"""The names that a change to one file alters or takes away."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from prparty.context.related.repository import stem_of
+from prparty.domain.changes import LineMap, added_lines, merge_spans, removed_lines
+from prparty.domain.patterns import regex
+from prparty.syntax.calls import assignment
+from prparty.syntax.document import Document, parse
+from prparty.syntax.functions import Function
+from prparty.syntax.languages import CODE, is_test_path, language_of
+from prparty.syntax.nodes import enclosing, text_of
+from prparty.v1.change_pb2 import ChangedFile
+
+_TYPES = ("interface_declaration", "type_alias_declaration", "enum_declaration", "type_spec", "export_specifier")
+# A command-line flag, or a setting such as an environment variable.
+_FLAG_OR_SETTING = regex(r"(?<=[\"'`])--[a-z][a-z0-9]*(?:-[a-z0-9]+)*(?=[\"'` =])|\b[A-Z][A-Z0-9]+(?:_[A-Z0-9]+)+\b")
+_SHORTEST_NAME = 3
+
+
+class AlteredNames(NamedTuple):
+    removed: set[str]  # definitions, flags and settings that the file no longer has
+    breaking: set[str]  # what other code may no longer reach or call as it did
+    edited: set[str]  # functions whose body changed
+
+
+def altered_names(file: ChangedFile) -> AlteredNames:
+    names = AlteredNames(set(), set(), set())
+    old_path = file.old_path or file.path
+    if not file.before or language_of(old_path) not in CODE or is_test_path(old_path):
+        return names
+    lost = "\n".join(line for _, line in removed_lines(file))
+    names.removed.update(name for name in _FLAG_OR_SETTING.findall(lost) if name not in file.after)
+    old = _definitions(parse(old_path, file.before), LineMap(file, from_new=False))
+    new = _definitions(parse(file.path, file.after), LineMap(file, from_new=True))
+    gained = "\n".join(line for _, line in added_lines(file))
+    for name, (signature, is_shared) in old.items():
+        if name not in new:
+            # A neighbour of the changed lines is in view on one side only.
+            if name in lost:
+                names.removed.add(name)
+                names.breaking.update([name] if is_shared else [])
+        elif is_shared and (signature, is_shared) != new[name]:
+            names.breaking.add(name)
+        elif is_shared and (lost or gained):
+            names.edited.add(name)
+    if file.old_path or not file.after:
+        names.breaking.add(stem_of(old_path))
+    for group in names:
+        group -= {name for name in group if len(name) < _SHORTEST_NAME or name.startswith("__")}
+    return names
+
+
+def _definitions(document: Document, line_map: LineMap) -> dict[str, tuple[object, bool]]:
+    """What the touched statements define: each name's parameters, and whether other files can use it."""
+    found = {}
+    for region in document.regions(merge_spans(line_map.touched())):
+        for name, node, signature in _defined_in(document, region):
+            found[name] = signature, _is_shared(document, name, node)
+    return found
+
+
+def _defined_in(document: Document, region: SgNode) -> Iterator[tuple[str, SgNode, object]]:
+    grammar = document.grammar
+    scopes = grammar.functions + grammar.closures
+    values = () if document.language == "java" else grammar.assignments
+    for node in document.nodes(*scopes, *grammar.classes, *_TYPES, *values, within=region):
+        if enclosing(node, scopes):
+            continue
+        if node.kind() in scopes:
+            function = Function(node, grammar)
+            by_keyword = document.language in ("python", "ruby")
+            shape = [(p.name if by_keyword else "", p.optional, p.keyword_only) for p in function.parameters]
+            is_constructor = function.name in ("__init__", "constructor", "initialize")
+            yield function.owner if is_constructor else function.name, node, shape
+        elif node.kind() not in values:
+            yield text_of(node.field("alias") or node.field("name")), node, None
+        elif not enclosing(node, grammar.classes):
+            yield from ((target.text(), node, None) for target in assignment(node).targets if target.is_leaf())
+
+
+def _is_shared(document: Document, name: str, node: SgNode) -> bool:
+    if document.language == "java":
+        return "private" not in text_of(next(iter(node.named_children()), None)).split()
+    if document.language in ("python", "go", "ruby"):
+        return True
+    exported_later = "module.exports" in document.text or "export {" in document.text
+    return exported_later or enclosing(node, ("export_statement",)) is not None

@@ -1,0 +1,97 @@
+"""The new tree, indexed for finding files, and the related files found so far."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from os.path import commonprefix
+
+from prparty.context import limits
+from prparty.context.skips import Skips
+from prparty.context.trees import Tree, folders_of
+from prparty.domain.changes import readable_files
+from prparty.syntax.languages import JAVASCRIPT, language_of
+from prparty.v1.change_pb2 import Change, ChangeKind, RelatedFile, Relation
+
+
+class Repository:
+    def __init__(self, change: Change, head: Tree, skips: Skips) -> None:
+        self.change, self.head = change, head
+        self._skips = skips
+        self.paths = set(head.paths)
+        self.changed = {file.path: file for file in readable_files(change)}
+        self.removed_paths = {
+            file.old_path or file.path
+            for file in change.files
+            if file.old_path or file.kind == ChangeKind.CHANGE_KIND_DELETED
+        } - self.paths
+        self._listed = {file.path for file in change.files}
+        self._texts: dict[str, str | None] = {}
+        self._related: dict[str, RelatedFile] = {}
+        self._links: set[tuple[str, str]] = set()
+        self._bytes_read = 0
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[str]]:
+        return self._grouped(stem_of)
+
+    @cached_property
+    def by_folder(self) -> dict[str, list[str]]:
+        return self._grouped(folder_of)
+
+    def _grouped(self, key: Callable[[str], str]) -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        for path in self.head.paths:
+            groups[key(path)].append(path)
+        return dict(groups)
+
+    def nearest(self, path: str, names: Iterable[str]) -> list[str]:
+        """The files of these names in the closest folder, at or above the path's own, that has any."""
+        found = ([folder + name for name in names if folder + name in self.paths] for folder in folders_of(path))
+        return next(filter(None, found), [])
+
+    def text(self, path: str) -> str | None:
+        """A file after the change. None if it is absent, left out by design, or past a limit."""
+        if path in self._listed:
+            return self.changed[path].after if path in self.changed and path in self.paths else None
+        if path not in self._texts:
+            is_wanted = self._bytes_read < limits.RELATED_BYTES and path in self.paths and not self.is_skipped(path)
+            text = self.head.text(path) if is_wanted else None
+            self._bytes_read += len(text or "")
+            self._texts[path] = None if text and self._skips.by_text(path, text) else text
+        return self._texts[path]
+
+    def is_skipped(self, path: str) -> bool:
+        return bool(self._skips.by_path(path))
+
+    def relate(self, path: str, relation: Relation.ValueType, for_path: str, text: str = "") -> RelatedFile | None:
+        """Adds an unchanged file to the change. A given text stands in for the file's own."""
+        if path not in self._related:
+            text = text or ("" if path in self._listed else self.text(path) or "")
+            if not text or len(self._related) >= limits.RELATED_FILES:
+                return None
+            self._related[path] = self.change.related.add(path=path, text=text)
+        file = self._related[path]
+        if relation not in file.relations:
+            file.relations.append(relation)
+        if (path, for_path) not in self._links:
+            self._links.add((path, for_path))
+            file.for_paths.append(for_path)
+        return file
+
+
+def folder_of(path: str) -> str:
+    return path[: path.rfind("/") + 1]
+
+
+def stem_of(path: str) -> str:
+    return path[path.rfind("/") + 1 :].partition(".")[0]
+
+
+def family_of(path: str) -> str:
+    """Languages whose files can import each other are one family."""
+    language = language_of(path)
+    return "javascript" if language in JAVASCRIPT else language
+
+
+def closest_first(paths: Iterable[str], origin: str) -> list[str]:
+    return sorted(paths, key=lambda path: (-commonprefix([path, origin]).count("/"), path.count("/"), path))

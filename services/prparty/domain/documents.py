@@ -1,0 +1,16 @@
+"""Documentation, and the names in it that can only mean code."""
+
+from prparty.domain.patterns import regex
+
+DOCUMENT_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
+
+_DISTINCTIVE = regex(r"--\w\w|_*[^\W_]+_+[^\W_]|.*[a-z][A-Z]")
+
+
+def is_document(path: str) -> bool:
+    return path.endswith(DOCUMENT_SUFFIXES)
+
+
+def is_distinctive(name: str) -> bool:
+    """A flag, or a name of several words. `save` or `User` may be plain English."""
+    return _DISTINCTIVE.match(name) is not None
