@@ -6,7 +6,7 @@ from prparty.context import limits
 from prparty.context.comparison import Comparison, Difference, Version
 from prparty.context.git import TooLarge
 from prparty.context.hunks import hunks_between, moves_between
-from prparty.context.skips import Skips, has_generated_mark, is_bulk_data, is_program, is_source
+from prparty.context.skips import Skips, is_bulk_data, is_program, is_source
 from prparty.context.text import decode, printable_path
 from prparty.context.trees import Tree
 from prparty.domain.changes import added_count, removed_count

@@ -28,4 +28,6 @@ def refuse_past(limit: int, amount: int, unit: str) -> None:
         raise PastLimit(
             f"the change has more than {limit:,} {unit}; review it in parts, or ignore paths in .prparty.toml"
         )
+
+
 FOLLOWED_BYTES = 4 * MEGABYTE  # of changed code, both sides, whose imports and names are followed

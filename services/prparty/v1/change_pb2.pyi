@@ -208,6 +208,7 @@ class ChangedFile(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     IMPORTS_FIELD_NUMBER: _builtins.int
     NEWLY_MARKED_GENERATED_FIELD_NUMBER: _builtins.int
+    VANISHED_NAMES_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     """The new path, or the old one of a deleted file."""
     old_path: _builtins.str
@@ -230,6 +231,10 @@ class ChangedFile(_message.Message):
     def imports(self) -> _containers.RepeatedCompositeFieldContainer[Global___Import]:
         """The new file's imports that lead to files of this repository."""
 
+    @_builtins.property
+    def vanished_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Symbols, flags and settings that this file loses, and that only documents still name."""
+
     def __init__(
         self,
         *,
@@ -244,10 +249,11 @@ class ChangedFile(_message.Message):
         reason: _builtins.str = ...,
         imports: _abc.Iterable[Global___Import] | None = ...,
         newly_marked_generated: _builtins.bool = ...,
+        vanished_names: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "hunks", b"hunks", "hunks_only", b"hunks_only", "imports", b"imports", "kind", b"kind", "newly_marked_generated", b"newly_marked_generated", "old_path", b"old_path", "path", b"path", "reason", b"reason", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "hunks", b"hunks", "hunks_only", b"hunks_only", "imports", b"imports", "kind", b"kind", "newly_marked_generated", b"newly_marked_generated", "old_path", b"old_path", "path", b"path", "reason", b"reason", "status", b"status", "vanished_names", b"vanished_names"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -295,13 +301,25 @@ class Import(_message.Message):
     SPECIFIER_FIELD_NUMBER: _builtins.int
     PATH_FIELD_NUMBER: _builtins.int
     NAMES_FIELD_NUMBER: _builtins.int
+    DEFERRED_FIELD_NUMBER: _builtins.int
+    IS_NEW_FIELD_NUMBER: _builtins.int
+    CYCLE_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     specifier: _builtins.str
     """As written, such as "@/lib/db"."""
     path: _builtins.str
+    """It may be a file that the change takes away. A Go package is its folder, with a slash at the end."""
+    deferred: _builtins.bool
+    """For types only, or inside a function, so not loaded with the importing file."""
+    is_new: _builtins.bool
+    """Set when the importing file loads this one with itself, and did not before the change."""
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names that it binds in the importing file."""
+
+    @_builtins.property
+    def cycle(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For a new import that closes a cycle: the files from `path` to the one that imports the importing file."""
 
     def __init__(
         self,
@@ -310,10 +328,13 @@ class Import(_message.Message):
         specifier: _builtins.str = ...,
         path: _builtins.str = ...,
         names: _abc.Iterable[_builtins.str] | None = ...,
+        deferred: _builtins.bool = ...,
+        is_new: _builtins.bool = ...,
+        cycle: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["line", b"line", "names", b"names", "path", b"path", "specifier", b"specifier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cycle", b"cycle", "deferred", b"deferred", "is_new", b"is_new", "line", b"line", "names", b"names", "path", b"path", "specifier", b"specifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -330,6 +351,7 @@ class RelatedFile(_message.Message):
     RELATIONS_FIELD_NUMBER: _builtins.int
     FOR_PATHS_FIELD_NUMBER: _builtins.int
     SYMBOLS_FIELD_NUMBER: _builtins.int
+    IMPORTS_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     text: _builtins.str
     @_builtins.property
@@ -342,6 +364,10 @@ class RelatedFile(_message.Message):
     def symbols(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """For a mention, the symbols that it names."""
 
+    @_builtins.property
+    def imports(self) -> _containers.RepeatedCompositeFieldContainer[Global___Import]:
+        """For code that names a symbol which is removed or has a new signature, its imports."""
+
     def __init__(
         self,
         *,
@@ -350,10 +376,11 @@ class RelatedFile(_message.Message):
         relations: _abc.Iterable[Global___Relation.ValueType] | None = ...,
         for_paths: _abc.Iterable[_builtins.str] | None = ...,
         symbols: _abc.Iterable[_builtins.str] | None = ...,
+        imports: _abc.Iterable[Global___Import] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["for_paths", b"for_paths", "path", b"path", "relations", b"relations", "symbols", b"symbols", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["for_paths", b"for_paths", "imports", b"imports", "path", b"path", "relations", b"relations", "symbols", b"symbols", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -79,7 +79,9 @@ def _watch(process: "subprocess.Popen[bytes]", repository: Path, settings: Clone
                 stderr = process.communicate(timeout=_WATCH_SECONDS)[1]
             if size_of(repository) > settings.clone_megabytes * MEGABYTE:
                 discard(repository)
-                raise PastLimit(f"the repository is larger than {settings.clone_megabytes} MiB (PRPARTY_CLONE_MEGABYTES)")
+                raise PastLimit(
+                    f"the repository is larger than {settings.clone_megabytes} MiB (PRPARTY_CLONE_MEGABYTES)"
+                )
             if stderr is not None:
                 return stderr.decode(errors="replace")
             if time.monotonic() > ends_at:
@@ -105,9 +107,13 @@ def _error(complaint: str, url: RemoteUrl, revisions: Sequence[str]) -> PrPartyE
 
     if says("couldn't find remote ref", "not our ref", "unadvertised object"):
         named = [revision for revision in revisions if f" {revision}\n" in complaint] or revisions
-        return BadInput(f"{url} has no revision {' or '.join(map(repr, named))}; give a branch, a ref or a full commit id")
+        return BadInput(
+            f"{url} has no revision {' or '.join(map(repr, named))}; give a branch, a ref or a full commit id"
+        )
     if says("could not read Username", "Authentication failed", "error: 401", "error: 403"):
-        return PermissionDenied(f"{url.host} refused access to {url.path[1:]}; check the name and PRPARTY_GIT_CREDENTIALS")
+        return PermissionDenied(
+            f"{url.host} refused access to {url.path[1:]}; check the name and PRPARTY_GIT_CREDENTIALS"
+        )
     if says("' not found", "error: 404", "is this a git repository"):
         return BadInput(f"there is no repository at {url}")
     if says("error: 30"):

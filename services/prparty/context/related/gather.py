@@ -29,7 +29,6 @@ def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_mod
         add_imports(repository, resolver, file)
         cycles.mark(file)
     mentions.add(resolver)
-    change.related.sort(key=lambda file: file.path)
 
 
 def _within_budget(files: list[ChangedFile]) -> list[ChangedFile]:

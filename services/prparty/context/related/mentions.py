@@ -88,7 +88,12 @@ class Mentions:
             return
         repository, pattern = self._repository, _any_of(self._removed)
         names = {name for path in documents for name in pattern.findall(repository.text(path) or "")}
-        names -= {name for file in repository.changed.values() if not is_document(file.path) for name in pattern.findall(file.after)}
+        names -= {
+            name
+            for file in repository.changed.values()
+            if not is_document(file.path)
+            for name in pattern.findall(file.after)
+        }
         elsewhere = repository.head.start_search(sorted(names), [f":!*{end}" for end in DOCUMENT_SUFFIXES]).paths()
         for path in elsewhere:
             if names and path not in repository.changed:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from os.path import commonprefix
 
 from prparty.context import limits
 from prparty.context.skips import Skips
@@ -94,4 +93,9 @@ def family_of(path: str) -> str:
 
 
 def closest_first(paths: Iterable[str], origin: str) -> list[str]:
-    return sorted(paths, key=lambda path: (-commonprefix([path, origin]).count("/"), path.count("/"), path))
+    folders = folders_of(origin)
+
+    def distance(path: str) -> tuple[int, int, str]:
+        return next(steps for steps, folder in enumerate(folders) if path.startswith(folder)), path.count("/"), path
+
+    return sorted(paths, key=distance)

@@ -63,7 +63,12 @@ def _check_file(file: ChangedFile) -> None:
     if file.status != FileStatus.FILE_STATUS_UNSPECIFIED:
         raise BadInput(f"{file.path!r}: a file's status is skipped, failed or unset")
     is_added, is_deleted = file.kind == ChangeKind.CHANGE_KIND_ADDED, file.kind == ChangeKind.CHANGE_KIND_DELETED
-    if not file.kind or file.kind not in ChangeKind.values() or (is_added and file.before) or (is_deleted and file.after):
+    if (
+        not file.kind
+        or file.kind not in ChangeKind.values()
+        or (is_added and file.before)
+        or (is_deleted and file.after)
+    ):
         raise BadInput(f"{file.path!r}: its kind is missing, or doesn't fit its texts")
     if left_out := problem_with(file.path, file.after) or problem_with(file.path, file.before):
         file.status, file.reason = left_out

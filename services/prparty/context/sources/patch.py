@@ -13,8 +13,8 @@ from prparty.context.sources.mail import open_mail
 from prparty.context.sources.revisions import find_commit, require_commit
 from prparty.context.sources.unified_diff import FilePatch, clean, parse
 from prparty.context.text import decode
-from prparty.domain.changes import split_lines
 from prparty.context.trees import CommitTree, EmptyTree, PatchedTree, Tree, WorkingTree
+from prparty.domain.changes import split_lines
 from prparty.runtime.deadlines import checkpoint
 from prparty.runtime.errors import BadInput
 from prparty.v1.change_pb2 import Hunk

@@ -85,5 +85,7 @@ def _hunks(original: list[_Line], current: list[_Line]) -> Iterator[Hunk]:
     for old, line in enumerate([*original, end], 1):
         if new := new_numbers.get(line):
             if (old, new) != (old_start, new_start):
-                yield Hunk(old_start=old_start, old_count=old - old_start, new_start=new_start, new_count=new - new_start)
+                yield Hunk(
+                    old_start=old_start, old_count=old - old_start, new_start=new_start, new_count=new - new_start
+                )
             old_start, new_start = old + 1, new + 1
