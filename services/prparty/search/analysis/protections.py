@@ -1,0 +1,66 @@
+"""Tells protective code by its name: what escapes, what validates, and what decides who may act."""
+
+from functools import lru_cache
+
+from prparty.domain.patterns import regex
+from prparty.domain.secret_names import name_words, vocabulary
+
+_CONVERSIONS = vocabulary(
+    "int float bool len Number Boolean parseInt parseFloat parseLong Atoi Itoa ParseInt FormatInt to_i to_f UUID "
+    "Integer round toFixed isoformat toISOString strftime hexdigest reverse url_for static urlsafe_b64encode"
+)
+# Each is matched against a name's words, joined by spaces. The first that matches gives the kind of fault.
+_ESCAPERS = {
+    "security/path_traversal": regex(
+        r"(sanitiz|sanitis|secure|safe|clean)\w* (file ?name|path|join)|^basename$|path clean|^filepath (base|clean)$"
+    ),
+    "security/injection": regex(
+        r"(quote|escape|sanitize) (ident|literal|sql|like|table|column|shell|arg|ldap|filter|csv|formula|reg ?ex)"
+        r"|(shell|sql|shlex|ldap) ?(quote|escape)|^quote( meta| plus)?$|^encode uri|(query|path) escape"
+        r"|^url ?(encode|quote)$"
+    ),
+    "security/exposure": regex(
+        r"\b(redact|scrub|obfuscate|censor|anonymi[sz]e)|^mask\b"
+        r"|(strip|hide|omit|remove|filter) (secret|password|credential|sensitive|token)"
+    ),
+    "security/xss": regex(
+        r"\b(escape|escaped|escapejs|sanitiz\w+|sanitis\w+|purify|bleach|xss)\b|^(h|esc)$|strip ?(tags|html)"
+        r"|clean html|html (encode|clean)|encode (for )?html|^format html|^safe (url|href|link)$"
+    ),
+}
+_VALIDATOR = regex(r"\b(valid\w*|verif\w+|check|assert|ensure|allowed|safe|matches|fullmatch|match string)\b")
+_ACCESS = regex(
+    r"\b(authori[sz]\w+|authenticat\w+|auth[zn]?|permissions?|perms?|csrf|xsrf|forgery|acl|rbac|superuser|secured)\b"
+    r"|\b(login|log in|signin|sign in|staff|admins?|roles?|owner|sudo|jwt|token|mfa|scopes?) (required|only|guard)\b"
+    r"|\b(requires?|req|ensure|check|verify|assert|must|has|is|only|validate)( be| any| site| repo| org| valid)?"
+    r" (login|logged in|signed in|sign in|admin|staff|owner|ownership|roles?|access|member|signature|scopes?)\b"
+    r"|\b(can|cannot|may) (read|write|view|edit|update|delete|manage|access|admin|create|modify|change|publish)\b"
+    r"|^(can|cannot|use guards|roles|roles allowed|user passes test|require user|rate ?limit\w*|throttle|helmet)$"
+    r"|\b(rate limiter|allowed to|owned by|access check|is logged|is signed)\b"
+)
+
+
+@lru_cache(maxsize=4096)
+def _spoken(name: str) -> str:
+    return " ".join(name_words(name[:200]))
+
+
+@lru_cache(maxsize=4096)
+def escapes_against(name: str) -> str | None:
+    """The kind of fault that a function of this name prevents."""
+    return next((kind for kind, pattern in _ESCAPERS.items() if pattern.search(_spoken(name))), None)
+
+
+def cleans(name: str) -> bool:
+    """Whether a function of this name returns something harmless, whatever it is given."""
+    return name in _CONVERSIONS or name in ("Base", "clean") or escapes_against(name) is not None
+
+
+def is_validator(name: str) -> bool:
+    return _VALIDATOR.search(_spoken(name)) is not None
+
+
+@lru_cache(maxsize=4096)
+def controls_access(name: str) -> bool:
+    spoken = _spoken(name)
+    return _ACCESS.search(spoken) is not None and not spoken.startswith(("skip ", "no ")) and "exempt" not in spoken
