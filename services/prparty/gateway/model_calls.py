@@ -115,7 +115,7 @@ class ModelCalls:
                     self._unusable[model] = response.failure
                 elif not cause:
                     slots.answered(turn)
-                if cause not in (TIMEOUT, BUSY) or not slots.missed(turn, timed_out=cause == TIMEOUT):
+                if cause not in (TIMEOUT, BUSY) or not await slots.missed(turn, timed_out=cause == TIMEOUT):
                     break
                 if stage == Stage.STAGE_VOICE and not slots.answers_during(turn):
                     break  # wording is not worth a second deadline, unless the call merely stood in a queue

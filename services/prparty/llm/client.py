@@ -131,8 +131,7 @@ async def _text(model: ModelSettings, chat: Chat, usage: Usage) -> str:
 def _check_whole(model: ModelSettings, completion: Completion, sent: str) -> None:
     """All of these arrive with status 200."""
     if completion.input_tokens and was_cut(sent, completion.input_tokens):
-        read = f"{completion.input_tokens} of about {estimate_tokens(sent)} tokens"
-        raise failures.overflowed(model, f"the server cut the prompt: only {read} fit")
+        raise failures.overflowed(model, f"the server cut the prompt: only {completion.input_tokens} tokens fit")
     if completion.stop == "window":
         raise failures.overflowed(model)
     if completion.stop == "length":

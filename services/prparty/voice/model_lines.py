@@ -15,7 +15,7 @@ from prparty.v1.finding_pb2 import Finding
 from prparty.v1.voice_pb2 import SpeakRequest, SpeakResponse
 
 _LONGEST_LINE = 700  # characters
-_CITATION = r"\b(?:CWE|CVE|GHSA|RFC|WCAG)[- ]?\d[\w.-]*\w|\bOWASP\b|\bA\d\d:\d{4}|https?://[^\s`)]*\w|www\.\S*\w"
+_CITATION = r"\b(?:CWE|CVE|GHSA|RFC|WCAG)[- ]?\d(?:[\w.-]*\w)?|\bOWASP\b|\bA\d\d:\d{4}|https?://[^\s`)]*\w|www\.\S*\w"
 _SHORTEST_TELLING_WORD = 5
 
 

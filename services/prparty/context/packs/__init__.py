@@ -11,7 +11,7 @@ from prparty.v1.change_pb2 import Change
 from prparty.v1.pack_pb2 import Pack
 
 # The most diff in one pack. Groups fall short of it, and come to about 6,000 tokens.
-_DIFF_TOKENS = 9000
+_DIFF_TOKENS = 8000
 
 
 def build_packs(change: Change, pack_tokens: int) -> list[Pack]:

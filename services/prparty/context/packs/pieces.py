@@ -21,7 +21,7 @@ _WHOLE_TEST = 40
 _HEADING_LINES = 5
 _WHOLE_FILE = 3500  # characters
 _NEIGHBOUR_CHARACTERS = 5000  # for the file's own definitions and callers
-_LINE_PREFIX_TOKENS = 2
+_LEAST_LINE_WEIGHT = 14  # tokens; a short line takes as much thought as a usual one
 _KEPT_LINE_DISCOUNT = 3  # unchanged lines ask less of a reader, so they count for a third
 
 
@@ -56,12 +56,9 @@ def touched_functions(file: ChangedFile) -> list[str]:
 
 def _piece(file: ChangedFile, excerpt: Excerpt) -> Piece:
     tokens = excerpt_tokens(excerpt)
-    diff = sum(
-        estimate_tokens(passage.text) + _LINE_PREFIX_TOKENS * passage.text.count("\n")
-        for passage in excerpt.passages
-        if passage.kind != PassageKind.PASSAGE_KIND_KEPT
-    )
-    return Piece(file, excerpt, max(min(diff, tokens), tokens // _KEPT_LINE_DISCOUNT), tokens)
+    diff = "\n".join(each.text for each in excerpt.passages if each.kind != PassageKind.PASSAGE_KIND_KEPT)
+    weight = max(estimate_tokens(diff), _LEAST_LINE_WEIGHT * diff.count("\n"), tokens // _KEPT_LINE_DISCOUNT)
+    return Piece(file, excerpt, weight, tokens)
 
 
 def _note(file: ChangedFile) -> str:
