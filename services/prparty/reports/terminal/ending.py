@@ -50,3 +50,6 @@ def show_verdict(screen: Screen, result: ReviewResult, *, plain: bool) -> None:
     screen.write(screen.dotted(damage, wording.tally(result.findings)), indent=indent)
     spent = screen.dotted(file_tally(result), f"{result.duration_ms / 1000:.2f} s", wording.usage_text(result.usage))
     screen.write(line(spent, "dim"), indent=indent)
+    for stage, usage in sorted(result.usage.stages.items()):
+        if used := wording.usage_text(usage):
+            screen.write(line(f"{stage}: {used}", "dim"), indent=indent + "  ")

@@ -27,6 +27,7 @@ class TerminalView:
         self._battle = Battle(self._screen)
         self._progress = Progress()
         self._model = ""
+        self._has_files = False
         self._doing = "Reading the change"
 
     def __enter__(self) -> Self:
@@ -46,14 +47,15 @@ class TerminalView:
             case "review_complete":
                 self._end(event.review_complete)
                 return
-            case _ if not self._plain:
+            case _ if self._has_files and not self._plain:
                 self._role_play(event)
         self._progress.show(self._doing)
 
     def _start(self, start: ReviewStart) -> None:
         self._model = start.model
         self._doing = "Running the rules"
-        if not start.files:
+        self._has_files = start.files > 0
+        if not self._has_files:
             return
         screen = self._screen
         size = f"{counted(start.files, 'file')}, +{start.added_lines:,} -{start.removed_lines:,}"
