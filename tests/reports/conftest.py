@@ -55,7 +55,18 @@ def omissions():
 @pytest.fixture
 def fill_with():
     """Puts a text into every field of a message that could hold words from a change or a model."""
-    fields = {"title", "explanation", "code_snippet", "suggested_fix", "file", "path", "reason", "text", "topic", "rule"}
+    fields = {
+        "title",
+        "explanation",
+        "code_snippet",
+        "suggested_fix",
+        "file",
+        "path",
+        "reason",
+        "text",
+        "topic",
+        "rule",
+    }
 
     def fill(message, text):
         for field, value in message.ListFields():

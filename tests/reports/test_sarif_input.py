@@ -13,7 +13,11 @@ from prparty.v1.finding_pb2 import Severity
 
 def entry(uri="src/a.py", artifact=None, **fields):
     place = {"artifactLocation": artifact or {"uri": uri}, "region": {"startLine": 4}}
-    return {"ruleId": "R1", "message": {"text": "It is odd. Very."}, "locations": [{"physicalLocation": place}]} | fields
+    return {
+        "ruleId": "R1",
+        "message": {"text": "It is odd. Very."},
+        "locations": [{"physicalLocation": place}],
+    } | fields
 
 
 def log(*results, rules=(), **run):

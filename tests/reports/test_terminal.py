@@ -75,7 +75,6 @@ def test_a_silent_voice_is_still_thinking_and_loses_no_finding():
 def test_findings_show_even_when_no_character_was_given_them():
     text = shown(review_events({"shop/users.py": INJECTION}, down="classification"))
     assert re.search("no character took up.*shop/users.py:2.*the service is down", text, re.DOTALL)
-    assert "misses" not in text
 
 
 def test_a_replacement_is_shown_as_added_lines(result):

@@ -35,7 +35,7 @@ def code_block(code: str, language: str = "") -> str:
 
 def _escape_prose(text: str) -> str:
     text = re.sub(r"[\\`*_\[\]<>&|~#$!{}]", r"\\\g<0>", text)
-    return re.sub(r"@|[#!](?=\d)|:(?=//)|\bwww(?=\.)|\bGH(?=-\d)", rf"\g<0>{_BREAK}", text, flags=re.IGNORECASE)
+    return re.sub(r"@|[#!](?=\d)|:(?=//)|www(?=\.)|\bGH(?=-\d)", rf"\g<0>{_BREAK}", text, flags=re.IGNORECASE)
 
 
 def _longest_run(text: str) -> int:
