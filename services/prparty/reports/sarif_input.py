@@ -51,7 +51,7 @@ def read_sarif(path: Path | str, root: Path | str = ".") -> list[Finding]:
 
     A log that cannot be trusted to be whole is refused, since its silence would pass for a clean result.
     """
-    findings = []
+    findings: list[Finding] = []
     for run in _read_log(Path(path)).runs:
         if run.results is None or not all(invocation.execution_successful for invocation in run.invocations):
             raise BadInput(f"{path}: {run.tool.driver.name} reports that it did not finish")

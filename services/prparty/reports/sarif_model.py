@@ -20,7 +20,7 @@ class Message(Part):
 
 class Properties(Part):
     tags: tuple[str, ...] = ()
-    security_severity: float | str | None = Field(None, alias="security-severity")
+    security_severity: float | str | None = Field(default=None, alias="security-severity")
 
 
 class Configuration(Part):

@@ -5,7 +5,7 @@ from textwrap import dedent
 
 from markupsafe import Markup, escape
 from pygments.lexers import TextLexer, get_lexer_by_name
-from pygments.token import Token
+from pygments.token import Token, is_token_subtype
 from pygments.util import ClassNotFound
 
 from prparty.reports.text import inert
@@ -26,7 +26,7 @@ def highlighted(code: str, path: str) -> list[Markup]:
         lexer = TextLexer(stripnl=False)
     rows: list[list[str]] = [[]]
     for token, text in lexer.get_tokens(dedent(inert(code))):
-        name = next((name for kind, name in _CLASSES.items() if token in kind), "")
+        name = next((name for kind, name in _CLASSES.items() if is_token_subtype(token, kind)), "")
         for index, piece in enumerate(text.split("\n")):
             if index:
                 rows.append([])

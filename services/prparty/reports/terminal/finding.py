@@ -61,7 +61,7 @@ def _show_code(screen: Screen, finding: Finding, code: str, sign: str, gutter: T
         return Text.assemble(gutter, line(f"{mark:>{digits}} {screen.glyphs.margin} ", style))
 
     for number, row in enumerate(rows, finding.line_start):
-        screen.write(row, indent=margin(sign or number), hang=margin(""))
+        screen.write_code(row, indent=margin(sign or number), hang=margin(""))
     if not sign and finding.line_start + len(rows) <= finding.line_end:
         screen.row(margin(""), line(f"... to line {finding.line_end}", "dim"))
 

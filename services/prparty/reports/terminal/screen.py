@@ -59,6 +59,15 @@ class Screen:
         for number, row in enumerate(self.wrap(Text.assemble(*parts), len(indent))):
             self.row(hang if number and hang is not None else indent, row)
 
+    def write_code(self, code: Text, *, indent: Text, hang: Text) -> None:
+        """The rest of a long line goes further in than its start, so that the code keeps its shape."""
+        first, *rest = self.wrap(code, len(indent))
+        self.row(indent, first)
+        if rest:
+            depth = len(code) - len(code.plain.lstrip())
+            further = hang + " " * min(depth + 4, self.width // 4)
+            self.write(code[len(code) - len(code.plain[len(first) :].lstrip()) :], indent=further)
+
     def wrap(self, text: Text, indent: int) -> list[Text]:
         return list(text.wrap(self.console, max(self.width - indent, NARROWEST_TEXT)))
 
