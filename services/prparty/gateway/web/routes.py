@@ -7,12 +7,14 @@ from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
 from prparty.demos import NAMES, change_of, demo_named
+from prparty.domain.council import AGENTS, METRICS, ROUNDS
 from prparty.domain.words import word
 from prparty.reports import wording
 from prparty.reports.json_form import to_json
 from prparty.reports.look import stylesheet, templates
 from prparty.runtime.errors import NotFound
 from prparty.scoring.damage import BLOCKING_DAMAGE, CHANGES_DAMAGE
+from prparty.v1.evaluation_pb2 import Agent
 from prparty.v1.finding_pb2 import Action
 from prparty.v1.review_pb2 import Verdict
 
@@ -65,6 +67,9 @@ def _rules() -> dict[str, Any]:
         "notAnApproval": wording.NOT_AN_APPROVAL,
         "alsoIncomplete": wording.ALSO_INCOMPLETE,
         "unvalidated": wording.UNVALIDATED,
+        "metrics": [{"name": scale.name, "label": scale.label, "inHours": scale.in_hours} for scale in METRICS],
+        "agents": {word(Agent, agent): name for agent, name in AGENTS.items()},
+        "rounds": ROUNDS,
         "blockingDamage": BLOCKING_DAMAGE,
         "changesDamage": CHANGES_DAMAGE,
     }

@@ -2,26 +2,16 @@
 
 import { byId, el, fill, prose } from "./dom.js";
 import { gapItem } from "./result.js";
-import { dotted, spoken } from "./wording.js";
-
-const METRICS = {
-  code_quality: "Code quality",
-  test_coverage: "Test coverage",
-  code_complexity: "Simplicity",
-  functional_impact: "Functional impact",
-  ideal_time_hours: "Ideal time",
-  actual_time_hours: "Actual time",
-  technical_debt_hours: "Technical debt",
-};
+import { dotted, RULES, spoken } from "./wording.js";
 
 export function showCouncil(evaluation) {
   const { metrics, gaps, recommendations, disagreements, rounds, unscored_reason, notice } = evaluation;
   const scores = [
     el("dl.scores.totals", total("Overall", evaluation.overall_score), total("Quality", evaluation.quality_score)),
-    el("dl.scores", Object.keys(METRICS).map((name) => metric(name, metrics[name]))),
+    el("dl.scores", RULES.metrics.map((scale) => metric(scale, metrics[scale.name]))),
   ];
   const disputes = disagreements.map(({ between, point, settled_by }) =>
-    `${between.map(spoken).join(" and ")}: ${point} Settled by: ${settled_by}`);
+    `${between.map((agent) => RULES.agents[agent]).join(" and ")}: ${point} Settled by: ${settled_by}`);
   const card = el(
     "div.card.padded.stack",
     unscored_reason ? el("p", unscored_reason) : scores,
@@ -38,13 +28,12 @@ function total(name, score) {
   return el("div", el("dt", name), el("dd", score === null ? "missing" : [el("b", score.toFixed(1)), " / 10"]));
 }
 
-function metric(name, figure) {
-  if (!figure) return el("div", el("dt", METRICS[name]), el("dd", "missing"));
-  const inHours = name.endsWith("_hours");
-  const meter = !inHours && Object.assign(el("meter"), { max: 10, value: figure.value, ariaLabel: METRICS[name] });
+function metric({ label, inHours }, figure) {
+  if (!figure) return el("div", el("dt", label), el("dd", "missing"));
+  const meter = !inHours && Object.assign(el("meter"), { max: 10, value: figure.value, ariaLabel: label });
   const confidence = figure.confidence !== "unspecified" && `${figure.confidence} confidence`;
   const basis = el("p.faint", dotted(spoken(figure.basis), confidence, figure.figures));
-  return el("div", el("dt", METRICS[name]), el("dd", el("b", figure.value.toFixed(1)), inHours ? " h" : " / 10", meter, basis));
+  return el("div", el("dt", label), el("dd", el("b", figure.value.toFixed(1)), inHours ? " h" : " / 10", meter, basis));
 }
 
 function advice(heading, texts) {
@@ -53,6 +42,6 @@ function advice(heading, texts) {
 
 function round({ number, turns }) {
   const said = (turn) => (turn.absent ? `Absent: ${turn.absence_reason}` : prose(turn.position));
-  const items = turns.map((turn) => el("li", el("b", spoken(turn.agent)), " ", said(turn)));
-  return el("details", el("summary", `Round ${number}`), el("ul.rows.padded", items));
+  const items = turns.map((turn) => el("li", el("b", RULES.agents[turn.agent]), " ", said(turn)));
+  return el("details", el("summary", `Round ${number}: ${RULES.rounds[number]}`), el("ul.rows.padded", items));
 }

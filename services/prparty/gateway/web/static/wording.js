@@ -4,7 +4,7 @@ export const RULES = JSON.parse(document.getElementById("rules").textContent);
 
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-export const spoken = (name) => name.replace(/^qa|^./, (start) => start.toUpperCase()).replaceAll("_", " ");
+export const spoken = (name) => name.replace(/^./, (start) => start.toUpperCase()).replaceAll("_", " ");
 
 export function place({ file, line_start, line_end }) {
   return `${file}:${line_start}${line_end > line_start ? `-${line_end}` : ""}`;
