@@ -28,7 +28,11 @@ _ESCAPERS = {
         r"|clean html|html (encode|clean)|encode (for )?html|^format html|^safe (url|href|link)$"
     ),
 }
-_VALIDATOR = regex(r"\b(valid\w*|verif\w+|check|assert|ensure|allowed|safe|matches|fullmatch|match string)\b")
+_MARKUP = vocabulary(
+    "html svg icon markup markeddown rendered render sanitized sanitised sanitize safe escaped clean cleaned css "
+    "template highlighted json widget"
+)
+_VALIDATOR = regex(r"\b(valid\w*|verif\w+|check|assert|ensure|allowed|is safe|matches|fullmatch|match string)\b")
 _ACCESS = regex(
     r"\b(authori[sz]\w+|authenticat\w+|auth[zn]?|permissions?|perms?|csrf|xsrf|forgery|acl|rbac|superuser|secured)\b"
     r"|\b(login|log in|signin|sign in|staff|admins?|roles?|owner|sudo|jwt|token|mfa|scopes?) (required|only|guard)\b"
@@ -64,3 +68,8 @@ def is_validator(name: str) -> bool:
 def controls_access(name: str) -> bool:
     spoken = _spoken(name)
     return _ACCESS.search(spoken) is not None and not spoken.startswith(("skip ", "no ")) and "exempt" not in spoken
+
+
+def sounds_like_markup(expression: str) -> bool:
+    """Whether its names say that it is HTML on purpose, or was made safe."""
+    return not _MARKUP.isdisjoint(name_words(expression[:200]))

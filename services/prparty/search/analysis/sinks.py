@@ -8,7 +8,9 @@ from typing import Literal, NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.domain.secrets import mask
 from prparty.search.analysis.data_flow import DataFlow, Trust
+from prparty.search.analysis.string_building import holes
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
 from prparty.syntax.languages import JAVASCRIPT
@@ -57,7 +59,7 @@ _SINKS: dict[str, dict[Danger, str]] = {
         "c|ctx.File|SendFile|FileAttachment c|ctx.SaveUploadedFile:1",
         "url": "http|client|DefaultClient.Get|Post|Head|PostForm http.NewRequest:1 http.NewRequestWithContext:2",
         "redirect": "http.Redirect:2 c|ctx.Redirect:*",
-        "html": "template.HTML|JS|HTMLAttr *.ReplaceWithHtml|SetHtml|AppendHtml",
+        "html": "template.HTML|JS|HTMLAttr",
         "response": "w.Write io.WriteString:1 fmt.Fprintf|Fprint:*",
     },
     "java": {
@@ -92,6 +94,11 @@ _RECEIVERS: dict[str, Danger] = {
 }
 _PROPERTIES: dict[str, Danger] = {"innerHTML": "html", "outerHTML": "html", "__html": "html", "href": "redirect"}
 _STARTS_SHELL = regex(r"""["'](?:/\w+/)?(?:sh|bash|zsh|cmd|powershell)["'],\s*["'][-/]c""")
+_OWN_PATH = regex(r"""^(?:new )?(?:URL|urljoin)\(["'`]/\w|originalUrl|nextUrl(?!\.search)|URL\.Path|(?i:refer)""")
+_TOOLING = regex(
+    r"(?i)(^|/)(migrat\w+|seeds?|scripts?|tools?|bin|build|tasks|alembic|fixtures|examples?|bench\w*|\.github)/"
+    r"|(^|/)(setup|\w*file|[\w.]+\.config)\.\w+$|\.rake$"
+)
 
 
 class Sink(NamedTuple):
@@ -118,10 +125,26 @@ def untrusted_flows(code: Code, danger: Danger) -> Iterator[Flow]:
             yield Flow(sink, quoted(source))
 
 
+def chosen_hosts(code: Code, danger: Danger) -> Iterator[Flow]:
+    """The flows into an address whose host the input decides, and not just its path or query."""
+    flow = code.shared(DataFlow)
+    for found in untrusted_flows(code, danger):
+        for value in flow.values(found.sink.value) or [found.sink.value]:
+            for before, hole in holes(flow.spelled_out(value)):
+                is_at_host = before in ("", "//", "http://", "https://")
+                if is_at_host and flow.origin(hole).trust == Trust.UNTRUSTED and not _OWN_PATH.search(hole.text()):
+                    yield found
+
+
+def is_tooling(path: str) -> bool:
+    """Whether the file is run by the project's own people, and not on behalf of its users."""
+    return _TOOLING.search(path) is not None
+
+
 def quoted(node: SgNode) -> str:
     """An expression, short enough for a sentence."""
-    text = " ".join(node.text()[:400].replace("`", "'").split())
-    return f"`{text}`" if len(text) <= 60 else f"`{text.partition('(')[0][:60]}…`"
+    text = " ".join(mask(node.text()[:400]).replace("`", "'").split())
+    return f"`{text}`" if len(text) <= 60 else f"`{text[:56].rstrip()}…`"
 
 
 @cache

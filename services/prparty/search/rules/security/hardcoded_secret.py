@@ -12,7 +12,7 @@ from prparty.search.engine.subjects import Code
 
 _DUMMY = regex(
     r"example|sample|dummy|fake|test|demo|mock|change_?-?(me|this|it)|placeholder|your|insecure|redacted|replace|secret"
-    r"|passw|local|default|dev|xxx|\.\.\.|\*\*\*|12345|abcde|(.)\1{5}|[<>{}]",
+    r"|p[a@]ssw|local|default|dev|xxx|\.\.\.|\*\*\*|12345|abcde|(.)\1{5}|[<>{}]",
     re.I,
 )
 _ILLUSTRATION = regex(

@@ -5,7 +5,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.data_flow import DataFlow, Trust
-from prparty.search.analysis.sinks import quoted, sinks
+from prparty.search.analysis.sinks import is_tooling, quoted, sinks
 from prparty.search.analysis.string_building import holes, literal_text, outermost, pieces
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -27,7 +27,6 @@ _IN_QUOTES = regex(r"(?:[=<>(,]|like|interval)\s*\\?'[%\w ]{0,20}$", re.I)
 _AS_VALUE = regex(r"(?:[\w\")]\s*(?:[=<>]|!=|<>|[<>]=)|\blike|\bin\s*\(|\b(?:order by|limit|offset))\s*$", re.I)
 _ORDERING = regex(r"(?i)sort|order|direction")
 _OWN_SQL = regex(r"(?i)placeholder|clause|sql|table|schema|quer(y|ies)\w|condition|\bmarks?\b|bind")
-_NOT_AT_RUN_TIME = regex(r"(?i)(^|/)(migrat\w+|seeds?|scripts?|alembic|fixtures|db/data)/")
 _MESSAGES = regex(r"(?i)error|exception|log|print|warn|debug|info|fatal")
 # These take objects too, which are bound.
 _TEXT_ONLY = (
@@ -101,7 +100,7 @@ def _is_executed(code: Code, text: SgNode) -> bool:
 
 def _is_unbound(code: Code, before: str, value: SgNode, trust: Trust) -> bool:
     name = text_of(value)[:200]
-    if trust == Trust.SAFE or _OWN_SQL.search(name) or _NOT_AT_RUN_TIME.search(code.path):
+    if trust == Trust.SAFE or _OWN_SQL.search(name) or is_tooling(code.path):
         return False
     if _IN_QUOTES.search(before) and before.count("'") % 2:
         return trust == Trust.ARGUMENT or not ("(" in name or name.startswith(("self.", "this.")))

@@ -1,0 +1,191 @@
+"""The code that turns a request away: tests that refuse, calls that throw, decorators and middleware."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from prparty.domain.patterns import regex
+from prparty.domain.secret_names import name_words
+from prparty.search.analysis.protections import controls_access, is_validator
+from prparty.search.analysis.removals import NAME
+from prparty.search.engine.subjects import Code
+from prparty.syntax.calls import Call, string_value
+from prparty.syntax.functions import Function
+from prparty.syntax.nodes import enclosing, field, parts, text_of
+
+ROUTE_METHODS = (
+    "get",
+    "post",
+    "put",
+    "patch",
+    "delete",
+    "all",
+    "route",
+    "use",
+    "group",
+    "handle",
+    "handlefunc",
+    "with",
+)
+_IFS = ("if_statement", "elif_clause", "if", "unless", "if_modifier", "unless_modifier")
+_DENIAL = regex(
+    r"\b40[13]\b|(?i:forbidden|unauthori[sz]ed|unauthenticated|permission_?(?:denied|error)|access_?denied|no_?access"
+    r"|not_?authori[sz]ed|not allowed|Authori[sz]ationError|AuthenticationError|AuthenticationFailed|SuspiciousOp)"
+)
+_EXIT = regex(r"\b(?:return|raise|throw|abort|continue|redirect_to|head|next|panic|errors\.add)\b")
+_FAILURE = regex(r"\b(?:raise|throw|abort|false|False|4\d\d)\b|[Ee]rr|NotFound|BadRequest|not_found|redirect")
+# What a test is about, by its words and those of its message. The first that matches counts.
+_SUBJECTS = {
+    "security/csrf": regex(r"\b(csrf|xsrf|forgery)\b"),
+    "security/redirect": regex(r"\b(safe|valid|local|allowed|same site)( \w+)? redirect|is safe url|allowed host and"),
+    "security/ssrf": regex(
+        r"\b(is (private|loopback|link local|internal ip)|private (ip|address|network)|ssrf|blocked (host|local))\b"
+        r"|\b(url|uri)\b.*\b(host|hostname|scheme|protocol)\b|\ballowed (host|domain|origin|scheme|protocol)"
+    ),
+    "security/path_traversal": regex(
+        r"\btraversal|\bdotdot\b|\b(realpath|commonpath|is relative to|filepath is local|is symlink|malicious path)\b"
+        r"|\b(has prefix|starts ?with)\b.*\b(root|dir|folder|base)\b"
+    ),
+    "security/auth": regex(r"\b(signature|hmac|(check|verify|compare) (password|token|otp)|is (expired|revoked))\b"),
+}
+_OWNER_TEST = regex(
+    r"(?i)(?:user|owner|author|creator|tenant|account|team|org|project)(?:[._]?id)?(?:\(\))? ?"
+    r"(?:!==? ?(?!nil|null|undefined|0)\w|\.equals)"
+)
+_DECLARATIONS = ("before_action", "before_filter", "prepend_before_action", "protect_from_forgery")
+
+
+class Guard(NamedTuple):
+    node: SgNode
+    test: SgNode  # the condition, or the guard itself
+    kind: str
+    place: str  # the function, route or class that it protects; empty for the whole file
+
+
+def kind_of_guard(text: str) -> str | None:
+    """What a test or a call of this wording protects against."""
+    text = text[:600]
+    spoken = " ".join(name_words(text.replace('".."', " dotdot ").replace("'..'", " dotdot ")))
+    subject = next((kind for kind, pattern in _SUBJECTS.items() if pattern.search(spoken)), None)
+    return subject or ("security/auth" if any(map(controls_access, NAME.findall(text))) else None)
+
+
+def refusal(node: SgNode) -> tuple[SgNode, bool] | None:
+    """For an `if` that only leaves: its condition, and the truth that makes it leave."""
+    condition, body = node.field("condition"), field(node, "consequence", "body")
+    if node.kind() not in _IFS or condition is None or body is None or len(body.text()) > 700:
+        return None
+    leaves = _EXIT.search(body.text()) or is_denial(node)
+    return (condition, not node.kind().startswith("unless")) if leaves else None
+
+
+def is_denial(node: SgNode) -> bool:
+    """Whether an `if` answers "forbidden" itself, and not in a nested test."""
+    body = text_of(field(node, "consequence", "body"))
+    return len(body) <= 700 and _DENIAL.search(body) is not None and "if " not in body
+
+
+def guards(code: Code) -> list[Guard]:
+    found = [*_tests(code), *_calls(code), *_marks(code)]
+    return [Guard(node, test, kind, place_of(node, code)) for node, test, kind in found]
+
+
+def place_of(node: SgNode, code: Code) -> str:
+    grammar = code.grammar
+    for holder in (node, *node.ancestors()):
+        kind = holder.kind()
+        if kind in ("decorated_definition", "export_statement"):
+            holder = field(holder, "definition", "declaration") or holder
+        elif kind == "decorator" and (parent := holder.parent()) and parent.kind() == "class_body":
+            holder = next((other for other in holder.next_all() if other.kind() != "decorator"), holder)
+        elif kind in grammar.calls and (route := route_of(Call(holder, grammar))):
+            return route
+        if holder.kind() in grammar.functions + grammar.closures and (name := Function(holder, grammar).qualified_name):
+            if not name.endswith("."):
+                return name
+        elif holder.kind() in grammar.classes:
+            return text_of(holder.field("name"))
+    return ""
+
+
+def route_of(call: Call) -> str:
+    """Such as "POST /orders", for a call that registers a route."""
+    if call.name.lower() not in ROUTE_METHODS or len(call.arguments) < 2:
+        return ""
+    path = string_value(call.arguments[0], call.grammar) or ""
+    return f"{call.name.upper()} {path}" if path.startswith("/") else ""
+
+
+def _tests(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
+    for node in code.nodes(*_IFS):
+        if found := refusal(node):
+            test, body = found[0], text_of(field(node, "consequence", "body"))
+            if (opening := node.field("initializer")) and "err" in test.text():  # Go's `if err := check(); err != nil`
+                name = next((call.name for call in code.document.calls(within=opening)), "")
+                test, kind = opening, _kind_of_call(name)
+            elif test.text().startswith("err "):
+                kind = None
+            else:
+                kind = kind_of_guard(test.text()) if _FAILURE.search(body) or is_denial(node) else None
+                is_owner_test = _OWNER_TEST.search(test.text()[:600]) and _FAILURE.search(body)
+                kind = kind or ("security/auth" if is_denial(node) or is_owner_test else None)
+            if kind:
+                yield node, test, kind
+
+
+def _kind_of_call(name: str) -> str | None:
+    words = name_words(name)
+    if words[:1] in (("authorize",), ("authorise",), ("authenticate",)):
+        return "security/auth"
+    if is_validator(name) or words[:1] in (("require",), ("must",)):
+        is_address_check = not {"url", "uri", "host", "ip"}.isdisjoint(words)
+        is_path_check = not {"path", "filename"}.isdisjoint(words)
+        return (
+            kind_of_guard(name)
+            or ("security/ssrf" if is_address_check else None)
+            or ("security/path_traversal" if is_path_check else None)
+        )
+    return None
+
+
+def _calls(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
+    """Checks that stand as statements, and middleware among a route's arguments."""
+    for call in code.calls:
+        if call.name in _DECLARATIONS or call.name.lower() in ROUTE_METHODS:
+            if call.name in _DECLARATIONS or call.name in ("use", "Use", "With") or route_of(call):
+                last = None if call.name.lower() in ("use", "with", "group", *_DECLARATIONS) else -1
+                yield from _named(call.arguments[:last] or [call.node] * (call.name in _DECLARATIONS))
+        elif kind := _kind_of_call(call.name):
+            parent = call.node.parent()
+            parent = parent.parent() if parent and parent.kind().startswith("await") else parent
+            if parent and parent.kind() in ("expression_statement", "body_statement", "then"):
+                yield call.node, call.node, kind
+
+
+def _marks(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
+    """Decorators, annotations, mixins, dependencies and lists of permission classes."""
+    marks = code.nodes("decorator", "annotation", "marker_annotation")
+    yield from _named([mark for mark in marks if "parameter" not in (mark.parent() or mark).kind()])
+    if code.language != "python":
+        return
+    for node in code.nodes("class_definition"):
+        yield from _named([base for base in parts(node.field("superclasses")) if "Required" in base.text()])
+    for call in code.calls_to("Depends", "Security", "login_required", "permission_required"):
+        if not enclosing(call.node, ("decorator",)):
+            yield from _named(call.arguments[:1] if call.name in ("Depends", "Security") else [call.node])
+    for _, targets, values in code.assignments:
+        name = text_of(next(iter(targets), None))
+        if values and name in ("permission_classes", "decorators", "method_decorators", "MIDDLEWARE"):
+            yield from _named(parts(values[0]))
+        elif values and name == "permission_required":
+            yield targets[0], targets[0], "security/auth"
+
+
+def _named(nodes: list[SgNode]) -> Iterator[tuple[SgNode, SgNode, str]]:
+    for node in nodes:
+        head, _, rest = node.text()[:300].partition("(")
+        names = NAME.findall(rest.partition(",")[0] if head.endswith("method_decorator") else head)[-1:]
+        is_guard = any(controls_access(name) or "current_user" in name for name in names)
+        if is_guard and not head.startswith("@Api") and not head.endswith(("Repository", "Controller", "outer")):
+            yield node, node, "security/csrf" if kind_of_guard(names[0]) == "security/csrf" else "security/auth"

@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode
+
+from prparty.domain.patterns import regex
+from prparty.domain.secret_names import name_words, names_secret
+from prparty.search.analysis.purpose import purposes
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line, parts
+
+_LISTS = ("list", "tuple", "set", "array", "literal_value", "array_initializer", "string_array", "symbol_array")
+_PROTECTIVE = regex(r"\b(sensitive|redact\w*|forbid\w*|dangerous|unsafe|disallowed|(deny|block|black) ?list\w*)\b")
+_HIDING = regex(r"\b(exclude\w*|hidden|omit\w*|filter\w*|private|write only|read ?only|protected|mask\w*)\b")
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    if file.is_deleted or not any(hunk.old_count for hunk in file.source.hunks):
+        return
+    now = dict(_lists(file.after))
+    for name, node in _lists(file.before):
+        if name not in now or not file.before.is_changed(node) or len(parts(now[name])) >= len(parts(node)):
+            continue
+        is_protective = _PROTECTIVE.search(" ".join(name_words(name)))
+        for entry in parts(node):
+            text = entry.text().strip("\"':")
+            is_dropped = file.before.is_changed(entry) and entry.text() not in now[name].text()
+            # An entry that the change deletes everywhere names something that no longer exists.
+            is_only_edit = file.source.before.count(text) - file.source.after.count(text) == 1
+            if is_dropped and is_only_edit and (is_protective or names_secret(text)):
+                yield Hit(
+                    file.before.line_map.follow(first_line(entry)),
+                    title=f"`{text}` is no longer in `{name}`",
+                    explanation=f"`{name}` kept `{text}` hidden or refused, and now it gets through.",
+                    fix=f"Put `{text}` back in `{name}`, unless it no longer exists.",
+                )
+
+
+def _lists(code: Code) -> Iterator[tuple[str, SgNode]]:
+    for node in code.nodes(*_LISTS):
+        parent = node.parent()
+        name = next(iter(purposes(node, code)), "") if parent and parent.kind() not in _LISTS else ""
+        spoken = " ".join(name_words(name))
+        if _PROTECTIVE.search(spoken) or _HIDING.search(spoken):
+            yield name, node
+
+
+RULE = Rule(
+    id="blocklist-shrunk",
+    kind="security/exposure",
+    severity="medium",
+    about="""An entry leaves a list of what must be refused or hidden.
+
+    It covers lists named as sensitive, forbidden or blocked, and a password or token taken out of a list of excluded
+    fields. An entry that is replaced, or deleted along with its other uses, is left alone.""",
+    check=EachFile(check),
+    languages=CODE,
+    references=("CWE-184",),
+    fires=(Example("api.py", 'exclude = ["notes"]', before='exclude = ["notes", "api_token"]'),),
+    near_misses=(Example("api.py", 'exclude = ["notes"]', before='exclude = ["notes", "colour"]'),),
+)

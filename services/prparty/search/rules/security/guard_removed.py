@@ -1,0 +1,126 @@
+from collections import defaultdict
+from collections.abc import Iterator
+
+from prparty.domain.secret_names import vocabulary
+from prparty.search.analysis.guards import Guard, guards, kind_of_guard, place_of, route_of
+from prparty.search.analysis.protections import controls_access, is_validator
+from prparty.search.analysis.removals import NAME, added_names, is_newly_used
+from prparty.search.analysis.sinks import quoted
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line, span
+
+_HARM = {
+    "security/auth": "Callers whom it turned away now get through",
+    "security/csrf": "Another site can now send this request in a signed-in user's name",
+    "security/redirect": "The redirect can now lead to any site",
+    "security/ssrf": "The address can now name any host or scheme, internal ones included",
+    "security/path_traversal": "The path can now lead outside its folder",
+}
+_FILLER = vocabulary("if not and or in is self this await err nil null None req request ctx c r user")
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    has_removals = any(hunk.old_count for hunk in file.source.hunks)
+    if file.is_deleted or not has_removals or file.path.endswith(("sx", ".d.ts")):  # a component only hides things
+        return
+    before = file.before.shared(guards)
+    removed = [guard for guard in before if file.before.is_changed(guard.test)]
+    if not removed:
+        return
+    after = file.after.shared(guards)
+    balance: defaultdict[str, int] = defaultdict(int)
+    for guard in after:
+        balance[guard.place] += 1
+    for guard in before:
+        balance[guard.place] -= 1
+    # A guard that appears on a class, a router or a helper may be this one in a new place.
+    if any(gain > 0 for gain in balance.values()):
+        return
+    kept = {(guard.place, guard.test.text()) for guard in after}
+    places, new_checks = _places(file.after), _new_checks(file)
+    for guard in removed:
+        is_lost = balance[guard.place] < 0 and (guard.place, guard.test.text()) not in kept
+        if is_lost and guard.place in places and guard.place not in new_checks and not _has_moved(file, guard):
+            where = f" from `{guard.place}`" if guard.place else ""
+            yield Hit(
+                _anchor(file, guard),
+                title=f"The check {quoted(guard.test)} was removed{where}",
+                explanation=f"{_HARM[guard.kind]}, and nothing in this change takes the check's place.",
+                fix="Restore the check, unless another layer already makes it.",
+                kind=guard.kind,
+            )
+
+
+def _places(code: Code) -> set[str]:
+    classes = {place_of(node, code) for node in code.document.nodes(*code.grammar.classes)}
+    return {"", *classes, *(function.qualified_name for function in code.functions), *map(route_of, code.calls)}
+
+
+def _new_checks(file: FileChange) -> set[str]:
+    """The places that gained a call which may do the checking now."""
+    old = {call.name for call in file.before.calls}
+    new = [call for call in file.after.calls if call.name not in old and file.after.is_changed(call.node)]
+    helpers = file.after.document.definitions if new else {}
+    return {
+        place_of(call.node, file.after)
+        for call in new
+        if controls_access(call.name)
+        or is_validator(call.name)
+        or any(kind_of_guard(definition.text()) for definition in helpers.get(call.name, ()))
+    }
+
+
+def _has_moved(file: FileChange, guard: Guard) -> bool:
+    names = [name for name in NAME.findall(guard.test.text()[:600]) if name not in _FILLER]
+    telling = [name for name in names if kind_of_guard(name)] or names
+    added = file.shared(added_names)
+    return not telling or all(added[name] for name in telling) or is_newly_used(file, *telling)
+
+
+def _anchor(file: FileChange, guard: Guard) -> int:
+    """The line that now stands where the guard did."""
+    first, last = span(guard.node)
+    line_map = file.before.line_map
+    return line_map.follow(first_line(guard.test) if line_map.is_changed(first) else last)
+
+
+RULE = Rule(
+    id="guard-removed",
+    kind="security/auth",
+    severity="medium",
+    about="""A security check is removed from code that stays.
+
+    It covers tests that refuse a caller, a host, a path or a redirect; calls such as `authorize`; and decorators,
+    mixins, filters and middleware for authentication, permissions and CSRF. It stays quiet when the check was replaced,
+    or moved elsewhere in the change.""",
+    check=EachFile(check),
+    languages=CODE,
+    references=("CWE-862",),
+    fires=(
+        Example(
+            "views.py",
+            "def export(request):\n    return report()",
+            before="@login_required\ndef export(request):\n    return report()",
+        ),
+        Example(
+            "routes.js",
+            "router.delete('/orders/:id', removeOrder);",
+            before="router.delete('/orders/:id', requireAdmin, removeOrder);",
+        ),
+        Example(
+            "notes_controller.rb",
+            "def destroy\n  note.destroy\nend",
+            before="def destroy\n  return head :forbidden unless note.author == viewer\n  note.destroy\nend",
+        ),
+    ),
+    near_misses=(
+        Example(
+            "routes.js",
+            "router.use(requireAdmin);\nrouter.delete('/orders/:id', removeOrder);",
+            before="router.delete('/orders/:id', requireAdmin, removeOrder);",
+        ),
+        Example("views.py", "import os", before="import os\n@login_required\ndef export(request):\n    return 1"),
+    ),
+)

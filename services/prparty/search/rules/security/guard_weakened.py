@@ -1,0 +1,144 @@
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from prparty.domain.patterns import regex
+from prparty.domain.secret_names import name_words
+from prparty.search.analysis.conditions import Clause, alternatives
+from prparty.search.analysis.guards import guards, kind_of_guard, refusal
+from prparty.search.analysis.removals import NAME, added_names, is_newly_used
+from prparty.search.analysis.sinks import quoted
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import field, first_line, parts, text_of
+
+_APPROVING = regex(r"^(?:(?:is|are) )?(?:valid|safe|allowed|trusted|same|local|can|may|has|verify|authori[sz]ed)\b")
+_RISKY_INPUT = {"redirect": "redirect", "origin": "csrf", "url": "ssrf", "host": "ssrf", "path": "path_traversal"}
+_PRESENCE = regex(r"^[\w@]+$|==(?:nil|null|undefined)$|isNone$")
+
+
+class _Decision(NamedTuple):
+    node: SgNode
+    kind: str
+    outcome: str  # what an `if` does; empty for a function's answer
+    refusals: list[list[Clause]]  # any one of them refuses
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    if file.is_deleted or not any(hunk.old_count for hunk in file.source.hunks):
+        return
+    old_ones = _decisions(file.before)
+    new_ones = {first_line(new.node): new for new in _decisions(file.after, any_refusal=True)} if old_ones else {}
+    for old in old_ones:
+        line = file.before.line_map.follow(first_line(old.node))
+        for new in (new_ones[near] for near in range(line, line + 6) if near in new_ones):
+            if new.outcome == old.outcome and (hit := _compare(file, old, new)):
+                yield hit
+                break
+
+
+def _decisions(code: Code, *, any_refusal: bool = False) -> list[_Decision]:
+    """The changed conditions that refuse a caller, and the changed answers of functions that approve one."""
+    kinds = {guard.node: guard.kind for guard in code.shared(guards)}
+    found = []
+    for node in code.nodes(*code.grammar.conditionals) if any_refusal else kinds:
+        if (refused := refusal(node)) and code.is_changed(refused[0]):
+            outcome = "".join(text_of(field(node, "consequence", "body")).split())
+            ways = alternatives(refused[0], code.grammar, holds=refused[1])
+            found.append(_Decision(refused[0], kinds.get(node, ""), outcome, ways))
+    for function in code.functions:
+        last = parts(function.body)[-1:]
+        last = parts(last[0])[-1:] if last and last[0].kind() == "statement_list" else last
+        if last and code.is_changed(last[0]) and (kind := _approves(function.name)):
+            answer = last[0]
+            while answer.kind() in (*code.grammar.returns, "expression_list") and parts(answer):
+                answer = parts(answer)[0]
+            found.append(_Decision(answer, kind, "", alternatives(answer, code.grammar, holds=False)))
+    return found
+
+
+def _approves(name: str) -> str | None:
+    words = name_words(name)
+    if not _APPROVING.search(" ".join(words)):
+        return None
+    risk = next((f"security/{kind}" for word, kind in _RISKY_INPUT.items() if word in words), None)
+    return kind_of_guard(name) or (risk if words[0] not in ("has", "can") else None)
+
+
+def _compare(file: FileChange, old: _Decision, new: _Decision) -> Hit | None:
+    was, now = ([{(clause.text, clause.holds) for clause in way} for way in side.refusals] for side in (old, new))
+    was_tests, now_tests = set().union(*was), set().union(*now)
+    if {text for text, _ in was_tests} == {text for text, _ in now_tests} and was_tests != now_tests:
+        # Taking the `not` off a permission test lets the wrong people in; putting it on is the repair.
+        flipped = [c for way in new.refusals for c in way if (c.text, c.holds) not in was_tests and c.holds]
+        if flipped and old.outcome:
+            return Hit(
+                new.node,
+                title=f"The check on {quoted(flipped[0].node)} is inverted",
+                explanation="It now refuses those whom it admitted, and admits those whom it refused.",
+                fix=f"Restore the condition {quoted(old.node)}.",
+                kind=old.kind,
+            )
+    elif was_tests == now_tests and len(now) < len(was):
+        return Hit(
+            new.node,
+            title=f"The check {quoted(new.node)} now refuses only when every test fails",
+            explanation="Each test was enough to refuse. Passing any one of them now lets a caller through.",
+            fix=f"Restore the condition {quoted(old.node)}.",
+            kind=old.kind,
+        )
+    elif all(way in was for way in now):
+        dropped = (way[0] for way, tests in zip(old.refusals, was, strict=True) if tests not in now)
+        if clause := next((clause for clause in dropped if _is_gone(file, clause)), None):
+            return Hit(
+                new.node,
+                title=f"The check no longer tests {quoted(clause.node)}",
+                explanation=f"What failed only {quoted(clause.node)} was refused, and now passes.",
+                fix=f"Restore the test of {quoted(clause.node)}.",
+                kind=old.kind,
+            )
+    return None
+
+
+def _is_gone(file: FileChange, clause: Clause) -> bool:
+    text = clause.node.text()
+    if _PRESENCE.search(clause.text):
+        return False
+    telling = [name for name in NAME.findall(text) if kind_of_guard(name)]
+    has_moved = telling and (all(file.shared(added_names)[name] for name in telling) or is_newly_used(file, *telling))
+    return not has_moved and file.source.after.count(text) < file.source.before.count(text)
+
+
+RULE = Rule(
+    id="guard-weakened",
+    kind="security/auth",
+    severity="medium",
+    about="""A security check is inverted, or loses one of its tests.
+
+    It compares the old and new form of a condition that refuses a caller, and of the answer of a function such as
+    `is_safe_redirect` or `canEdit`. A condition that was rewritten with other tests is left alone.""",
+    check=EachFile(check),
+    languages=CODE,
+    references=("CWE-863",),
+    fires=(
+        Example(
+            "edit.ts",
+            "function save(user) {\n  if (user.canEdit()) throw new Forbidden();\n}",
+            before="function save(user) {\n  if (!user.canEdit()) throw new Forbidden();\n}",
+        ),
+        Example(
+            "links.py",
+            "def is_local_url(url):\n    return url.startswith('/')",
+            before="def is_local_url(url):\n    return url.startswith('/') and not url.startswith('//')",
+        ),
+    ),
+    near_misses=(
+        Example(
+            "edit.ts",
+            "function save(user) {\n  if (!(user.active && user.canEdit())) throw new Forbidden();\n}",
+            before="function save(user) {\n  if (!user.active || !user.canEdit()) throw new Forbidden();\n}",
+        ),
+    ),
+)

@@ -1,0 +1,52 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.removals import lost_options
+from prparty.search.analysis.switches import is_for_development, switched
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import enclosing, text_of
+
+_FLAGS = ("httponly", "secure", "sessioncookiesecure", "sessioncookiehttponly", "csrfcookiesecure")
+_FLAG = regex(r"(?i)\b\w{0,20}?(http_?only|secure|same_?site)[\"']?\]? ?[:=(] ?(?!false|nil|none)")
+_SESSION = regex(r"(?i)session|token|auth|jwt|\bsid\b|remember")
+_HARM = {
+    "httponly": "Any script on the page can read the cookie, so one injected script steals the session.",
+    "secure": "The browser also sends the cookie over plain HTTP, where anyone on the network can take it.",
+    "samesite": "The browser may send the cookie with requests that other sites start.",
+}
+
+
+def check(code: Code) -> Iterator[Hit]:
+    if is_for_development(code.path):
+        return
+    for node, name, _ in switched(code, dict.fromkeys(_FLAGS, ("false",))):
+        around = text_of(enclosing(node, (*code.grammar.calls, "composite_literal")) or node).lower()
+        is_for_scripts = "only" in name.lower() and ("csrf" in around or "xsrf" in around)
+        if "cookie" in around and _SESSION.search(around) and not is_for_scripts:
+            harm = _HARM["secure" if name.lower().endswith("secure") else "httponly"]
+            yield Hit(node, f"`{name}` is off for a session cookie", harm, f"Switch `{name}` on.")
+    for line, flag in lost_options(code, _FLAG):
+        if "cookie" in "".join(code.document.lines[max(line - 10, 0) : line + 2]).lower():
+            harm = _HARM[flag.lower().replace("_", "")]
+            yield Hit(line, f"The cookie loses its `{flag}` flag", harm, f"Set `{flag}` again.", key=flag)
+
+
+RULE = Rule(
+    id="insecure-cookie",
+    kind="security/config",
+    severity="medium",
+    about="""A session cookie has `HttpOnly` or `Secure` switched off, or a cookie loses such a flag.
+
+    Cookies for preferences, CSRF cookies that scripts must read, and settings for development are left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    triggers=("ookie", "COOKIE"),
+    references=("CWE-1004", "CWE-614"),
+    fires=(
+        Example("login.js", "res.cookie('session', id, { httpOnly: false });"),
+        Example("login.py", "reply.set_cookie('sid', sid)", before="reply.set_cookie('sid', sid, httponly=True)"),
+    ),
+    near_misses=(Example("theme.js", "res.cookie('theme', 'dark', { httpOnly: false });"),),
+)

@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.sinks import chosen_hosts
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for sink, source in chosen_hosts(code, "redirect"):
+        if "allow_other_host: false" not in sink.node.text():
+            yield Hit(
+                sink.node,
+                title=f"Request input chooses where {sink.name} sends the user",
+                explanation=f"{source} comes from the caller, so a link to this site can land its visitor on any "
+                "other, such as a copy of the sign-in page.",
+                fix="Redirect only after checking that the address is on this site.",
+            )
+
+
+RULE = Rule(
+    id="open-redirect",
+    kind="security/redirect",
+    severity="medium",
+    about="""A redirect goes to an address from the request.
+
+    That lends the site's name to phishing links. Addresses under a fixed path, and those that are tested first, are
+    left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    references=("CWE-601",),
+    fires=(Example("views.py", 'def done(request):\n    return redirect(request.GET.get("next", "/"))'),),
+    near_misses=(
+        Example(
+            "views.py",
+            """
+            def done(request):
+                target = request.GET.get("next", "/")
+                if not url_has_allowed_host_and_scheme(target, None):
+                    target = "/"
+                return redirect(target)
+            """,
+        ),
+    ),
+)

@@ -1,0 +1,133 @@
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.guards import guards
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line, span
+
+_OWNER = r"(user|owner|author|creator|created_?by|tenant|account|team|org|organi[sz]ation|project|workspace|company)"
+_FILTERS = (
+    regex(rf"""(?:\b(?:where|and)\s+|["`])\(?(?:\w+\.)?"?{_OWNER}_?id"?\s*=\s*[$?:%@]""", re.I),
+    regex(
+        r"(?:\b(?:filter|filter_by|get|get_object_or_404|get_list_or_404|(?:and)?where|find_by!?|exists\??|Q|eq|findOne"
+        r"|findOneBy|deleteOne|updateOne)\(|\bwhere: ?\{)(?:[^(){};]|\([^()]{0,80}\)|(?<=\()\{){0,300}?"
+        rf"""(?<![\w.])(?:[A-Z]\w+\.|\w+__|["'])?{_OWNER}(?:_?id|__\w+)?(?:\s*[=:]|["'],|(?<=Id)\s*[,}}])""",
+        re.I,
+    ),
+    regex(r"\b(?:current_|request\.)(user|account|team|organi[sz]ation)\.\w+\.(?:find|where|get|filter|all)"),
+    regex(r"\b(policy_scope|accessible_by|restrict|visible_to|for_user|owned_by|viewable_by|editable_by)\("),
+    regex(rf"\b(?:find|delete|get|exists)\w{{0,30}}By\w{{1,30}}And{_OWNER}", re.I),
+)
+_QUERY = regex(
+    r"(?i)\bwhere\b|\.objects\b|\.query\b|get_object_or_404|\.(?:find|filter|delete|update|destroy)\w*[(!]|\.all\b"
+)
+_ACCESS_WORD = regex(r"(?i)auth|perm|polic|scope|access|visib")
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    if file.is_deleted or not any(hunk.old_count for hunk in file.source.hunks) or "migrat" in file.path:
+        return
+    if not _QUERY.search(file.before.text):
+        return
+    lost_in_file = _filters(file.before.text) - _filters(file.after.text)
+    if not lost_in_file or len(file.after.shared(guards)) > len(file.before.shared(guards)):
+        return
+    for (old_first, old_last), (first, last) in _edited(file):
+        old_lines, new_lines = file.before.document.lines[old_first - 1 : old_last], _lines(file.after, first, last)
+        old_text, new_text = "\n".join(old_lines), "\n".join(new_lines)
+        lost = (_filters(old_text) - _filters(new_text)) & lost_in_file
+        for owner in lost:
+            # A filter that was only reworded leaves the owner mentioned as often as before.
+            is_dropped = _mentions(new_text, owner) < _mentions(old_text, owner)
+            is_handed_on = len(_ACCESS_WORD.findall(new_text)) > len(_ACCESS_WORD.findall(old_text))
+            if is_dropped and not is_handed_on and (line := _unscoped_query(file, first, last, owner)):
+                scope = f"`{owner}`" if "_" in owner or owner == "restrict" else f"its {owner}"
+                yield Hit(
+                    line,
+                    title=f"The query is no longer limited by {scope}",
+                    explanation=f"The change drops the filter by {scope}. A caller who supplies another id now reads "
+                    "or changes rows that belong to someone else.",
+                    fix=f"Filter by {scope} again, or check the row's owner before using it.",
+                )
+
+
+def _edited(file: FileChange) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    """The old and new lines of each edited function, route callbacks among them."""
+    pairs = [(old.span, new.span) for old, new in file.edited_functions]
+    follow = file.after.line_map.follow
+    callbacks = {first_line(old.node): old for old in reversed(file.before.functions) if not old.name}
+    for new in file.after.functions:
+        old = None if new.name else callbacks.get(follow(first_line(new.node)))
+        if old and file.after.document.function_around(new.node) is None:
+            pairs.append((span(old.node), span(new.node)))
+    return pairs
+
+
+def _lines(code: Code, first: int, last: int) -> list[str]:
+    return code.document.lines[max(first, 1) - 1 : last]
+
+
+def _filters(text: str) -> Counter[str]:
+    return Counter(match[1].lower() for pattern in _FILTERS for match in pattern.finditer(text))
+
+
+def _mentions(text: str, owner: str) -> int:
+    return text.lower().count(owner)
+
+
+def _unscoped_query(file: FileChange, first: int, last: int, owner: str) -> int | None:
+    """An edited line of a query, or the place within one from which the filter's line was deleted."""
+    hunks = [hunk for hunk in file.source.hunks if first <= hunk.new_start <= last]
+    for hunk in hunks:
+        for number in range(hunk.new_start, min(hunk.new_start + hunk.new_count, last + 1)):
+            line = file.after.document.lines[number - 1]
+            if _QUERY.search(line) and owner not in _filters(line):
+                return number
+    for hunk in hunks:
+        removed = _lines(file.before, hunk.old_start, hunk.old_start + hunk.old_count - 1)
+        around = "\n".join(_lines(file.after, max(first, hunk.new_start - 6), hunk.new_start))
+        if len(removed) <= 3 and _mentions("".join(removed), owner) and _QUERY.search(around):
+            return hunk.new_start
+    return None
+
+
+RULE = Rule(
+    id="ownership-filter-removed",
+    kind="security/auth",
+    severity="medium",
+    about="""A query loses the filter that kept it to one user, team or tenant.
+
+    Anyone who can guess an id then reaches other people's rows. It stays quiet when the filter moved within the file,
+    or when the change adds a permission check.""",
+    check=EachFile(check),
+    languages=CODE,
+    references=("CWE-639",),
+    fires=(
+        Example(
+            "views.py",
+            "def show(request, pk):\n    return get_object_or_404(Invoice, pk=pk)",
+            before="def show(request, pk):\n    return get_object_or_404(Invoice, pk=pk, owner=request.user)",
+        ),
+        Example(
+            "notes.ts",
+            "app.get('/n/:id', (req) => db.note.findFirst({\n  where: {\n    id,\n  },\n}));",
+            before="app.get('/n/:id', (req) => db.note.findFirst({\n  where: {\n    id,\n    teamId,\n  },\n}));",
+        ),
+        Example(
+            "notes_controller.rb",
+            "def show\n  @note = Note.find(params[:id])\nend",
+            before="def show\n  @note = current_user.notes.find(params[:id])\nend",
+        ),
+    ),
+    near_misses=(
+        Example(
+            "views.py",
+            "def show(request, pk):\n    return request.user.invoices.get(pk=pk)",
+            before="def show(request, pk):\n    return Invoice.objects.get(pk=pk, user=request.user)",
+        ),
+    ),
+)

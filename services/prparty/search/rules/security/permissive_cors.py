@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.data_flow import DataFlow, Trust
+from prparty.search.analysis.switches import is_for_development, switched
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+
+_ANYONE = ("*", "[*]", "[]string{*}", "true")
+_ORIGINS = {
+    **dict.fromkeys(("origins", "alloworigins", "allowedorigins", "allowedoriginpatterns"), _ANYONE),
+    **dict.fromkeys(("origin", "corsallowallorigins", "corsoriginallowall", "allowallorigins"), ("true",)),
+}
+_CREDENTIALS = regex(r"(?i)credentials\W{1,6}true")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    if is_for_development(code.path) or not _CREDENTIALS.search(code.document.text):
+        return
+    found = [switch.node for switch in switched(code, _ORIGINS)]
+    for call in code.calls_to("setHeader", "header", "set", "Set", "Add", "addHeader"):
+        is_origin = len(call.arguments) == 2 and "access-control-allow-origin" in call.arguments[0].text().lower()
+        if is_origin and code.shared(DataFlow).origin(call.arguments[1]).trust == Trust.UNTRUSTED:
+            found.append(call.node)
+    for node in found:
+        yield Hit(
+            node,
+            title="Any origin may make requests with the user's credentials",
+            explanation="Every site that a signed-in user visits can call this service as them, and read the answers.",
+            fix="List the origins that may send credentials.",
+        )
+
+
+RULE = Rule(
+    id="permissive-cors",
+    kind="security/config",
+    severity="medium",
+    about="""Cross-origin requests with credentials are allowed from any origin.
+
+    A public API that allows any origin without credentials is left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    triggers=("rigin", "ORIGIN"),
+    references=("CWE-942",),
+    fires=(Example("app.js", "app.use(cors({ origin: true, credentials: true }));"),),
+    near_misses=(Example("app.py", "app.add_middleware(CORSMiddleware, allow_origins=['*'])"),),
+)

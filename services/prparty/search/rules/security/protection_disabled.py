@@ -1,0 +1,65 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.sinks import quoted
+from prparty.search.analysis.switches import switched
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import enclosing, text_of
+
+_DEBUG = ("security/config", "Error pages then show source code and settings to any visitor, and may run their code.")
+_MARKUP = ("security/xss", "Markup in any value then becomes part of the page, scripts included.")
+_FORGERY = ("security/csrf", "Another site can then send requests in a signed-in user's name.")
+_ENTITIES = ("security/injection", "A crafted XML document can then read this machine's files and call other hosts.")
+_RENDERER = ("security/rce", "A script in the page can then use Node.js, and so run anything on the machine.")
+_PLAIN = ("security/crypto", "Sessions and passwords can then travel over plain HTTP.")
+# The setting, its dangerous value, and the harm.
+_SETTINGS = {
+    "debug": ("true", _DEBUG),
+    "considerallrequestslocal": ("true", _DEBUG),
+    "autoescape": ("false", _MARKUP),
+    "noescape": ("true", _MARKUP),
+    "wtfcsrfenabled": ("false", _FORGERY),
+    "allowforgeryprotection": ("false", _FORGERY),
+    "resolveentities": ("true", _ENTITIES),
+    "noent": ("true", _ENTITIES),
+    "nodeintegration": ("true", _RENDERER),
+    "contextisolation": ("false", _RENDERER),
+    "forcessl": ("false", _PLAIN),
+}
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for node, name, value in switched(code, {name: (value,) for name, (value, _) in _SETTINGS.items()}):
+        is_server = (name == "DEBUG" and ("settings" in code.path or "config" in node.text())) or text_of(
+            enclosing(node, code.grammar.calls)
+        ).startswith(("app.run(", "FastAPI("))
+        if name.lower() != "debug" or (code.language == "python" and is_server):
+            kind, harm = _SETTINGS[name.lower().replace("_", "")][1]
+            yield Hit(
+                node,
+                title=f"{quoted(node)} switches a protection off",
+                explanation=harm,
+                fix=f"Set `{name}` to {'false' if value == 'true' else 'true'}, or change it only for development.",
+                kind=kind,
+            )
+
+
+RULE = Rule(
+    id="protection-disabled",
+    kind="security/config",
+    severity="medium",
+    about="""A framework's protection is switched off in code meant for production.
+
+    It covers debug mode, template escaping, CSRF checks, XML entities, forced HTTPS and Electron's isolation. Files and
+    classes named for development or tests, and settings under an `if`, are left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    triggers=(
+        *("debug", "DEBUG", "requests_local", "autoescape", "noEscape", "CSRF", "forgery", "resolve_entities"),
+        *("noent", "nodeIntegration", "contextIsolation", "force_ssl"),
+    ),
+    references=("CWE-1188",),
+    fires=(Example("shop/settings.py", "DEBUG = True"), Example("pages.py", "pages = Environment(autoescape=False)")),
+    near_misses=(Example("shop/settings/dev.py", "DEBUG = True"), Example("client.py", "client = Client(debug=True)")),
+)

@@ -1,0 +1,105 @@
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.data_flow import DataFlow, Trust
+from prparty.search.analysis.protections import sounds_like_markup
+from prparty.search.analysis.sinks import Sink, is_tooling, quoted, sinks
+from prparty.search.analysis.string_building import literal_text
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.calls import as_call
+from prparty.syntax.languages import CODE, JAVASCRIPT
+from prparty.syntax.nodes import enclosing, text_of
+from prparty.v1.finding_pb2 import Trait
+
+_TAG = regex(r"</?[a-zA-Z]")
+_NOT_FROM_PEOPLE = regex(
+    r"(?i)^(?:_|t|\w*gettext\w*|i18n\.t|translate|JSON\.stringify)\(|(?:id|pk|count|index|size|width|height|class|"
+    r"classes|colou?r|style|url\(\)|_url|attrs|indent)\W{0,2}$|slug|\b(?:cfg|conf|config|settings?)\."
+)
+_KEEPS_MARKUP = ("replace", "replaceAll", "marked", "parse", "markdown")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    flow = code.shared(DataFlow)
+    traits = (Trait.TRAIT_IN_USER_INTERFACE,) if code.language in JAVASCRIPT else ()
+    for sink in (*sinks(code, "html"), *sinks(code, "response")):
+        trust, source = flow.origin(sink.value)
+        is_markup = _TAG.search(literal_text(flow.spelled_out(sink.value))) is not None
+        if trust == Trust.UNTRUSTED and source and (sink.danger == "html" or is_markup):
+            yield Hit(
+                sink.node,
+                title=f"Request input reaches the page unescaped through {sink.name}",
+                explanation=f"{quoted(source)} comes from the caller, so a crafted link runs its script in the "
+                "browser of whoever opens it, with their session.",
+                fix="Escape the value, or render it through a template that does.",
+                traits=traits if sink.danger == "html" else (),
+            )
+        elif sink.danger == "html" and not is_tooling(code.path) and (value := _unescaped(code, sink, is_markup)):
+            yield Hit(
+                sink.node,
+                title=f"{quoted(value)} is rendered as HTML by {sink.name} without escaping",
+                explanation=f"Any markup in {quoted(value)} becomes part of the page. If a user can influence it, "
+                "their script runs for whoever views the page.",
+                fix=f"Escape or sanitise {quoted(value)} first, or render it as text.",
+                severity="medium",
+                traits=traits,
+            )
+
+
+def _unescaped(code: Code, sink: Sink, is_markup: bool) -> SgNode | None:
+    """The first value in the HTML that could be someone's text."""
+    flow = code.shared(DataFlow)
+    element = enclosing(sink.node, ("jsx_self_closing_element", "jsx_opening_element"))
+    if element and text_of(element.field("name")).lower() in ("script", "style"):
+        return None
+    built = flow.spelled_out(sink.value)
+    # On a server, marking a lone value as safe is how helpers hand back the markup that they built.
+    is_built = is_markup or (len(built) > 1 and sink.name != "`format_html`")
+    if not is_built and (code.language not in JAVASCRIPT or sink.name.endswith("html`")):
+        return None
+    function = code.document.function_around(sink.node, named=True)
+    if not is_built and ".text()" in text_of(function and function.node)[:5000]:  # a fragment that the server rendered
+        return None
+    values = (piece for piece in built if not isinstance(piece, str))
+    return next((value for value in values if _could_be_text(code, value)), None)
+
+
+def _could_be_text(code: Code, value: SgNode) -> bool:
+    flow = code.shared(DataFlow)
+    if flow.origin(value).trust == Trust.SAFE:
+        return False
+    for node in (value, *flow.values(value)[:1]):
+        operand = node.field("left") if text_of(node.field("operator")) in ("||", "??") else node
+        call, text = as_call(operand, code.grammar), node.text()[:300]
+        if call and call.name in _KEEPS_MARKUP:
+            return not ("&lt;" in text or "sanitiz" in text.lower() or sounds_like_markup(text.partition(".")[0]))
+        if _NOT_FROM_PEOPLE.search(text) or sounds_like_markup(text) or (call and call.name not in ("get", "str")):
+            return False
+    return True
+
+
+RULE = Rule(
+    id="raw-html",
+    kind="security/xss",
+    severity="high",
+    about="""A value goes into a page as HTML, with no escaping.
+
+    It is high when the value comes from the request. Otherwise it is medium, for a value in `innerHTML`,
+    `dangerouslySetInnerHTML`, or a string built for `mark_safe`, `html_safe` or `template.HTML`. Constants, numbers,
+    translations, and values whose names say that they are markup or were sanitised are left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    references=("CWE-79",),
+    fires=(
+        Example("Bio.tsx", "const Bio = ({ user }) => <p dangerouslySetInnerHTML={{ __html: user.bio }} />;"),
+        Example("cells.py", 'def cell(book):\n    return mark_safe("<b>%s</b>" % book.title)'),
+        Example("hello.js", "app.get('/', (req, res) => res.send('<h1>' + req.query.name + '</h1>'));"),
+    ),
+    near_misses=(
+        Example("Bio.tsx", "const Bio = ({ bio }) => <p dangerouslySetInnerHTML={{ __html: purify(bio) }} />;"),
+        Example("cells.py", 'def cell(book):\n    return format_html("<b>{}</b>", book.title)'),
+    ),
+)

@@ -1,0 +1,44 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.sinks import chosen_hosts
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for sink, source in chosen_hosts(code, "url"):
+        yield Hit(
+            sink.node,
+            title=f"Request input chooses the host that {sink.name} calls",
+            explanation=f"{source} comes from the caller, who can point it at services that only this machine can "
+            "reach, and use them through it.",
+            fix="Allow only known hosts, or refuse private addresses after resolving the name and on every redirect.",
+        )
+
+
+RULE = Rule(
+    id="request-forgery",
+    kind="security/ssrf",
+    severity="high",
+    about="""The server fetches an address whose host comes from the request.
+
+    A stranger can then reach the internal network. Input in the path or query of a fixed host, and addresses that are
+    tested first, are left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    references=("CWE-918",),
+    fires=(
+        Example(
+            "preview.go",
+            """
+            package preview
+            func Show(w http.ResponseWriter, r *http.Request) {
+                target := r.URL.Query().Get("url")
+                http.Get(target)
+            }
+            """,
+        ),
+    ),
+    near_misses=(Example("stock.ts", "const stock = (req) => fetch(`${WAREHOUSE}/items/${req.params.sku}`);"),),
+)

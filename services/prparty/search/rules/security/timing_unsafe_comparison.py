@@ -1,0 +1,119 @@
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode
+
+from prparty.domain.changes import removed_lines
+from prparty.domain.patterns import regex
+from prparty.domain.secret_names import name_words, names_secret, vocabulary
+from prparty.search.analysis.data_flow import DataFlow, Trust
+from prparty.search.analysis.removals import NAME
+from prparty.search.analysis.sinks import quoted
+from prparty.search.analysis.string_building import BINARY
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import parts
+
+_REMEDIES = {
+    "python": "hmac.compare_digest",
+    "go": "subtle.ConstantTimeCompare",
+    "java": "MessageDigest.isEqual",
+    "ruby": "ActiveSupport::SecurityUtils.secure_compare",
+}
+_CONSTANT_TIME = regex(
+    r"(?i)constant_?time|compare_digest|timingSafe|(?:secure|safe)_?(?:compare|eq)|hmac\.Equal|isEqual"
+)
+_PROOFS = vocabulary("csrf xsrf hmac otp totp")
+_CHECKING = regex(r"(?i)auth|verif|valid|check|login|sign_?in|middleware|webhook|clean_|allowed|guard|hmac")
+# Two things that the same person typed, and the tokens of parsers and paging.
+_NOT_A_PROOF = regex(
+    r"(?i)confirm|repeat|again|retype|new_?pass|old_?pass|pass\w{0,6}[12]|page_?token|next_?token|prev|typeof|len\(|"
+    r"\.length|(?:^|\.)[A-Z_]{4,}_(?:TYPE|KIND)|nil$|null$|None$|undefined$|true$|false$"
+)
+_BROWSER_CODE = regex(r"(^|/)(frontend|client|web|ui|static|components|public)/.*\.[jt]s$|sx$")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    if _BROWSER_CODE.search(code.path):
+        return
+    flow = code.shared(DataFlow)
+    was_safe = _names_compared_safely(code)
+    for node, sides in _comparisons(code):
+        texts = [side.text()[:200] for side in sides]
+        if any(_NOT_A_PROOF.search(text) for text in texts) or not all(_is_variable(code, side) for side in sides):
+            continue
+        is_regression = was_safe and all(was_safe.issuperset(NAME.findall(text)[-1:]) for text in texts)
+        secret = next((side for side in sides if _holds_secret(code, side)), None)
+        if not (secret or is_regression):
+            continue
+        function = code.document.function_around(node, named=True)
+        is_check = _CHECKING.search(function.name if function else "") or _CHECKING.search(code.path)
+        if is_regression or is_check or any(flow.origin(side).trust == Trust.UNTRUSTED for side in sides):
+            yield Hit(
+                node,
+                title=f"{quoted(secret or sides[0])} is compared in a way that leaks timing",
+                explanation="An ordinary comparison stops at the first difference, so the time that it takes tells a "
+                "caller how much of their guess was right.",
+                fix=f"Compare with `{_REMEDIES.get(code.language, 'crypto.timingSafeEqual')}`.",
+            )
+
+
+def _comparisons(code: Code) -> Iterator[tuple[SgNode, list[SgNode]]]:
+    for node in code.nodes(*BINARY, "comparison_operator"):
+        children = node.children()
+        if len(children) == 3 and children[1].kind() in ("==", "!=", "===", "!=="):
+            yield node, parts(node)
+    for call in code.calls_to("equals", "Equal", "EqualFold"):
+        sides = [*([call.receiver] if call.receiver else []), *call.arguments][-2:]
+        if len(sides) == 2 and call.chain[0] != "hmac":
+            yield call.node, sides
+
+
+def _names_compared_safely(code: Code) -> set[str]:
+    """The names on the constant-time comparisons that the change removes."""
+    if code is not code.file.after or len(_CONSTANT_TIME.findall(code.file.source.before)) <= len(
+        _CONSTANT_TIME.findall(code.file.source.after)
+    ):
+        return set()
+    lines = (line for _, line in removed_lines(code.file.source) if _CONSTANT_TIME.search(line))
+    return {name for line in lines for name in NAME.findall(line)}
+
+
+def _is_variable(code: Code, side: SgNode) -> bool:
+    is_literal = side.kind() in code.grammar.strings and "{" not in side.text()
+    return not is_literal and NAME.search(side.text()) is not None and side.kind() != "simple_symbol"
+
+
+def _holds_secret(code: Code, side: SgNode) -> bool:
+    names = [name for name in NAME.findall(side.text()[:200]) if name not in ("encode", "strip", "trim", "String")]
+    name = names[-1] if names else ""
+    words = name_words(name)
+    if words[-1:] in (("signature",), ("sig",), ("digest",), ("hexdigest",), ("mac",)):
+        return "hmac" in code.text.lower()
+    return names_secret(name) or not _PROOFS.isdisjoint(words[-1:])
+
+
+RULE = Rule(
+    id="timing-unsafe-comparison",
+    kind="security/crypto",
+    severity="medium",
+    about="""A password, token or signature is checked with ordinary equality.
+
+    The time taken can reveal the secret piece by piece. It is reported in code that authenticates, where one side comes
+    from the request, and where it replaces a constant-time comparison. Confirming a new password is left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    references=("CWE-208",),
+    fires=(
+        Example("hooks.js", "const accept = (req) => req.headers['x-key'] === config.webhookSecret;"),
+        Example(
+            "sign.py",
+            "def same(given, wanted):\n    return given == wanted",
+            before="def same(given, wanted):\n    return hmac.compare_digest(given, wanted)",
+        ),
+    ),
+    near_misses=(
+        Example("auth.py", "def check(password, confirmation):\n    return password == confirmation"),
+        Example("lexer.py", "def peek(token, wanted):\n    return token == wanted"),
+    ),
+)

@@ -1,0 +1,120 @@
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from prparty.domain.changes import Span
+from prparty.domain.patterns import regex
+from prparty.search.analysis.guards import guards, route_of
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.functions import Function
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line, text_of
+
+_VERBS = ("get", "post", "put", "patch", "delete")
+_ROUTE_MARK = regex(r"(?i)@(?:[\w.]+\.)?(?:route|get|post|put|patch|delete|request)(?:Mapping)?\(|@\w+Mapping")
+_MEANT_TO_BE_OPEN = regex(
+    r"(?i)log_?(in|out)|sign_?(in|up|out)|regist|health|status|ping|public|hook|callback|oauth|reset|forgot|verif|confirm"
+    r"|subscri|robots|index|home|anonymous|allowany|permitall|exempt|token|invit|version|docs"
+)
+_CHECKS_ITSELF = regex(r"(?i)auth|perm|forbidden|\b40[13]\b|is_?staff|is_?admin|signature")
+# With fewer guarded siblings, or more open ones, there is no convention to speak of.
+_MIN_GUARDED = 3
+_GUARDED_PER_OPEN = 5
+
+
+class _Handler(NamedTuple):
+    node: SgNode
+    name: str  # as `guards` names its place
+    heading: str
+    at: Span | int
+
+
+def check(code: Code) -> Iterator[Hit]:
+    if not any(code.line_map.is_changed(first_line(handler.node)) for _, handler in _handlers(code)):
+        return
+    whole = Code(code.file, code.document, code.line_map, [(1, len(code.document.lines))])
+    guard_of = {guard.place: guard.test.text().partition("(")[0] for guard in reversed(guards(whole))}
+    families = defaultdict(list)
+    for family, handler in _handlers(whole):
+        families[family].append(handler)
+    for family, handlers in families.items():
+        unguarded = [handler for handler in handlers if handler.name not in guard_of]
+        suspects = [handler for handler in unguarded if not _MEANT_TO_BE_OPEN.search(handler.heading)]
+        usual = Counter(guard_of[handler.name] for handler in handlers if handler.name in guard_of).most_common(1)
+        if not usual or "" in guard_of or family in guard_of:
+            continue
+        guard, count = usual[0]
+        if count < max(_MIN_GUARDED, _GUARDED_PER_OPEN * (len(suspects) - 1)):
+            continue
+        for node, name, _, at in suspects:
+            if code.line_map.is_changed(first_line(node)) and not _CHECKS_ITSELF.search(node.text()):
+                yield Hit(
+                    at,
+                    title=f"`{name}` lacks the `{guard}` that its siblings have",
+                    explanation=f"{count} other handlers here are behind `{guard}`. Nothing in this file keeps "
+                    f"strangers from `{name}`.",
+                    fix=f"Add `{guard}`, unless the handler is meant to be public.",
+                    key=name,
+                )
+
+
+def _handlers(code: Code) -> Iterator[tuple[str, _Handler]]:
+    """Each with its family: the router or the class that it belongs to."""
+    for call in code.calls_to(*(form for verb in _VERBS for form in (verb, verb.title(), verb.upper()))):
+        if call.receiver and (route := route_of(call)):
+            yield text_of(call.receiver)[:100], _Handler(call.node, route, route, first_line(call.node))
+    for function in code.functions:
+        if function.node.kind() in code.grammar.functions and _is_handler(function):
+            heading = " ".join([function.name, *(mark.text() for mark in function.decorators)])
+            at = function.span[0], first_line(function.node.field("name") or function.node)
+            yield function.owner, _Handler(function.node, function.qualified_name, heading, at)
+
+
+def _is_handler(function: Function) -> bool:
+    if any(_ROUTE_MARK.match(mark.text()) for mark in function.decorators):
+        return True
+    if function.grammar.parser != "python" or function.name.startswith("_"):
+        return False
+    takes_request = text_of(function.node.field("parameters")).lstrip("( \n").startswith("request")
+    return takes_request and any(word in function.node.text() for word in ("return render(", "Response(", "redirect("))
+
+
+RULE = Rule(
+    id="unguarded-handler",
+    kind="security/auth",
+    severity="medium",
+    about="""A new handler lacks the authentication or permission check that its siblings have.
+
+    At least three handlers of the same router, class or module must share the check, and nearly all must have one.
+    Handlers for signing in, health checks, webhooks and the like are left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    triggers=('("/', "('/", "request", "@"),
+    whole_files=True,
+    references=("CWE-862",),
+    fires=(
+        Example(
+            "orders.js",
+            """
+            router.get("/orders", requireAuth, list);
+            router.post("/orders", requireAuth, create);
+            router.put("/orders/:id", requireAuth, update);
+            router.delete("/orders/:id", remove);
+            """,
+        ),
+    ),
+    near_misses=(
+        Example(
+            "orders.js",
+            """
+            router.get("/orders", requireAuth, list);
+            router.post("/orders", requireAuth, create);
+            router.put("/orders/:id", requireAuth, update);
+            router.get("/health", report);
+            """,
+        ),
+    ),
+)

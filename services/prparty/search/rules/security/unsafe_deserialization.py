@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.sinks import untrusted_flows
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for sink, source in untrusted_flows(code, "load"):
+        yield Hit(
+            sink.node,
+            title=f"Request input is deserialised by {sink.name}",
+            explanation=f"{source} comes from the caller, and this format can build any object, which runs code.",
+            fix="Read the data as JSON, and check it against a schema.",
+        )
+    for call in code.calls_to("load", "load_all") if code.language == "python" else ():
+        loader = call.keywords.get("Loader") or next(iter(call.arguments[1:]), None)
+        is_unsafe = loader is None or loader.text().rpartition(".")[2] in ("Loader", "UnsafeLoader", "CLoader")
+        if call.chain[:-1] == ("yaml",) and is_unsafe and "ruamel" not in code.document.text:
+            yield Hit(
+                call.node,
+                title=f"`{call.callee}` can run code from the document",
+                explanation="Without the safe loader, a YAML tag builds any Python object and calls any function.",
+                fix=f"Use `yaml.safe_{call.name}`.",
+                edit=None if loader else (call.callee, f"yaml.safe_{call.name}"),
+                severity="medium",
+            )
+
+
+RULE = Rule(
+    id="unsafe-deserialization",
+    kind="security/rce",
+    severity="critical",
+    about="""Data is read with a format that can build arbitrary objects.
+
+    Pickle, Marshal and Java serialisation are reported when the data comes from the request. PyYAML's unsafe loader
+    is always reported, as medium.""",
+    check=EachSide(check),
+    languages=CODE,
+    references=("CWE-502",),
+    fires=(
+        Example("cart.py", 'def cart(request):\n    return pickle.loads(base64.b64decode(request.COOKIES["cart"]))'),
+        Example("config.py", "def read(file):\n    return yaml.load(file)"),
+    ),
+    near_misses=(Example("config.py", "def read(file):\n    return yaml.load(file, Loader=yaml.SafeLoader)"),),
+)

@@ -1,0 +1,57 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.sinks import quoted
+from prparty.search.analysis.switches import is_for_development, is_optional, switched
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import enclosing, text_of
+
+_OFF = {
+    **dict.fromkeys(("verify", "verifyssl", "sslverify", "verifycerts", "checkhostname"), ("false",)),
+    **dict.fromkeys(("rejectunauthorized", "strictssl"), ("false",)),
+    "nodetlsrejectunauthorized": ("0",),
+    "insecureskipverify": ("true",),
+    "verifymode": ("ssl.cert_none", "openssl::ssl::verify_none"),
+    "sslhostnameverifier": ("noophostnameverifier.instance", "newnoophostnameverifier()"),
+}
+_CLIENTS = ("request", "http", "session", "client", "ssl", "url")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    found = [
+        node
+        for node, name, _ in switched(code, _OFF)
+        if name != "verify"
+        or any(word in text_of(enclosing(node, code.grammar.calls) or node).lower() for word in _CLIENTS)
+    ]
+    if not is_for_development(code.path):
+        calls = code.calls_to("_create_unverified_context", "InsecureIgnoreHostKey")
+        found += [call.node for call in calls if not is_optional(call.node, code)]
+    for node in found:
+        yield Hit(
+            node,
+            title=f"{quoted(node)} accepts any server's identity",
+            explanation="Anyone on the network path can pose as the server, and read or change all that is sent.",
+            fix="Keep verification on, and trust the server's own certificate authority if it is a private one.",
+        )
+
+
+RULE = Rule(
+    id="unverified-tls",
+    kind="security/crypto",
+    severity="medium",
+    about="""A client is told not to check the server's certificate or host key.
+
+    The connection is then encrypted to whoever answers. An option that the operator must switch on, and settings for
+    development, are left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    triggers=("erif", "VERIFY", "nauthorized", "UNAUTHORIZED", "strictSSL", "check_hostname", "Insecure"),
+    references=("CWE-295",),
+    fires=(
+        Example("rates.py", "reply = requests.get(url, verify=False)"),
+        Example("dial.go", "package dial\nvar config = &tls.Config{InsecureSkipVerify: true}"),
+    ),
+    near_misses=(Example("agent.js", "if (options.insecure) agent = new Agent({ rejectUnauthorized: false });"),),
+)

@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.sinks import quoted
+from prparty.search.analysis.switches import switched
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE, JAVASCRIPT
+
+_OFF = {
+    **dict.fromkeys(("verifysignature", "verifyexp"), ("false",)),
+    "ignoreexpiration": ("true",),
+    "algorithms": ("[none]", "[hs256,none]", "[none,hs256]", "[rs256,none]"),
+}
+_VERIFIES = regex(r"\.verify\w*\(|[jJ]wtVerify|ParseWithClaims|jwt\.Parse\(|parseClaimsJws|algorithms=")
+_AUTHENTICATES = regex(r"(?i)auth|middleware|guard|verify|current_?user")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    # Reading a token first, to pick the key that then verifies it, is sound.
+    is_verified = _VERIFIES.search(code.document.text) is not None
+    found = [node for node, name, _ in switched(code, _OFF) if not (is_verified and "signature" in name)]
+    for call in code.calls_to("decode", "ParseUnverified", "parseClaimsJwt") if not is_verified else ():
+        function = code.document.function_around(call.node, named=True)
+        is_blind = call.name != "decode" or (code.language in JAVASCRIPT and call.callee.lower() == "jwt.decode")
+        is_blind |= call.callee == "JWT.decode" and "false" in (argument.text() for argument in call.arguments)
+        if is_blind and _AUTHENTICATES.search(function.name if function else code.path):
+            found.append(call.node)
+    for node in found:
+        yield Hit(
+            node,
+            title=f"{quoted(node)} accepts a token without checking it in full",
+            explanation="A token that is forged or has expired is then taken at its word, with whatever identity it "
+            "claims.",
+            fix="Verify the signature and the expiry, with a fixed list of algorithms.",
+        )
+
+
+RULE = Rule(
+    id="unverified-token",
+    kind="security/auth",
+    severity="medium",
+    about="""A JSON Web Token is trusted without its signature or expiry being checked.
+
+    Decoding a token in a file that also verifies it is left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    triggers=("jwt", "JWT", "Jwt", "ignoreExpiration", "ParseUnverified"),
+    references=("CWE-347",),
+    fires=(
+        Example("session.js", "function authenticate(token) { return jwt.decode(token).sub; }"),
+        Example("session.py", 'claims = jwt.decode(token, options={"verify_signature": False})'),
+    ),
+    near_misses=(Example("session.py", 'claims = jwt.decode(token, KEY, algorithms=["HS256"])'),),
+)

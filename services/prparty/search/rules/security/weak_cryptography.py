@@ -1,0 +1,63 @@
+import re
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.domain.secret_names import PASSWORDS, name_words
+from prparty.search.analysis.purpose import purposes
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+
+_FAST_HASH = regex(r"\b(?:md5|sha-?1|sha-?256|sha-?512)(?:Hex)?\b", re.I)
+_HASHING = ("md5", "sha1", "sha256", "sha512", "md5Hex", "sha1Hex", "sha256Hex", "hexdigest", "update", "getInstance")
+_BROKEN_CIPHER = regex(
+    r"""MODE_ECB|modes\.ECB|["'](?:aes-\d+-ecb|des(?:-\w+)?|rc4|(?:AES|DES\w*)/ECB[/\w]*)["']"""
+    r"|^(?:des|rc4|DES|ARC4)\.(?:NewCipher|new)\(|^Cipher\.getInstance\(\"AES\"\)",
+    re.I,
+)
+_CIPHERS = ("new", "Cipher", "NewCipher", "createCipheriv", "getInstance")
+_OTHER_USES = regex(r"(?i)pwned|breach|hibp|hmac|pbkdf|bcrypt|scrypt|argon|token|cache|legacy|usedforsecurity")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for call in code.calls_to(*_HASHING, "Sum", "Sum256"):
+        text = call.node.text()[:400]
+        if algorithm := _FAST_HASH.search(text.partition(".update")[0] if call.name == "update" else text):
+            names = purposes(call.node, code)
+            given = " ".join(argument.text()[:200] for argument in call.arguments)
+            is_password = not PASSWORDS.isdisjoint(name_words(given))
+            if is_password and not _OTHER_USES.search(" ".join([text, code.path, *names])):
+                yield Hit(
+                    call.node,
+                    title=f"A password is hashed with `{algorithm[0]}`",
+                    explanation=f"`{algorithm[0]}` is so fast that stolen hashes can be tried against billions of "
+                    "guesses a second.",
+                    fix="Hash passwords with Argon2, scrypt or bcrypt.",
+                )
+    for call in code.calls_to(*_CIPHERS):
+        if cipher := _BROKEN_CIPHER.search(call.node.text()[:400]):
+            yield Hit(
+                call.node,
+                title=f"`{cipher[0].strip('(')}` does not keep data secret",
+                explanation="DES and RC4 are broken, and ECB mode shows which blocks of the data are equal.",
+                fix="Encrypt with AES-GCM or ChaCha20-Poly1305, with a fresh nonce each time.",
+            )
+
+
+RULE = Rule(
+    id="weak-cryptography",
+    kind="security/crypto",
+    severity="medium",
+    about="""A password goes through a fast hash, or data through a broken cipher.
+
+    MD5 and SHA used for checksums, cache keys and breach look-ups are left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    triggers=("md5", "MD5", "sha", "SHA", "ipher", "ECB", "DES", "ARC4"),
+    references=("CWE-327", "CWE-916"),
+    fires=(
+        Example("users.js", "const stored = crypto.createHash('md5').update(password).digest('hex');"),
+        Example("vault.py", "cipher = AES.new(key, AES.MODE_ECB)"),
+    ),
+    near_misses=(Example("avatar.py", "digest = hashlib.md5(email.encode()).hexdigest()"),),
+)

@@ -1,0 +1,49 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.nodes import first_line, text_of
+
+_STRANGERS_TEXT = regex(
+    r"\$\{\{\s*(github\.head_ref|github\.event\.[\w.*\[\]]{0,80}?(?:title|body|message|page_name|head\.ref|head\.label"
+    r"|head_branch|author\.(?:name|email)))\s*(?:\}\}|\|\|)"
+)
+_PRIVILEGED = regex(r"\b(?:pull_request_target|issue_comment|issues|workflow_run|discussion(?:_comment)?)\b(?!: [rw])")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for pair in code.nodes("block_mapping_pair"):
+        script = pair.field("value")
+        if script is None or text_of(pair.field("key")) not in ("run", "script"):
+            continue
+        for number, line in enumerate(script.text().split("\n"), first_line(script)):
+            for found in _STRANGERS_TEXT.finditer(line):
+                yield Hit(
+                    number,
+                    title=f"`{found[1]}` is pasted into a script",
+                    explanation=f"The runner puts `{found[1]}` into the script's text before running it, so whoever "
+                    "writes that value can run commands with the job's token and secrets.",
+                    fix="Pass the value through `env:`, and use the variable in quotes.",
+                    key=found[1],
+                    severity=None if _PRIVILEGED.search(code.document.text) else "medium",
+                )
+
+
+RULE = Rule(
+    id="workflow-injection",
+    kind="security/injection",
+    severity="high",
+    about="""A workflow pastes a stranger's text, such as a title or a branch name, into a script.
+
+    It is high where strangers can start the workflow with the repository's secrets, and otherwise medium. Values passed
+    through `env:` are left alone.""",
+    check=EachSide(check),
+    languages={"workflow"},
+    triggers=("github.",),
+    references=("CWE-78",),
+    fires=(
+        Example(".github/workflows/greet.yml", 'on: issues\nsteps:\n  - run: echo "${{ github.event.issue.title }}"'),
+    ),
+    near_misses=(Example(".github/workflows/greet.yml", "on: issues\nenv:\n  TITLE: ${{ github.event.issue.title }}"),),
+)
