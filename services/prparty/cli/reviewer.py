@@ -1,16 +1,17 @@
 """Chooses who does the work: this process, or a deployed gateway."""
 
 import os
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
 from prparty.gateway.memory import AnswerMemory
 from prparty.gateway.pipeline import Pipeline
 from prparty.gateway.services import embedded
 from prparty.llm.settings import voice_model
+from prparty.runtime.deadlines import in_thread
 from prparty.runtime.settings import Settings, load
 from prparty.v1.event_pb2 import Event
-from prparty.v1.request_pb2 import ReviewRequest
+from prparty.v1.request_pb2 import EvaluateRequest, ReviewRequest
 from prparty.v1.source_pb2 import Source
 
 
@@ -18,6 +19,14 @@ def review_events(request: ReviewRequest, server: str | None = None) -> AsyncGen
     if server:
         return _through_gateway(request, server)
     return Pipeline(embedded()).review(request, run_id=os.urandom(16).hex(), memory=answer_memory())
+
+
+def evaluator(server: str | None = None) -> Callable[[EvaluateRequest], AsyncGenerator[Event, None]]:
+    """The evaluations that it starts share the model's slots."""
+    if server:
+        return lambda request: _through_gateway(request, server)
+    pipeline, memory = Pipeline(embedded()), answer_memory()
+    return lambda request: pipeline.evaluate(request, run_id=os.urandom(16).hex(), memory=memory)
 
 
 def answer_memory() -> AnswerMemory | None:
@@ -28,12 +37,14 @@ def answer_memory() -> AnswerMemory | None:
     return FileMemory(load(Settings).home_path / "answers")
 
 
-async def _through_gateway(request: ReviewRequest, server: str) -> AsyncGenerator[Event, None]:
+async def _through_gateway(request: ReviewRequest | EvaluateRequest, server: str) -> AsyncGenerator[Event, None]:
     from prparty.client import Client
     from prparty.context.service import read_change
 
     if request.HasField("local"):  # a gateway can't see this machine's files
-        request.change.CopyFrom(read_change(Source(local=request.local), for_model=True))
-    async with Client(server) as client, aclosing(client.review(request)) as events:
-        async for event in events:
-            yield event
+        request.change.CopyFrom(await in_thread(read_change, Source(local=request.local), for_model=True))
+    async with Client(server) as client:
+        events = client.review(request) if isinstance(request, ReviewRequest) else client.evaluate(request)
+        async with aclosing(events):
+            async for event in events:
+                yield event

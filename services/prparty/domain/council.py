@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from prparty.v1.evaluation_pb2 import Agent, Evidence, FileRole
+from prparty.v1.evaluation_pb2 import Agent, Evidence, FileRole, FunctionChange
+from prparty.v1.stage_pb2 import Depth
 
 ANALYST = Agent.AGENT_BUSINESS_ANALYST
 AUTHOR = Agent.AGENT_DEVELOPER_AUTHOR
@@ -19,6 +20,7 @@ AGENTS = {
     QA: "QA Engineer",
 }
 ROUNDS = {1: "Assessment", 2: "Cross-examination", 3: "Agreement"}
+TANGLED_PATHS = 10  # a function with more is hard to test and to change
 NOTICE = "Hours are estimates from a diff. They describe the change, and are no measure of the person who made it."
 
 
@@ -54,6 +56,10 @@ METRICS = (QUALITY, SIMPLICITY, COVERAGE, IMPACT, IDEAL_TIME, ACTUAL_TIME, DEBT)
 SCALES = {scale.name: scale for scale in (*METRICS, OPINION)}
 
 
+def planned_rounds(depth: Depth.ValueType) -> int:
+    return 1 if depth == Depth.DEPTH_FAST else len(ROUNDS)
+
+
 def scales_of(agent: Agent.ValueType, round_number: int) -> list[Scale]:
     """What an agent gives: the metrics for which it has a weight, and from round 2 every 1-to-10 metric."""
     return [scale for scale in SCALES.values() if agent in scale.weights or (round_number > 1 and not scale.in_hours)]
@@ -68,3 +74,8 @@ class Lines(NamedTuple):
 def lines_of(evidence: Evidence, role: FileRole.ValueType) -> Lines:
     files = [file for file in evidence.files if file.role == role]
     return Lines(len(files), sum(file.added_lines for file in files), sum(file.removed_lines for file in files))
+
+
+def untested(evidence: Evidence) -> list[FunctionChange]:
+    """The new functions that no test reaches."""
+    return [each for each in evidence.functions if not each.HasField("before") and not each.reached_by_test]

@@ -11,7 +11,7 @@ from prparty.gateway.services import Services
 from prparty.runtime.observer import observer
 from prparty.runtime.settings import Settings, load
 from prparty.v1.event_pb2 import Event
-from prparty.v1.request_pb2 import ReviewRequest
+from prparty.v1.request_pb2 import EvaluateRequest, ReviewRequest
 
 
 class Pipeline:
@@ -25,6 +25,14 @@ class Pipeline:
     ) -> AsyncGenerator[Event, None]:
         """Input that can't be reviewed raises before the first event. Closing the stream cancels the work."""
         return self._stream("review", run_id, memory, lambda run: review(run, request))
+
+    def evaluate(
+        self, request: EvaluateRequest, *, run_id: str, memory: AnswerMemory | None = None
+    ) -> AsyncGenerator[Event, None]:
+        """Fails and cancels as `review` does."""
+        from prparty.gateway.evaluation import evaluate  # a plain review has no use for it
+
+        return self._stream("evaluation", run_id, memory, lambda run: evaluate(run, request))
 
     async def dry_run(self, request: ReviewRequest) -> str:
         from prparty.gateway.dry_run import dry_run

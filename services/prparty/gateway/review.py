@@ -46,6 +46,10 @@ async def review(run: Run, request: ReviewRequest) -> None:
     result.characters.extend(await take_turns(run, list(result.findings)))
     for dialogue in dialogues:
         run.emit(Event(dialogue=dialogue))
+    if request.council:
+        from prparty.gateway.evaluation import convene  # a plain review has no use for it
+
+        result.evaluation.CopyFrom(await convene(run, change, list(result.findings), request.depth))
 
     result.MergeFrom(
         ReviewResult(

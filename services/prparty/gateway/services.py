@@ -10,7 +10,13 @@ from typing import Any, Protocol
 
 from prparty.v1.classification_pb2 import ClassifyRequest, ClassifyResponse
 from prparty.v1.context_pb2 import GatherRequest, GatherResponse
-from prparty.v1.scoring_pb2 import ScoreReviewRequest, ScoreReviewResponse
+from prparty.v1.council_pb2 import DeliberateRequest, DeliberateResponse, MeasureRequest, MeasureResponse
+from prparty.v1.scoring_pb2 import (
+    ScoreEvaluationRequest,
+    ScoreEvaluationResponse,
+    ScoreReviewRequest,
+    ScoreReviewResponse,
+)
 from prparty.v1.search_pb2 import RunRulesRequest, RunRulesResponse, SearchPackRequest, SearchPackResponse
 from prparty.v1.validation_pb2 import (
     GroundRequest,
@@ -52,6 +58,14 @@ class Voice(Protocol):
 class Scoring(Protocol):
     async def score_review(self, request: ScoreReviewRequest) -> ScoreReviewResponse: ...
 
+    async def score_evaluation(self, request: ScoreEvaluationRequest) -> ScoreEvaluationResponse: ...
+
+
+class Council(Protocol):
+    async def measure(self, request: MeasureRequest) -> MeasureResponse: ...
+
+    async def deliberate(self, request: DeliberateRequest) -> DeliberateResponse: ...
+
 
 @dataclass(frozen=True)
 class Services:
@@ -61,6 +75,7 @@ class Services:
     classification: Classification
     voice: Voice
     scoring: Scoring
+    council: Council
 
 
 SERVICE_NAMES = tuple(Services.__annotations__)

@@ -1,7 +1,12 @@
 """The scoring service."""
 
 from prparty.scoring.damage import action_of, damage_of, hp_after, total_damage, verdict_of
-from prparty.v1.scoring_pb2 import ScoreReviewRequest, ScoreReviewResponse
+from prparty.v1.scoring_pb2 import (
+    ScoreEvaluationRequest,
+    ScoreEvaluationResponse,
+    ScoreReviewRequest,
+    ScoreReviewResponse,
+)
 
 
 class ScoringService:
@@ -17,3 +22,8 @@ class ScoringService:
             finding.damage = damage_of(finding)
             finding.action = action_of(finding)
         return response
+
+    async def score_evaluation(self, request: ScoreEvaluationRequest) -> ScoreEvaluationResponse:
+        from prparty.scoring.evaluation import score_evaluation  # a plain review has no use for it
+
+        return score_evaluation(request)

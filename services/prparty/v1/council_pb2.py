@@ -29,7 +29,7 @@ from prparty.v1 import pack_pb2 as prparty_dot_v1_dot_pack__pb2
 from prparty.v1 import usage_pb2 as prparty_dot_v1_dot_usage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prparty/v1/council.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x1bprparty/v1/evaluation.proto\x1a\x18prparty/v1/finding.proto\x1a\x15prparty/v1/pack.proto\x1a\x16prparty/v1/usage.proto\"[\n\x0eMeasureRequest\x12\"\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x12.prparty.v1.Change\x12%\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x13.prparty.v1.Finding\"9\n\x0fMeasureResponse\x12&\n\x08\x65vidence\x18\x01 \x01(\x0b\x32\x14.prparty.v1.Evidence\"\xb1\x03\n\x11\x44\x65liberateRequest\x12 \n\x05\x61gent\x18\x01 \x01(\x0e\x32\x11.prparty.v1.Agent\x12\r\n\x05round\x18\x02 \x01(\x05\x12\x32\n\x0b\x64\x65scription\x18\x03 \x01(\x0b\x32\x1d.prparty.v1.ChangeDescription\x12&\n\x08\x65vidence\x18\x04 \x01(\x0b\x32\x14.prparty.v1.Evidence\x12\x1e\n\x04\x63ode\x18\x05 \x01(\x0b\x32\x10.prparty.v1.Pack\x12\x0c\n\x04part\x18\x06 \x01(\x05\x12\r\n\x05parts\x18\x07 \x01(\x05\x12)\n\x0e\x65\x61rlier_rounds\x18\x08 \x03(\x0b\x32\x11.prparty.v1.Round\x12?\n\tconsensus\x18\t \x03(\x0b\x32,.prparty.v1.DeliberateRequest.ConsensusEntry\x12\x1e\n\x11\x61\x63tual_time_hours\x18\n \x01(\x01H\x00\x88\x01\x01\x1a\x30\n\x0e\x43onsensusEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x14\n\x12_actual_time_hours\"\x86\x01\n\x12\x44\x65liberateResponse\x12#\n\x04turn\x18\x01 \x01(\x0b\x32\x15.prparty.v1.AgentTurn\x12 \n\x05usage\x18\x02 \x01(\x0b\x32\x11.prparty.v1.Usage\x12)\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x18.prparty.v1.ModelFailure2\xa1\x01\n\x0e\x43ouncilService\x12\x42\n\x07Measure\x12\x1a.prparty.v1.MeasureRequest\x1a\x1b.prparty.v1.MeasureResponse\x12K\n\nDeliberate\x12\x1d.prparty.v1.DeliberateRequest\x1a\x1e.prparty.v1.DeliberateResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prparty/v1/council.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x1bprparty/v1/evaluation.proto\x1a\x18prparty/v1/finding.proto\x1a\x15prparty/v1/pack.proto\x1a\x16prparty/v1/usage.proto\"[\n\x0eMeasureRequest\x12\"\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x12.prparty.v1.Change\x12%\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x13.prparty.v1.Finding\"n\n\x0fMeasureResponse\x12&\n\x08\x65vidence\x18\x01 \x01(\x0b\x32\x14.prparty.v1.Evidence\x12\x33\n\x0frecommendations\x18\x02 \x03(\x0b\x32\x1a.prparty.v1.Recommendation\"\xb1\x03\n\x11\x44\x65liberateRequest\x12 \n\x05\x61gent\x18\x01 \x01(\x0e\x32\x11.prparty.v1.Agent\x12\r\n\x05round\x18\x02 \x01(\x05\x12\x32\n\x0b\x64\x65scription\x18\x03 \x01(\x0b\x32\x1d.prparty.v1.ChangeDescription\x12&\n\x08\x65vidence\x18\x04 \x01(\x0b\x32\x14.prparty.v1.Evidence\x12\x1e\n\x04\x63ode\x18\x05 \x01(\x0b\x32\x10.prparty.v1.Pack\x12\x0c\n\x04part\x18\x06 \x01(\x05\x12\r\n\x05parts\x18\x07 \x01(\x05\x12)\n\x0e\x65\x61rlier_rounds\x18\x08 \x03(\x0b\x32\x11.prparty.v1.Round\x12?\n\tconsensus\x18\t \x03(\x0b\x32,.prparty.v1.DeliberateRequest.ConsensusEntry\x12\x1e\n\x11\x61\x63tual_time_hours\x18\n \x01(\x01H\x00\x88\x01\x01\x1a\x30\n\x0e\x43onsensusEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x14\n\x12_actual_time_hours\"\x86\x01\n\x12\x44\x65liberateResponse\x12#\n\x04turn\x18\x01 \x01(\x0b\x32\x15.prparty.v1.AgentTurn\x12 \n\x05usage\x18\x02 \x01(\x0b\x32\x11.prparty.v1.Usage\x12)\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x18.prparty.v1.ModelFailure2\xa1\x01\n\x0e\x43ouncilService\x12\x42\n\x07Measure\x12\x1a.prparty.v1.MeasureRequest\x1a\x1b.prparty.v1.MeasureResponse\x12K\n\nDeliberate\x12\x1d.prparty.v1.DeliberateRequest\x1a\x1e.prparty.v1.DeliberateResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,13 +41,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MEASUREREQUEST']._serialized_start=167
   _globals['_MEASUREREQUEST']._serialized_end=258
   _globals['_MEASURERESPONSE']._serialized_start=260
-  _globals['_MEASURERESPONSE']._serialized_end=317
-  _globals['_DELIBERATEREQUEST']._serialized_start=320
-  _globals['_DELIBERATEREQUEST']._serialized_end=753
-  _globals['_DELIBERATEREQUEST_CONSENSUSENTRY']._serialized_start=683
-  _globals['_DELIBERATEREQUEST_CONSENSUSENTRY']._serialized_end=731
-  _globals['_DELIBERATERESPONSE']._serialized_start=756
-  _globals['_DELIBERATERESPONSE']._serialized_end=890
-  _globals['_COUNCILSERVICE']._serialized_start=893
-  _globals['_COUNCILSERVICE']._serialized_end=1054
+  _globals['_MEASURERESPONSE']._serialized_end=370
+  _globals['_DELIBERATEREQUEST']._serialized_start=373
+  _globals['_DELIBERATEREQUEST']._serialized_end=806
+  _globals['_DELIBERATEREQUEST_CONSENSUSENTRY']._serialized_start=736
+  _globals['_DELIBERATEREQUEST_CONSENSUSENTRY']._serialized_end=784
+  _globals['_DELIBERATERESPONSE']._serialized_start=809
+  _globals['_DELIBERATERESPONSE']._serialized_end=943
+  _globals['_COUNCILSERVICE']._serialized_start=946
+  _globals['_COUNCILSERVICE']._serialized_end=1107
 # @@protoc_insertion_point(module_scope)

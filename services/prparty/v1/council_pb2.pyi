@@ -52,16 +52,22 @@ class MeasureResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     EVIDENCE_FIELD_NUMBER: _builtins.int
+    RECOMMENDATIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def evidence(self) -> _evaluation_pb2.Evidence: ...
+    @_builtins.property
+    def recommendations(self) -> _containers.RepeatedCompositeFieldContainer[_evaluation_pb2.Recommendation]:
+        """What the evidence alone suggests, for a scorecard."""
+
     def __init__(
         self,
         *,
         evidence: _evaluation_pb2.Evidence | None = ...,
+        recommendations: _abc.Iterable[_evaluation_pb2.Recommendation] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "recommendations", b"recommendations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -53,8 +53,15 @@ def review(
     ] = FailOn.CHANGES_REQUIRED,
     depth: Annotated[
         DepthChoice,
-        typer.Option(help="deep adds a search for each character.", case_sensitive=False, rich_help_panel=_MODEL),
+        typer.Option(
+            help="deep adds a search for each character; fast holds the council to one round.",
+            case_sensitive=False,
+            rich_help_panel=_MODEL,
+        ),
     ] = DepthChoice.NORMAL,
+    council: Annotated[
+        bool, typer.Option("--council", help="Have the council score the change too.", rich_help_panel=_OUTPUT)
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print what a model would get, and send nothing.", rich_help_panel=_MODEL)
     ] = False,
@@ -68,7 +75,7 @@ def review(
     Exits with 0 if approved, 1 if changes are required or it is blocked, 2 on bad input, and 3 if incomplete.
     """
     source = source_from(repo, base, head, staged, diff)
-    request = ReviewRequest(**source_field(source), verbose=verbose, depth=from_word(Depth, depth))
+    request = ReviewRequest(**source_field(source), verbose=verbose, council=council, depth=from_word(Depth, depth))
     if dry_run:
         from prparty.reports.text import inert
 

@@ -1,0 +1,1 @@
+"""What `prparty evaluate` needs beyond its options."""

@@ -1,0 +1,1 @@
+"""Measures a change, and speaks for the five agents who score it."""
