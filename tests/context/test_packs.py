@@ -17,13 +17,14 @@ ORDERS = f"from shop.money import to_cents\n{PADDING}\n\ndef order_total(order):
 BASE = {
     "pyproject.toml": '[project]\ndependencies = ["flask>=3"]\n',
     "AGENTS.md": "Money is kept in whole cents.\n",
+    "CONTRIBUTING.md": "# Set-up\nFork it.\n# Code style\n## Errors\nNever swallow one.\n# Conduct\nBe kind.\n",
     ".prparty.toml": '[[guidance]]\npaths = ["shop/"]\ntext = "Watch rounding."\n'
     '[[guidance]]\npaths = ["web/"]\ntext = "Watch contrast."\n',
     "shop/__init__.py": "",
     "shop/money.py": f"def to_cents(amount, token='{TOKEN}'):\n    return round(amount * 100)\n{PADDING}",
     "shop/orders.py": ORDERS,
     "shop/invoice.py": "from shop.orders import order_total\n\n\ndef bill(order):\n    return order_total(order) * 2\n",
-    "tests/test_orders.py": "from shop.orders import order_total\n\n\ndef test_it():\n    assert order_total(ORDER) == 5\n",
+    "tests/test_orders.py": "from shop.orders import order_total\n\n\ndef test():\n    assert order_total(A)\n",
 }
 
 
@@ -36,11 +37,13 @@ async def test_a_pack_holds_what_is_needed_to_judge_the_change_and_little_else(r
     text = pack_text(pack)
     needed = [
         *("-    return order.price", "+    return to_cents(order.price)", "step_15 =", "1 from shop.money import"),
-        *("round(amount * 100)", "5     return order_total(order) * 2", "assert order_total(ORDER)"),
-        *("flask>=3", "whole cents", "Watch rounding."),
+        *("round(amount * 100)", "5     return order_total(order) * 2", "assert order_total(A)"),
+        *("flask>=3", "whole cents", "Never swallow", "Watch rounding."),
     ]
     assert [each for each in needed if each not in text] == []
-    assert [each for each in (TOKEN, "unrelated_40", "locked", "Watch contrast.") if each in text] == []
+    assert [
+        each for each in (TOKEN, "unrelated_40", "locked", "Fork it", "Be kind", "Watch contrast.") if each in text
+    ] == []
 
 
 def rewritten(path, removed, added):

@@ -151,3 +151,10 @@ async def test_cached_tokens_have_their_own_price(serve_model, monkeypatch, prov
         monkeypatch.setenv(f"PRPARTY_MODEL_{kind}_PRICE", price)
     usage = (await ask(PROMPT, Parts)).usage
     assert usage.cost == pytest.approx((500 * 2 + 1000 * 0.5 + 6 * 10) / 1e6)
+
+
+@pytest.mark.parametrize("window", [2048, 100_000])
+async def test_a_slight_cut_is_told_from_a_prompt_that_happens_to_be_as_long_as_a_window(serve_model, window):
+    serve_model(lambda request: Stop(GOOD, input_tokens=min(window, request.tokens)))
+    prompt = Prompt("List the parts.", ("total = price * count\n" * 400)[: 2048 * 4 - 17])
+    assert ((await ask(prompt, Parts)).reply == EXPECTED) == (window > 2048)

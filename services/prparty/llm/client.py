@@ -11,7 +11,7 @@ from prparty.llm.prompts import Prompt, render
 from prparty.llm.providers import Chat, Completion, anthropic, openai, watsonx
 from prparty.llm.replies import Reply, parse_reply, portable_schema
 from prparty.llm.settings import ModelSettings, fallback_model, main_model
-from prparty.llm.tokens import estimate_tokens, was_cut
+from prparty.llm.tokens import estimate_tokens, is_a_window_size, is_far_too_few
 from prparty.llm.usage import add_usage, priced
 from prparty.runtime.deadlines import deadline_in, time_left
 from prparty.runtime.observer import observer
@@ -27,6 +27,7 @@ _ATTEMPTS = 3
 _FIRST_PAUSE = 0.25  # seconds; doubles with each retry
 _SHARE_BEFORE_FALLBACK = 2 / 3  # of the deadline, so that a hang leaves the fallback some time
 _TIME_TO_REPORT = 0.5  # seconds before the deadline, so that the cause and the usage reach the gateway
+_PADDING = "\n" + " ".join(map(str, range(30)))  # enough tokens to move a count clear of a window's size
 _REPAIR_QUOTE = 8000  # characters of a bad reply that are shown back to the model
 
 
@@ -105,6 +106,20 @@ async def _text_with_retries(model: ModelSettings, chat: Chat, usage: Usage) -> 
 
 
 async def _text(model: ModelSettings, chat: Chat, usage: Usage) -> str:
+    completion = await _complete(model, chat, usage)
+    was_cut = is_far_too_few(completion.input_tokens, chat.prompt.text)
+    if not was_cut and is_a_window_size(completion.input_tokens):
+        # Chance, or a cut at the server's limit. Only by chance does a longer prompt count for more.
+        longer = chat.prompt._replace(system=chat.prompt.system + _PADDING)
+        completion = await _complete(model, chat._replace(prompt=longer), usage)
+        was_cut = is_a_window_size(completion.input_tokens)
+    if was_cut:
+        raise failures.overflowed(model, f"the server cut the prompt: only {completion.input_tokens} tokens fit")
+    _check_whole(model, completion)
+    return completion.text
+
+
+async def _complete(model: ModelSettings, chat: Chat, usage: Usage) -> Completion:
     sent = chat.prompt.text
     usage.calls += 1
     with observer().model_request(model.model_provider, model.model):
@@ -124,14 +139,11 @@ async def _text(model: ModelSettings, chat: Chat, usage: Usage) -> str:
             raise ModelError(BAD_ANSWER, f"{model.address} sent no chat reply; {advice}") from None
         add_usage(usage, spent)
         observer().model_tokens(spent.input_tokens, spent.output_tokens, spent.cached_input_tokens)
-        _check_whole(model, completion, sent)
-    return completion.text
+    return completion
 
 
-def _check_whole(model: ModelSettings, completion: Completion, sent: str) -> None:
+def _check_whole(model: ModelSettings, completion: Completion) -> None:
     """All of these arrive with status 200."""
-    if completion.input_tokens and was_cut(sent, completion.input_tokens):
-        raise failures.overflowed(model, f"the server cut the prompt: only {completion.input_tokens} tokens fit")
     if completion.stop == "window":
         raise failures.overflowed(model)
     if completion.stop == "length":

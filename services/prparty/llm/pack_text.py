@@ -16,15 +16,16 @@ _HEADINGS = {
     ExcerptRole.EXCERPT_ROLE_MENTION: "refers to the changed code",
     CHANGED: "changed",
 }
-# Background carries no numbers. They would cost tokens, and an edit above it would make every pack new.
+# The rest carries no numbers: they cost tokens, and no fault is expected there.
 _NUMBERED = (CHANGED, ExcerptRole.EXCERPT_ROLE_MENTION)
 _MARKS = {PassageKind.PASSAGE_KIND_ADDED: "+", PassageKind.PASSAGE_KIND_REMOVED: "-"}
 
 
 def make_pack(excerpts: Iterable[Excerpt]) -> Pack:
     pack = Pack(excerpts=excerpts)
-    text = pack_text(pack)
-    pack.id, pack.tokens = sha256(text.encode()).hexdigest()[:32], estimate_tokens(text)
+    # A caller that has merely moved leaves the answer good, since findings are placed by their quotes.
+    content = "\n\n".join(excerpt_text(each, numbered=each.role == CHANGED) for each in pack.excerpts)
+    pack.id, pack.tokens = sha256(content.encode()).hexdigest()[:32], estimate_tokens(pack_text(pack))
     return pack
 
 
@@ -40,14 +41,13 @@ def excerpt_tokens(excerpt: Excerpt) -> int:
     return estimate_tokens(excerpt_text(excerpt)) + 1
 
 
-def excerpt_text(excerpt: Excerpt) -> str:
+def excerpt_text(excerpt: Excerpt, *, numbered: bool = True) -> str:
     about = "; ".join(filter(None, (_HEADINGS[excerpt.role], excerpt.note)))
-    return "\n".join([f"=== {excerpt.path} ({about})", *_lines(excerpt)])
+    return "\n".join([f"=== {excerpt.path} ({about})", *_lines(excerpt, numbered and excerpt.role in _NUMBERED)])
 
 
-def _lines(excerpt: Excerpt) -> Iterator[str]:
+def _lines(excerpt: Excerpt, numbered: bool) -> Iterator[str]:
     """Each has a prefix, so that no line of a file can pass for a heading."""
-    numbered = excerpt.role in _NUMBERED
     expected = 1 if numbered else None
     for passage in excerpt.passages:
         if expected not in (None, passage.first_line):

@@ -18,14 +18,11 @@ def estimate_request(request: Message) -> int:
     return int(request.ByteSize() / _BYTES_PER_TOKEN) + _USUAL_INSTRUCTIONS
 
 
-def was_cut(prompt: str, tokens_read: int) -> bool:
-    """Whether a server that reports reading so many tokens must have dropped part of the prompt.
-
-    Tokenizers spend about a token or more on each word, number and run of punctuation. A count far below
-    that is a cut, and so is a low count that stops just at a usual window size.
-    """
+def is_far_too_few(tokens_read: int, prompt: str) -> bool:
+    """Tokenizers spend about a token or more on each word, number and run of punctuation."""
     pieces = len(re.findall(r"[A-Za-z]+|\d+|[^\w\s]+", prompt))
-    if tokens_read < min(0.7 * pieces, len(prompt) / 5):
-        return True
-    at_a_window = any(0 <= window - tokens_read <= 8 for window in _USUAL_WINDOWS)
-    return at_a_window and tokens_read < estimate_tokens(prompt)
+    return 0 < tokens_read < min(0.7 * pieces, len(prompt) / 5)
+
+
+def is_a_window_size(tokens_read: int) -> bool:
+    return any(abs(window - tokens_read) <= 6 for window in _USUAL_WINDOWS)

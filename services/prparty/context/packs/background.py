@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from itertools import chain, zip_longest
 
+from prparty.context.packs.guidelines import rule_spans
 from prparty.context.packs.pieces import Piece, touched_functions
 from prparty.context.packs.spans import definition_spans, names_in, spans_within, use_spans
 from prparty.domain.changes import Span, merge_spans, readable_files, split_lines
@@ -26,6 +27,7 @@ _MENTION_SHARE = 1400
 _GUIDELINE_SHARE = 3500
 
 _FILES_PER_PIECE = 5
+_FILES_TRIED = 20
 _PLATFORM = r"""\W*(requires-python|python|node|ruby|go|java\.version)\b"""
 
 
@@ -66,14 +68,22 @@ class Background:
         file = piece.file
         sources = {each.path: each.text for each in self._related[file.path, Relation.RELATION_IMPORT]}
         sources |= {link.path: self._changed[link.path].after for link in file.imports if link.path in self._changed}
-        changed, nearby = piece.names(changed=True), piece.names(changed=False)
-        statements = parse(file.path, file.after).imports if sources else []
-        originals = {alias: name for statement in statements for alias, name in statement.names.items()}
+        if not sources.keys() - own:
+            return []
+        importer = parse(file.path, file.after)
+        originals = {alias: name for statement in importer.imports for alias, name in statement.names.items()}
+        its_own = {function.name for function in importer.functions} - originals.keys()
+        changed, nearby = (
+            [name for name in piece.names(changed=side) if name not in its_own] for side in (True, False)
+        )
+        used = set(changed)
+        named = {link.path for link in file.imports if not used.isdisjoint(link.names)}
         ranked = []
-        for path in sorted(sources.keys() - own):
+        for path in sorted(sources.keys() - own, key=lambda path: (path not in named, path))[:_FILES_TRIED]:
             document = parse(path, sources[path])
             direct, indirect = (
-                definition_spans(document, [originals.get(name, name) for name in names]) for names in (changed, nearby)
+                definition_spans(document, [each for name in names for each in (name, originals.get(name, ""))])
+                for names in (changed, nearby)
             )
             if direct or (indirect and not is_test_path(file.path)):
                 ranked.append((not direct, document, direct or indirect))
@@ -123,12 +133,10 @@ class Background:
         return excerpts
 
     def _guidelines(self, group: list[Piece]) -> list[Excerpt]:
-        """The nearest first, and those written for reviewers before those on how to contribute."""
-        documents = self._documents(group, Relation.RELATION_GUIDELINE)
-        documents.sort(key=lambda document: ("contributing" in document.path.lower(), -document.path.count("/")))
-        return [
-            self._excerpt(document, ExcerptRole.EXCERPT_ROLE_GUIDELINE, _rules_in(document)) for document in documents
-        ]
+        """The nearest first."""
+        documents = sorted(self._documents(group, Relation.RELATION_GUIDELINE), key=lambda each: -each.path.count("/"))
+        chosen = [(document, spans_within(document, rule_spans(document), _GUIDELINE_SHARE)) for document in documents]
+        return [self._excerpt(each, ExcerptRole.EXCERPT_ROLE_GUIDELINE, spans) for each, spans in chosen if spans]
 
     def _configured_guidance(self, paths: set[str]) -> list[Excerpt]:
         if not self._guidance:
@@ -164,13 +172,3 @@ class Background:
 def _package_names(specifier: str) -> list[str]:
     """The words of an import that a manifest may use for its package."""
     return [] if specifier.startswith(".") else [name for name in names_in([specifier])[:3] if len(name) > 3]
-
-
-def _rules_in(document: Document) -> list[Span]:
-    """The sections that fit, those whose headings speak of code first."""
-    starts = [1, *(number for number, line in enumerate(document.lines, 1) if number > 1 and line.startswith("#"))]
-    sections = [(start, end - 1) for start, end in zip(starts, [*starts[1:], len(document.lines) + 1], strict=True)]
-    about_code = re.compile(r"review|convention|style|rule|guideline|standard|secur|architect|pattern|cod(e|ing)", re.I)
-    sections.sort(key=lambda section: not about_code.search(document.lines[section[0] - 1]))
-    line_by_line = ((number, number) for number in range(1, len(document.lines) + 1))
-    return spans_within(document, sections, _GUIDELINE_SHARE) or spans_within(document, line_by_line, _GUIDELINE_SHARE)

@@ -1,7 +1,7 @@
 """Which lines of a document explain a name."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
@@ -14,6 +14,8 @@ _DEFINITION_LINES = 40  # of a longer one, the opening says most
 _CLASS_LINES = 15
 _COMMENT_LINES = 8
 _NAMESAKES = 2  # a name with more definitions in one file points at none of them
+_MOST_NAMES = 50
+_USES_PER_NAME = 6
 _SITE_MARGIN = 4
 _IMPORTING = regex(r"\s*(import|from|require|use|using)\b")
 _LONGEST_LINE = 500
@@ -39,17 +41,27 @@ def definition_spans(document: Document, names: Iterable[str]) -> list[Span]:
 
 def use_spans(document: Document, names: Iterable[str]) -> list[Span]:
     """The lines around each use of the names. The first use of each name comes before any second use."""
-    wanted = "|".join(map(re.escape, sorted(names)))
-    if not wanted:
-        return []
-    pattern = re.compile(rf"(?<![\w$])({wanted})(?![\w$])")
-    seen: dict[str, int] = {}
-    uses = []
-    for number, line in enumerate(document.lines, 1):
-        if len(line) <= _LONGEST_LINE and (match := pattern.search(line)):
-            seen[match[1]] = seen.get(match[1], 0) + 1
-            uses.append((bool(_IMPORTING.match(line)), seen[match[1]], number))
-    return [(max(1, number - _SITE_MARGIN), number + _SITE_MARGIN) for *_, number in sorted(uses)]
+    uses = [
+        (bool(_IMPORTING.match(line)), rank, number)
+        for name in islice(names, _MOST_NAMES)
+        for rank, number in enumerate(islice(_lines_naming(document.text, name), _USES_PER_NAME))
+        if len(line := document.lines[number - 1]) <= _LONGEST_LINE
+    ]
+    return [
+        (number, number) if is_import else (max(1, number - _SITE_MARGIN), number + _SITE_MARGIN)
+        for is_import, _, number in sorted(uses)
+    ]
+
+
+def _lines_naming(text: str, name: str) -> Iterator[int]:
+    """A plain search, because compiling a pattern for each name costs more than the whole scan."""
+    line, counted_to, start = 1, 0, text.find(name) if name else -1
+    while start >= 0:
+        end = start + len(name)
+        if not any(edge.isalnum() or edge == "_" for edge in text[start - 1 : start] + text[end : end + 1]):
+            line, counted_to = line + text.count("\n", counted_to, start), start
+            yield line
+        start = text.find(name, end)
 
 
 def spans_within(document: Document, spans: Iterable[Span], characters: int) -> list[Span]:
