@@ -1,0 +1,159 @@
+"""Words that protect code, such as a lock or a batch size, which a change takes away while the code stays."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from prparty.domain.changes import added_lines, removed_lines
+from prparty.domain.patterns import regex
+from prparty.search.analysis.paths import statement_of
+from prparty.search.engine.rule import Hit, SeverityWord
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.document import Document
+from prparty.syntax.languages import is_test_path, language_of
+
+WORD = regex(r"[A-Za-z_]\w*")
+_COMMENT = regex(r"\s*(?:#|//|--|/?\*|import\b|from\s+\S+\s+import\b)")
+_LONGEST_LINE = 400
+_SHARE_KEPT = 0.75  # of a statement's words, for it to count as the same statement
+_MOST_REPORTED = 20
+_SEARCHED_LINES = 200
+
+
+class Safeguard(NamedTuple):
+    """A row of a rule's table. In its texts, `{0}` is the code that was removed."""
+
+    languages: Collection[str]
+    cues: tuple[str, ...]  # the pattern is tried only on text that holds one of these, in lower case
+    pattern: re.Pattern[str]
+    title: str
+    explanation: str
+    fix: str
+    severity: SeverityWord | None = None
+    kind: str | None = None
+    # Added anywhere in the change, this does the same job. By default it is the pattern itself.
+    substitute: re.Pattern[str] | None = None
+
+
+class Loss(NamedTuple):
+    text: str
+    old_line: int
+    line: int
+
+
+def lost_safeguards(file: FileChange, table: Iterable[Safeguard]) -> Iterator[Hit]:
+    for safeguard in table:
+        for loss in losses(file, safeguard):
+            yield hit_for(loss, safeguard)
+
+
+def hit_for(loss: Loss, safeguard: Safeguard) -> Hit:
+    texts = (text.format(f"`{loss.text}`") for text in (safeguard.title, safeguard.explanation, safeguard.fix))
+    return Hit(loss.line, next(texts), next(texts), next(texts), severity=safeguard.severity, kind=safeguard.kind)
+
+
+def losses(file: FileChange, safeguard: Safeguard) -> Iterator[Loss]:
+    if file.is_deleted or language_of(file.path) not in safeguard.languages:
+        return
+    if not any(cue in file.shared(_removed_text) for cue in safeguard.cues):
+        return
+    removed = [(number, match) for number, line in _code(removed_lines(file.source)) for match in safeguard.pattern.finditer(line)]
+    added = file.change.shared(_Additions).matches(safeguard.substitute or safeguard.pattern) if removed else Counter()
+    if len(removed) <= added.total():
+        return
+    # What was added in other words may stand in for any of them, but what was added verbatim has only moved.
+    if any(text not in {_plain(match[0]) for _, match in removed} for text in added):
+        return
+    for number, match in removed[:_MOST_REPORTED]:
+        is_moved = _plain(match[0]) in added and _stands_near(match[0], counterpart(file, number), file)
+        if not is_moved and _code_stays(file, number, match):
+            yield Loss(match[0].strip(" .,:"), number, counterpart(file, number))
+
+
+def counterpart(file: FileChange, old_line: int) -> int:
+    """The new line that took an old one's place: the likest in its hunk, or the one after the gap."""
+    hunks = file.source.hunks
+    start = file.before.line_map.follow(old_line)
+    if not file.before.line_map.is_changed(old_line):
+        return start
+    hunk = hunks[bisect_right(hunks, old_line, key=lambda hunk: hunk.old_start) - 1]
+    words = set(WORD.findall(file.before.document.lines[old_line - 1]))
+    lines = file.after.document.lines
+    numbers = range(start, start + min(hunk.new_count, _SEARCHED_LINES))
+    return max(numbers, key=lambda number: len(words.intersection(WORD.findall(lines[number - 1]))), default=start)
+
+
+def node_at(document: Document, line: int, column: int) -> SgNode:
+    """The smallest node at a one-based line and zero-based column."""
+    node = document.root
+    while children := node.children():
+        index = bisect_right(children, (line - 1, column), key=_start) - 1
+        if index < 0:
+            break
+        node = children[index]
+    return node
+
+
+def _start(node: SgNode) -> tuple[int, int]:
+    start = node.range().start
+    return start.line, start.column
+
+
+def _code(lines: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+    return [(number, line) for number, line in lines if len(line) <= _LONGEST_LINE and not _COMMENT.match(line)]
+
+
+def _plain(text: str) -> str:
+    return " ".join(WORD.findall(text))
+
+
+def _removed_text(file: FileChange) -> str:
+    return "\n".join(line for _, line in removed_lines(file.source)).lower()
+
+
+class _Additions:
+    def __init__(self, change: WholeChange) -> None:
+        files = [file for path, file in change.files.items() if not is_test_path(path)]
+        self._lines = [line for file in files for _, line in _code(added_lines(file.source))]
+        self._found: dict[str, Counter[str]] = {}
+
+    def matches(self, pattern: re.Pattern[str]) -> Counter[str]:
+        if pattern.pattern not in self._found:
+            found = Counter(_plain(match[0]) for line in self._lines for match in pattern.finditer(line))
+            self._found[pattern.pattern] = found
+        return self._found[pattern.pattern]
+
+
+def _stands_near(text: str, line: int, file: FileChange) -> bool:
+    return _plain(text) in _plain(" ".join(file.after.document.lines[max(line - 6, 0) : line + 5]))
+
+
+def _code_stays(file: FileChange, number: int, match: re.Match[str]) -> bool:
+    """Whether the statement that the safeguard was part of still stands, in the same function."""
+    before, line = file.before.document, counterpart(file, number)
+    old_text, new_text = match.string, " ".join(file.after.document.lines[max(line - 4, 0) : line + 8])
+    if before.grammar.parser:
+        node = node_at(before, number, match.start())
+        if node.kind() in before.grammar.comments:
+            return False
+        holders = [pair for pair in file.edited_functions if pair[0].span[0] <= number <= pair[0].span[1]]
+        if holders:
+            old_text, new_text = statement_of(node).text(), holders[-1][1].declaration.text()
+        elif before.function_around(node, named=True):
+            return False
+    words = set(WORD.findall(old_text.replace(match[0], " "))) - _SYNTAX
+    kept = words.intersection(WORD.findall(new_text))
+    return len(kept) >= _SHARE_KEPT * len(words) and (bool(words) or _hunk_is_small(file, number))
+
+
+_SYNTAX = frozenset({"with", "as", "defer", "do", "end", "async", "await", "return", "try", "finally", "func", "self"})
+
+
+def _hunk_is_small(file: FileChange, number: int) -> bool:
+    return not (file.before.line_map.is_changed(number - 2) and file.before.line_map.is_changed(number - 1)) and not (
+        file.before.line_map.is_changed(number + 1) and file.before.line_map.is_changed(number + 2)
+    )

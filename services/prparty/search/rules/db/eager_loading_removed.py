@@ -1,0 +1,139 @@
+from collections.abc import Iterator
+
+from prparty.domain.changes import removed_lines
+from prparty.domain.patterns import regex
+from prparty.search.analysis.safeguards import WORD, Loss, Safeguard, counterpart, hit_for, losses
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
+from prparty.syntax.calls import Call
+from prparty.syntax.languages import is_test_path
+from prparty.syntax.nodes import span, text_of
+
+_LOADERS = {
+    "python": (
+        *("select_related", "prefetch_related", "prefetch_related_objects"),
+        *("joinedload", "selectinload", "subqueryload", "contains_eager"),
+    ),
+    "ruby": ("includes", "preload", "eager_load"),
+}
+_READ = regex(r"\.(\w+)")
+_DECLARED = Safeguard(
+    {"python", "java"},
+    ("select_related", "lazy", "fetch", "@entitygraph", "@batchsize"),
+    regex(r"""list_select_related|lazy=["'](?:joined|selectin|subquery)["']|(?i:join fetch)|@EntityGraph|@BatchSize"""),
+    title="Related rows are no longer loaded together: {0} was removed",
+    explanation="Each row now fetches its relation with a query of its own when it is read, "
+    "so a list of a thousand rows makes a thousand more round trips.",
+    fix="Restore {0}, unless nothing reads the relation any more.",
+)
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    yield from (hit_for(loss, _DECLARED) for loss in losses(file, _DECLARED))
+    loaders = _LOADERS.get(file.after.language, ())
+    if file.is_deleted or not any(loader in file.source.before for loader in loaders):
+        return
+    for call in file.before.calls_to(*loaders):
+        given = call.node.field("arguments")
+        if given and file.before.is_changed(given) and (text := _what_stays(call, file)):
+            lost = [name for name in _relations(call) if _is_lost(name, text, file)]
+            if lost:
+                loss = Loss(f"{call.name}({', '.join(lost)})", 0, counterpart(file, span(given)[0]))
+                yield hit_for(loss, _DECLARED)
+
+
+def _relations(call: Call) -> list[str]:
+    given = text_of(call.node.field("arguments"))
+    if call.grammar.parser == "ruby":
+        return [word for word in WORD.findall(given) if f":{word}" in given or f"{word}:" in given]
+    if call.name.endswith(("load", "eager")):
+        return WORD.findall(text_of(next(iter(call.arguments), None)))[-1:]
+    return [word for word in WORD.findall(given) if f'"{word}"' in given or f"'{word}'" in given]
+
+
+def _what_stays(call: Call, file: FileChange) -> str:
+    """The new text of the function or statement, provided that it still builds the same query."""
+    first, last = span(call.node)
+    holders = [new for old, new in file.edited_functions if old.span[0] <= first <= old.span[1]]
+    if holders:
+        text = holders[-1].node.text()
+    elif file.before.document.function_around(call.node, named=True):
+        return ""
+    else:
+        line = counterpart(file, first)
+        text = "\n".join(file.after.document.lines[max(line - 2, 0) : line + last - first + 1])
+    return text if not call.receiver or set(WORD.findall(call.chain[0])) <= set(WORD.findall(text)) else ""
+
+
+def _is_lost(relation: str, new_text: str, file: FileChange) -> bool:
+    """Not when it is loaded elsewhere in the change, or when the code that read it goes too."""
+    loaded, dropped = file.change.shared(_survey)
+    return relation not in loaded and (relation not in dropped or f".{relation}" in new_text)
+
+
+def _survey(change: WholeChange) -> tuple[set[str], set[str]]:
+    loaded: set[str] = set()
+    dropped: set[str] = set()
+    for file in change.files.values():
+        if not is_test_path(file.path):
+            loaded.update(_newly_loaded(file.after))
+            lines = (line for _, line in removed_lines(file.source))
+            dropped.update(name for line in lines for name in _READ.findall(line) if f".{name}" not in file.source.after)
+    return loaded, dropped
+
+
+def _newly_loaded(code: Code) -> Iterator[str]:
+    loaders = _LOADERS.get(code.language, ())
+    for call in code.calls_to(*loaders) if any(loader in code.document.text for loader in loaders) else ():
+        given = call.node.field("arguments")
+        # An edit inside the list may only have removed a line.
+        if given and (code.is_changed(given) or span(given)[0] < span(given)[1]):
+            for word in WORD.findall(given.text()):
+                yield from (word, *word.split("__"))
+
+
+RULE = Rule(
+    id="eager-loading-removed",
+    kind="db/n+1",
+    severity="medium",
+    about="""A query no longer loads a relation along with its rows.
+
+    In Django, SQLAlchemy, Rails and JPA the code still works, but reading the relation costs a query for each row.
+    It is left alone when the loading moves elsewhere in the change, or the code that read the relation goes too.""",
+    check=EachFile(check),
+    languages={"python", "ruby", "java"},
+    fires=(
+        Example(
+            "views.py",
+            before="def books():\n    return Book.objects.select_related('author').order_by('title')",
+            after="def books():\n    return Book.objects.order_by('title')",
+        ),
+        Example(
+            "views.py",
+            before="class Books(View):\n    queryset = Book.objects.prefetch_related('tags', 'shelves')",
+            after="class Books(View):\n    queryset = Book.objects.prefetch_related('tags')",
+        ),
+        Example(
+            "books_controller.rb",
+            before="def index\n  @books = Book.includes(:author).recent\nend",
+            after="def index\n  @books = Book.recent\nend",
+        ),
+        Example(
+            "Books.java",
+            before='interface Books {\n  @Query("select b from Book b join fetch b.author")\n  List<Book> all();\n}',
+            after='interface Books {\n  @Query("select b from Book b")\n  List<Book> all();\n}',
+        ),
+    ),
+    near_misses=(
+        Example(
+            "views.py",
+            before="def names():\n    return [b.author.name for b in Book.objects.select_related('author')]",
+            after="def names():\n    return [b.title for b in Book.objects.all()]",
+        ),
+        Example(
+            "views.py",
+            before="def books():\n    return Book.objects.select_related('author')",
+            after="def books():\n    return Book.objects.prefetch_related('author')",
+        ),
+    ),
+)

@@ -1,0 +1,132 @@
+import json
+import re
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.migrations import LANGUAGES, Migration, Script
+from prparty.search.analysis.outside_tools import run_tool
+from prparty.search.analysis.sql import Statement
+from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
+
+_ANY = ("postgres", "mysql", "sqlite", "")
+_TABLE = r"(?i)^(?:update|(?:alter|create|drop)\s+table(?:\s+if(?:\s+not)?\s+exists)?|insert\s+into|delete\s+from)\s+"
+# Where it is wrong, what is wrong, why, and the remedy.
+_MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
+    (_ANY, regex(r"(?i)^drop\s+from\b"), "`DROP FROM` is not SQL", "Write `DELETE FROM`."),
+    (_ANY, regex(r"(?i)^delete\s+(?:table\b|\*)"), "`DELETE` takes only `FROM`", "Write `DELETE FROM` or `DROP TABLE`."),
+    (_ANY, regex(r"(?i)^drop\s+column\b"), "`DROP COLUMN` needs its table", "Put `ALTER TABLE` before it."),
+    (_ANY, regex(r"(?i),(?=\s*(?:\)|\Z|from\b|where\b))"), "a comma has nothing after it", "Remove the comma."),
+    (
+        ("postgres", "mysql", "sqlite"),
+        regex(r"(?i)(?<=\n)[ \t]*(?:alter|create|drop)\s+table\b"),
+        "the statement before it has no semicolon",
+        "End the previous statement with a semicolon.",
+    ),
+    (("mysql",), regex(_TABLE + '"'), "MySQL reads double quotes as a string", "Quote the name with backticks."),
+    (("mysql", "sqlite"), regex(r"(?i)\bindex\s+concurrently\b"), "only PostgreSQL has `CONCURRENTLY`", "Remove it."),
+    (("mysql", "sqlite"), regex(r"\w::\w"), "only PostgreSQL casts with `::`", "Use `CAST(… AS …)`."),
+    (
+        ("mysql",),
+        regex(r"(?i)\balter\s+column\s+\S+\s+(?:type|(?:set|drop)\s+not\s+null)\b"),
+        "MySQL changes a column with `MODIFY`",
+        "Use `MODIFY COLUMN` with the whole definition.",
+    ),
+    (
+        ("sqlite",),
+        regex(r"(?i)^alter\s+table\s+\S+\s+(?:modify\b|alter\s+column\s+\S+\s+type\b|add\s+column\s+if\b)"),
+        "SQLite has no such form of `ALTER TABLE`",
+        "Create a new table, copy the rows and rename it.",
+    ),
+)
+# Routines hold semicolons of their own, and templates and client commands are not SQL yet.
+_UNSPLITTABLE = regex(r"(?im)\bdelimiter\b|\bcreate\s+(?:\S+\s+){0,3}(?:trigger|procedure)\b|^\s*go\s*$|ansi_quotes")
+_NOT_PLAIN_SQL = regex(r"(?m)[$#]\{|\{[{%]|<%|^\s*\\|[\s(=]:['\"\w]|@\w+@|(?i:from stdin)")
+
+
+def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    migrations = [file for file in files if file.after.shared(Migration).scripts]
+    sides = [code for file in migrations for code in (file.before, file.after)]
+    errors = _postgres_errors(sides)
+    for file in migrations:
+        old, new = (list(_mistakes(code)) or errors.get(code, [])[:1] for code in (file.before, file.after))
+        known = {hit.title for hit in old}
+        fresh = [hit for hit in new if hit.title not in known or (len(new) > len(old) and _is_added(hit, file))]
+        yield from (hit._replace(path=file.path) for hit in fresh)
+
+
+def _is_added(hit: Hit, file: FileChange) -> bool:
+    return file.after.line_map.is_changed(*hit.span)
+
+
+def _mistakes(code: Code) -> Iterator[Hit]:
+    migration = code.shared(Migration)
+    if _UNSPLITTABLE.search(code.document.text):
+        return
+    for script, statement in migration.statements:
+        for databases, pattern, reason, fix in _MISTAKES:
+            if script.is_whole and migration.database in databases and (match := pattern.search(statement.text)):
+                yield _hit(_line_of(match, statement), script, reason, fix)
+
+
+def _line_of(match: re.Match[str], statement: Statement) -> int:
+    return statement.line + statement.text.count("\n", 0, match.start())
+
+
+def _postgres_errors(sides: list[Code]) -> dict[Code, list[Hit]]:
+    scripts = [
+        (code, script)
+        for code in sides
+        for script in code.shared(Migration).scripts
+        if script.is_whole and script.text.strip() and code.shared(Migration).database == "postgres"
+        if not _NOT_PLAIN_SQL.search(script.text)
+    ]
+    if not scripts:
+        return {}
+    # Squawk looks for its configuration in the folders above, unless it is given one.
+    files = {"squawk.toml": ""} | {f"{number}.sql": script.text for number, (_, script) in enumerate(scripts)}
+    report = run_tool("squawk", ["--config", "squawk.toml", "--reporter", "json", "*.sql"], files, ok=(0, 1))
+    errors: dict[Code, list[Hit]] = {}
+    for error in json.loads(report):
+        if error["rule_name"] == "syntax-error":
+            code, script = scripts[int(error["file"].removesuffix(".sql"))]
+            reason = f"PostgreSQL's grammar rejects it ({error['message']})"
+            errors.setdefault(code, []).append(_hit(script.line + error["line"], script, reason, "Correct the statement."))
+    return errors
+
+
+def _hit(line: int, script: Script, reason: str, fix: str) -> Hit:
+    outcome = "a rollback fails when it is most needed" if script.is_down else "the deployment stops at this migration"
+    return Hit(
+        line,
+        title=f"The migration's SQL won't run: {reason}",
+        explanation=f"The database refuses the statement, so {outcome}.",
+        fix=fix,
+        severity="medium" if script.is_down else "high",
+    )
+
+
+RULE = Rule(
+    id="invalid-migration-sql",
+    kind="db/migration",
+    severity="high",
+    about="""A migration holds SQL that its database will refuse.
+
+    PostgreSQL's is parsed by squawk. For MySQL, SQLite and an unknown database the rule knows a list of common
+    mistakes. The database is told from the path, the SQL or the manifest. SQL that is put together at run time is
+    left alone.""",
+    check=AllFiles(check),
+    languages=LANGUAGES,
+    whole_files=True,
+    fires=(
+        Example("migrations/002_tags.sql", "CREATE TABLE tags (\n  id int,\n  name text,\n);"),
+        Example("migrations/postgres/003.sql", "ALTER TABLE books ADD COLUMN pages int DEFAULT;"),
+        Example("migrations/mysql/003.sql", 'ALTER TABLE "books" ADD COLUMN pages int;'),
+        Example("migrations/004.js", "exports.down = (db) => db.runSql(`DELETE TABLE tags`);"),
+    ),
+    near_misses=(
+        Example("migrations/postgres/003.sql", 'ALTER TABLE "books" ADD COLUMN note text DEFAULT \'a,)\';'),
+        Example("migrations/mysql/003.sql", "ALTER TABLE `books` MODIFY pages int UNSIGNED; -- was (a,)"),
+        Example("migrations/004.js", "exports.up = (db) => db.runSql('CREATE TABLE t (a jsonb,' + rest);"),
+    ),
+)

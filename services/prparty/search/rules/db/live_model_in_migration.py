@@ -1,0 +1,81 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.migrations import is_migration
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import JAVASCRIPT
+from prparty.syntax.nodes import text_of
+from prparty.v1.finding_pb2 import Trait
+
+_QUERIES = frozenset({"objects", "query", "findAll", "findOne", "bulkCreate", "find_each", "where", "update_all"})
+_REMEDIES = {
+    "python": "Get `{0}` from `apps.get_model` in Django, or describe the table inside the migration.",
+    "ruby": "Define a small `{0}` class inside the migration, or use SQL.",
+}
+
+
+def check(code: Code) -> Iterator[Hit]:
+    if not is_migration(code.path):
+        return
+    seen: set[str] = set()
+    for call in code.document.calls():
+        is_query = not _QUERIES.isdisjoint(call.chain[1:3])
+        is_argument = call.name == "query" and call.arguments and code.language == "python"
+        model = text_of(call.arguments[0]) if is_argument else call.chain[0]
+        if is_query and model not in seen and _is_live(model, code):
+            seen.add(model)
+            yield Hit(
+                call.node.range().start.line + 1,
+                title=f"The migration queries the application's current `{model}`",
+                explanation=f"`{model}` will gain columns that don't exist yet at this point in the history, "
+                "and then this migration fails on a new or older database.",
+                fix=_REMEDIES.get(code.language, "Query the table with SQL instead of `{0}`.").format(model),
+                key=model,
+                severity="low" if code.language == "ruby" else None,
+                traits=(Trait.TRAIT_BREAKS_PATTERN,) if "get_model" in code.document.text else (),
+            )
+
+
+def _is_live(model: str, code: Code) -> bool:
+    text = code.document.text
+    if code.language == "ruby":
+        return model[:1].isupper() and not model.isupper() and f"class {model}" not in text and f"{model} =" not in text
+    if f"{model} = get_user_model()" in text:
+        return True
+    is_imported = any(model in found.names and "models" in found.specifier for found in code.document.imports)
+    return is_imported and f"{model} = " not in text
+
+
+RULE = Rule(
+    id="live-model-in-migration",
+    kind="db/migration",
+    severity="medium",
+    about="""A migration queries through a model imported from the application.
+
+    The model moves on and the migration doesn't, so it works today and fails on a later install. Importing a constant
+    or a field type is left alone.""",
+    check=EachSide(check),
+    languages=JAVASCRIPT | {"python", "ruby"},
+    whole_files=True,
+    fires=(
+        Example(
+            "shop/migrations/0009.py",
+            """
+            from shop.models import Order
+
+            def fill(apps, schema_editor):
+                Order.objects.update(state="open")""",
+        ),
+    ),
+    near_misses=(
+        Example(
+            "shop/migrations/0009.py",
+            """
+            from shop.models import OPEN
+
+            def fill(apps, schema_editor):
+                Order = apps.get_model("shop", "Order")
+                Order.objects.update(state=OPEN)""",
+        ),
+    ),
+)

@@ -1,0 +1,89 @@
+from prparty.domain.patterns import regex
+from prparty.search.analysis.safeguards import Safeguard, lost_safeguards
+from prparty.search.engine.rule import EachFile, Example, Rule
+from prparty.syntax.languages import CODE
+
+_SAFEGUARDS = (
+    Safeguard(
+        CODE,
+        ("transaction", "atomic", "begin", "withtx"),
+        regex(
+            r"\btransaction\.atomic\b|@atomic\b|@Transactional\b(?!\(readOnly)|\bsession\.begin(?:_nested)?\(\)"
+            r"|(?:\b[\w:]+\.)*\btransaction(?= do\b| \{)|\.\$?[Tt]ransaction(?:al)?(?=\()|\bWithTx\b|\.Begin(?:Tx)?(?=\()"
+        ),
+        title="The writes no longer share a transaction: {0} was removed",
+        explanation="Each statement now commits by itself, so a failure part of the way through leaves the data half changed.",
+        fix="Restore {0}, unless every caller opens a transaction.",
+        substitute=regex(r"[\w.$@:]{0,40}(?:[Tt]ransaction|atomic|WithTx|\.[Bb]egin)\w*(?:\.atomic)?"),
+    ),
+    Safeguard(
+        CODE,
+        ("update", "lock"),
+        regex(r"\.(?:select_for_update|with_for_update|forUpdate|with_lock|lock!)(?!\w)|\bFOR UPDATE\b|PESSIMISTIC_WRITE"),
+        title="The row is no longer locked: {0} was removed",
+        explanation="Two requests can now read the same row and both write it, and one of the updates is lost.",
+        fix="Restore {0}, or make the update a single conditional statement.",
+    ),
+    Safeguard(
+        CODE,
+        ("rollback",),
+        regex(r"\b[\w.]{1,40}\.[Rr]ollback\(\w*\)"),
+        title="A failed transaction is no longer rolled back: {0} was removed",
+        explanation="After an error the transaction stays open, holding its connection and its locks.",
+        fix="Restore {0}.",
+        substitute=regex(r"[\w.]{0,40}(?:[Rr]ollback\(\w*\)|[Tt]ransaction|atomic|WithTx)"),
+    ),
+    Safeguard(
+        {"python", "ruby"},
+        ("on_commit", "_commit"),
+        regex(r"\btransaction\.on_commit\b|\bafter_(?:\w+_)?commit\b"),
+        title="Work no longer waits for the commit: {0} was removed",
+        explanation="It can now run before the rows are visible to other connections, or for rows that are rolled back.",
+        fix="Restore {0}.",
+    ),
+    Safeguard(
+        {"python"},
+        ("using",),
+        regex(r"\.using\([\w.]*alias\)|\busing=[\w.]+(?:\(\w*\))?"),
+        title="The query no longer names its database: {0} was removed",
+        explanation="With more than one database it now runs on the default one, outside the transaction that was meant.",
+        fix="Restore {0}.",
+        severity="low",
+    ),
+)
+
+RULE = Rule(
+    id="transaction-removed",
+    kind="db/transaction",
+    severity="medium",
+    about="""A transaction, a row lock or a rollback is taken away from code that stays.
+
+    Nothing shows until two requests meet or one fails half way. It is left alone when the change opens a transaction
+    somewhere else.""",
+    check=EachFile(lambda file: lost_safeguards(file, _SAFEGUARDS)),
+    languages=CODE,
+    fires=(
+        Example(
+            "orders.py",
+            before="def pay(order):\n    with transaction.atomic():\n        order.save()\n        order.bill.save()",
+            after="def pay(order):\n    order.save()\n    order.bill.save()",
+        ),
+        Example(
+            "Orders.java",
+            before="class Orders {\n  @Transactional\n  void pay(Order o) {\n    save(o);\n    bill(o);\n  }\n}",
+            after="class Orders {\n  void pay(Order o) {\n    save(o);\n    bill(o);\n  }\n}",
+        ),
+        Example(
+            "stock.py",
+            before="def take(pk):\n    item = Item.objects.select_for_update().get(pk=pk)\n    item.take()",
+            after="def take(pk):\n    item = Item.objects.get(pk=pk)\n    item.take()",
+        ),
+    ),
+    near_misses=(
+        Example(
+            "orders.py",
+            before="def pay(order):\n    with transaction.atomic():\n        order.save()\n        order.bill.save()",
+            after="@transaction.atomic\ndef pay(order):\n    order.save()\n    order.bill.save()",
+        ),
+    ),
+)
