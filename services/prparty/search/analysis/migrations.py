@@ -19,7 +19,9 @@ from prparty.v1.change_pb2 import Relation
 
 LANGUAGES = CODE | {"sql"}
 
-_PATH = regex(r"(?i)(?:^|/)(?:[\w-]*migrat(?:e|ions?)|alembic|flyway|drizzle|changelog)/|(?:^|/)migrations?\.go$|(?:^|/)V[\d._]+__|[._](?:up|down)\.sql$")
+_PATH = regex(
+    r"(?i)(?:^|/)(?:[\w-]*migrat(?:e|ions?)|alembic|flyway|drizzle|changelog)/|(?:^|/)migrations?\.go$|(?:^|/)V[\d._]+__|[._](?:up|down)\.sql$"
+)
 _DOWN_FILE = regex(r"(?i)[./_-](?:down|undo|rollback)\.sql$|(?:^|/)U[\d._]+__")
 _DOWN_MARK = regex(r"(?im)^--\s*(?:\+goose |\+migrate |migrate:|!|//@)?(?:downs?|undo)(?: migration)?\s*$")
 _DOWN_NAME = regex(r"(?i)_?(?:down|reverse|backward|rollback|revert|undo)")
@@ -85,7 +87,11 @@ class Migration:
     def on_existing_tables(self) -> list[Step]:
         """The up steps, less those on tables that this change creates, which are empty and unused."""
         files = self._code.file.change.files.values()
-        siblings = [file.after.shared(Migration) for file in files if file.is_new and is_migration(file.path)] if self.up else []
+        siblings = (
+            [file.after.shared(Migration) for file in files if file.is_new and is_migration(file.path)]
+            if self.up
+            else []
+        )
         created = {step.table for other in (self, *siblings) for step in other.up if step.action == "create_table"}
         return [step for step in self.up if step.table not in created]
 
@@ -98,7 +104,11 @@ class Migration:
             for related in file.change.related.values()
             if Relation.RELATION_MANIFEST in related.relations and file.path in related.for_paths
         ]
-        evidence = (_IN_PATH, [file.path]), (_IN_TEXT, [file.source.before, file.source.after]), (_IN_MANIFEST, manifests)
+        evidence = (
+            (_IN_PATH, [file.path]),
+            (_IN_TEXT, [file.source.before, file.source.after]),
+            (_IN_MANIFEST, manifests),
+        )
         for pattern, texts in evidence:
             if named := {match.lastgroup or "" for text in texts for match in pattern.finditer(text)}:
                 return named.pop() if len(named) == 1 else ""

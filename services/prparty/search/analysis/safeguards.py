@@ -61,7 +61,11 @@ def losses(file: FileChange, safeguard: Safeguard) -> Iterator[Loss]:
         return
     if not any(cue in file.shared(_removed_text) for cue in safeguard.cues):
         return
-    removed = [(number, match) for number, line in _code(removed_lines(file.source)) for match in safeguard.pattern.finditer(line)]
+    removed = [
+        (number, match)
+        for number, line in _code(removed_lines(file.source))
+        for match in safeguard.pattern.finditer(line)
+    ]
     added = file.change.shared(_Additions).matches(safeguard.substitute or safeguard.pattern) if removed else Counter()
     if len(removed) <= added.total():
         return

@@ -40,7 +40,9 @@ def step_of(call: Call) -> Step | None:
     table, name, *_ = [*([table] if table else []), *names, "", ""]
     text = call.node.text()
     required = bool(_REQUIRED.search(text)) and not _HAS_DEFAULT.search(text)
-    return Step(action, table, "" if action.endswith("_table") else name, line, required, "concurrently" in text.lower())
+    return Step(
+        action, table, "" if action.endswith("_table") else name, line, required, "concurrently" in text.lower()
+    )
 
 
 def _name_in(text: str) -> str:

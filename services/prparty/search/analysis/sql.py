@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from prparty.domain.patterns import regex
 
-_OPAQUE = regex(r"(?s)--[^\n]*|(?m:^[ \t]*#[^\n>]*$)|/\*.*?(?:\*/|\Z)|'(?:[^'\\]|\\.)*+(?:'|\Z)|\$([A-Za-z_]*)\$.*?(?:\$\1\$|\Z)")
+_OPAQUE = regex(
+    r"(?s)--[^\n]*|(?m:^[ \t]*#[^\n>]*$)|/\*.*?(?:\*/|\Z)|'(?:[^'\\]|\\.)*+(?:'|\Z)|\$([A-Za-z_]*)\$.*?(?:\$\1\$|\Z)"
+)
 _VISIBLE = regex(r"[^\n]")
 _STATEMENT = regex(r"[^;\s][^;]*")
 _NAME = r"""(?:[\w"`\[\]]+\.)?["`\[]?([\w?]+)["`\]]?"""
@@ -17,7 +19,9 @@ _HEADS = {
     "copy": regex(rf"(?i)(?:update|insert\s+(?:\w+\s+){{0,2}}?into)\s+{_NAME}"),
     "alter": regex(rf"(?i)alter\s+table\s+{_EXISTS}(?:only\s+)?{_NAME}\s*"),
 }
-_CREATE_INDEX = regex(rf"(?i)create\s+(?:unique\s+)?index\s+(?:concurrently\s+)?{_EXISTS}(?:{_NAME}\s+)??on\s+(?:only\s+)?{_NAME}")
+_CREATE_INDEX = regex(
+    rf"(?i)create\s+(?:unique\s+)?index\s+(?:concurrently\s+)?{_EXISTS}(?:{_NAME}\s+)??on\s+(?:only\s+)?{_NAME}"
+)
 _DROP_INDEX = regex(rf"(?i)drop\s+index\s+(?:concurrently\s+)?{_EXISTS}{_NAME}")
 _NOT_A_COLUMN = r"(?!(?:constraint|index|key|primary|foreign|unique|check|fulltext|partition|column)\b)"
 _CLAUSES = {

@@ -1,14 +1,14 @@
 from collections.abc import Iterator
-from prparty.search.analysis.loops import loops
-from prparty.search.engine.subjects import FileChange
-from prparty.syntax.nodes import span
-from prparty.search.engine.rule import Hit
-from prparty.domain.patterns import regex
-from prparty.search.analysis.safeguards import Safeguard, lost_safeguards
-from prparty.search.engine.rule import EachFile, Example, Rule
-from prparty.syntax.languages import CODE
 
-_SAFEGUARDS = (
+from prparty.domain.patterns import regex
+from prparty.search.analysis.loops import loops
+from prparty.search.analysis.safeguards import Safeguard, lost_safeguards
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import span
+
+_BATCHES = (
     Safeguard(
         {"python", "ruby"},
         ("batch_size", "chunk_size"),
@@ -26,27 +26,27 @@ _SAFEGUARDS = (
         explanation="The whole result is now held in memory at once, so the process grows with the table.",
         fix="Restore {0}.",
     ),
-    Safeguard(
-        CODE,
-        ("bulk", "many", "_all", "all(", "batch"),
-        regex(
-            r"\.(?:bulk_(?:create|update|insert_mappings|save_objects)|in_bulk|executemany|bulkCreate|batchInsert"
-            r"|(?:create|insert|update|delete)Many|(?:insert|upsert|update|delete)_all|saveAll|batchUpdate"
-            r"|CreateInBatches)\b"
-        ),
-        title="The bulk operation {0} was replaced",
-        explanation="Rows that one statement handled are now handled one by one, with a round trip for each.",
-        fix="Restore {0}, unless each row needs its own callbacks.",
-        severity="low",
-        kind="db/n+1",
+)
+_BULK = Safeguard(
+    CODE,
+    ("bulk", "many", "_all", "all(", "batch"),
+    regex(
+        r"\.(?:bulk_(?:create|update|insert_mappings|save_objects)|in_bulk|executemany|bulkCreate|batchInsert"
+        r"|(?:create|insert|update|delete)Many|(?:insert|upsert|update|delete)_all|saveAll|batchUpdate"
+        r"|CreateInBatches)\b"
     ),
+    title="The bulk operation {0} was replaced",
+    explanation="Rows that one statement handled are now handled one by one, with a round trip for each.",
+    fix="Restore {0}, unless each row needs its own callbacks.",
+    severity="low",
+    kind="db/n+1",
 )
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    for hit in lost_safeguards(file, _SAFEGUARDS):
-        if hit.kind != "db/n+1" or _has_new_loop(file, hit.span[0]):
-            yield hit
+    replaced = [hit for hit in lost_safeguards(file, [_BULK]) if _has_new_loop(file, hit.span[0])]
+    # A bulk operation takes its batch size with it.
+    yield from replaced or lost_safeguards(file, _BATCHES)
 
 
 def _has_new_loop(file: FileChange, line: int) -> bool:

@@ -35,7 +35,9 @@ def _look_alike(old: str, new: str) -> bool:
 def _is_retired(step: Step, code: Code) -> bool:
     """The change takes the name out of the code too, so the loss is meant."""
     name = (step.name or step.table).replace("_", "")
-    return not code.file.change.shared(_removed_words).isdisjoint((name, name.removesuffix("s"), name.removesuffix("id")))
+    return not code.file.change.shared(_removed_words).isdisjoint(
+        (name, name.removesuffix("s"), name.removesuffix("id"))
+    )
 
 
 def _removed_words(change: WholeChange) -> set[str]:

@@ -20,7 +20,10 @@ _READ = regex(r"\.(\w+)")
 _DECLARED = Safeguard(
     {"python", "java"},
     ("select_related", "lazy", "fetch", "@entitygraph", "@batchsize"),
-    regex(r"""list_select_related|lazy=["'](?:joined|selectin|subquery)["']|(?i:join fetch)|@EntityGraph|@BatchSize"""),
+    regex(
+        r"""list_select_related|lazy=["'](?:joined|selectin|subquery)["']|"""
+        r"|(?i:(?:left )?join fetch [\w.]+)|@(?:EntityGraph|BatchSize)(?:\(.*\))?"
+    ),
     title="Related rows are no longer loaded together: {0} was removed",
     explanation="Each row now fetches its relation with a query of its own when it is read, "
     "so a list of a thousand rows makes a thousand more round trips.",
@@ -78,7 +81,9 @@ def _survey(change: WholeChange) -> tuple[set[str], set[str]]:
         if not is_test_path(file.path):
             loaded.update(_newly_loaded(file.after))
             lines = (line for _, line in removed_lines(file.source))
-            dropped.update(name for line in lines for name in _READ.findall(line) if f".{name}" not in file.source.after)
+            dropped.update(
+                name for line in lines for name in _READ.findall(line) if f".{name}" not in file.source.after
+            )
     return loaded, dropped
 
 

@@ -14,7 +14,12 @@ _TABLE = r"(?i)^(?:update|(?:alter|create|drop)\s+table(?:\s+if(?:\s+not)?\s+exi
 # Where it is wrong, what is wrong, why, and the remedy.
 _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
     (_ANY, regex(r"(?i)^drop\s+from\b"), "`DROP FROM` is not SQL", "Write `DELETE FROM`."),
-    (_ANY, regex(r"(?i)^delete\s+(?:table\b|\*)"), "`DELETE` takes only `FROM`", "Write `DELETE FROM` or `DROP TABLE`."),
+    (
+        _ANY,
+        regex(r"(?i)^delete\s+(?:table\b|\*)"),
+        "`DELETE` takes only `FROM`",
+        "Write `DELETE FROM` or `DROP TABLE`.",
+    ),
     (_ANY, regex(r"(?i)^drop\s+column\b"), "`DROP COLUMN` needs its table", "Put `ALTER TABLE` before it."),
     (_ANY, regex(r"(?i),(?=\s*(?:\)|\Z|from\b|where\b))"), "a comma has nothing after it", "Remove the comma."),
     (
@@ -91,7 +96,9 @@ def _postgres_errors(sides: list[Code]) -> dict[Code, list[Hit]]:
         if error["rule_name"] == "syntax-error":
             code, script = scripts[int(error["file"].removesuffix(".sql"))]
             reason = f"PostgreSQL's grammar rejects it ({error['message']})"
-            errors.setdefault(code, []).append(_hit(script.line + error["line"], script, reason, "Correct the statement."))
+            errors.setdefault(code, []).append(
+                _hit(script.line + error["line"], script, reason, "Correct the statement.")
+            )
     return errors
 
 
@@ -125,7 +132,7 @@ RULE = Rule(
         Example("migrations/004.js", "exports.down = (db) => db.runSql(`DELETE TABLE tags`);"),
     ),
     near_misses=(
-        Example("migrations/postgres/003.sql", 'ALTER TABLE "books" ADD COLUMN note text DEFAULT \'a,)\';'),
+        Example("migrations/postgres/003.sql", "ALTER TABLE \"books\" ADD COLUMN note text DEFAULT 'a,)';"),
         Example("migrations/mysql/003.sql", "ALTER TABLE `books` MODIFY pages int UNSIGNED; -- was (a,)"),
         Example("migrations/004.js", "exports.up = (db) => db.runSql('CREATE TABLE t (a jsonb,' + rest);"),
     ),

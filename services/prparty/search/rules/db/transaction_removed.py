@@ -19,7 +19,9 @@ _SAFEGUARDS = (
     Safeguard(
         CODE,
         ("update", "lock"),
-        regex(r"\.(?:select_for_update|with_for_update|forUpdate|with_lock|lock!)(?!\w)|\bFOR UPDATE\b|PESSIMISTIC_WRITE"),
+        regex(
+            r"\.(?:select_for_update|with_for_update|forUpdate|with_lock|lock!)(?!\w)|\bFOR UPDATE\b|PESSIMISTIC_WRITE"
+        ),
         title="The row is no longer locked: {0} was removed",
         explanation="Two requests can now read the same row and both write it, and one of the updates is lost.",
         fix="Restore {0}, or make the update a single conditional statement.",
