@@ -29,7 +29,9 @@ def statements(block: SgNode | None) -> list[SgNode]:
 
 
 def statement_of(node: SgNode) -> SgNode:
-    while (parent := node.parent()) and parent.kind() not in BLOCKS and parent.parent():
+    while (
+        (parent := node.parent()) and parent.kind() not in (*BLOCKS, "class_body", "interface_body") and parent.parent()
+    ):
         node = parent
     return node
 

@@ -22,7 +22,7 @@ _DECLARED = Safeguard(
     ("select_related", "lazy", "fetch", "@entitygraph", "@batchsize"),
     regex(
         r"""list_select_related|lazy=["'](?:joined|selectin|subquery)["']|"""
-        r"|(?i:(?:left )?join fetch [\w.]+)|@(?:EntityGraph|BatchSize)(?:\(.*\))?"
+        r"(?i:(?:left )?join fetch [\w.]+)|@(?:EntityGraph|BatchSize)(?:\(.*\))?"
     ),
     title="Related rows are no longer loaded together: {0} was removed",
     explanation="Each row now fetches its relation with a query of its own when it is read, "
