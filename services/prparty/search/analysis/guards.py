@@ -38,7 +38,9 @@ _FAILURE = regex(r"\b(?:raise|throw|abort|false|False|4\d\d)\b|[Ee]rr|NotFound|B
 # What a test is about, by its words and those of its message. The first that matches counts.
 _SUBJECTS = {
     "security/csrf": regex(r"\b(csrf|xsrf|forgery)\b"),
-    "security/redirect": regex(r"\b(safe|valid|local|allowed|same site)( \w+)? redirect|is safe url|allowed host and"),
+    "security/redirect": regex(
+        r"\b(safe|valid|local|allowed)( \w+)? redirect|is same site|is safe url|allowed host and"
+    ),
     "security/ssrf": regex(
         r"\b(is (private|loopback|link local|internal ip)|private (ip|address|network)|ssrf|blocked (host|local))\b"
         r"|\b(url|uri)\b.*\b(host|hostname|scheme|protocol)\b|\ballowed (host|domain|origin|scheme|protocol)"
@@ -48,11 +50,17 @@ _SUBJECTS = {
         r"|\b(has prefix|starts ?with)\b.*\b(root|dir|folder|base)\b"
     ),
     "security/auth": regex(r"\b(signature|hmac|(check|verify|compare) (password|token|otp)|is (expired|revoked))\b"),
+    "security/other": regex(
+        r"\b((allow|white|deny|block|black) ?list|in allowed|allowed \w+ (includes?|has|contains))"
+    ),
 }
 _OWNER_TEST = regex(
     r"(?i)(?:user|owner|author|creator|tenant|account|team|org|project)(?:[._]?id)?(?:\(\))? ?"
     r"(?:!==? ?(?!nil|null|undefined|0)\w|\.equals)"
 )
+_PRESENCE = regex(r"\b[\w.]{1,80} (?:[=!]==?|is|is not) (?:undefined|null|nil|None)\b")
+_APPROVAL = regex(r"(?:user |url )?(?:is|has|can|valid|verify|check)\b")
+_THE_CALLER = ("(request.user)", "(self.request.user)", "(req.user)", "(current_user)")
 _DECLARATIONS = ("before_action", "before_filter", "prepend_before_action", "protect_from_forgery")
 
 
@@ -65,7 +73,7 @@ class Guard(NamedTuple):
 
 def kind_of_guard(text: str) -> str | None:
     """What a test or a call of this wording protects against."""
-    text = text[:600]
+    text = _PRESENCE.sub("", text[:600])
     spoken = " ".join(name_words(text.replace('".."', " dotdot ").replace("'..'", " dotdot ")))
     subject = next((kind for kind, pattern in _SUBJECTS.items() if pattern.search(spoken)), None)
     return subject or ("security/auth" if any(map(controls_access, NAME.findall(text))) else None)
@@ -114,11 +122,12 @@ def route_of(call: Call) -> str:
     if call.name.lower() not in ROUTE_METHODS or len(call.arguments) < 2:
         return ""
     path = string_value(call.arguments[0], call.grammar) or ""
-    return f"{call.name.upper()} {path}" if path.startswith("/") else ""
+    is_route = path.startswith("/") or (path and text_of(call.receiver).lower().endswith("router"))
+    return f"{call.name.upper()} {path}" if is_route else ""
 
 
 def _tests(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
-    for node in code.nodes(*_IFS):
+    for node in code.nodes(*_IFS, "ternary_expression", "conditional"):
         if found := refusal(node):
             test, body = found[0], text_of(field(node, "consequence", "body"))
             if (opening := node.field("initializer")) and "err" in test.text():  # Go's `if err := check(); err != nil`
@@ -132,13 +141,22 @@ def _tests(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
                 kind = kind or ("security/auth" if is_denial(node) or is_owner_test else None)
             if kind:
                 yield node, test, kind
+                continue
+        # The other way round: the work is done, or the value kept, only if a check approves.
+        condition = node.field("condition")
+        checks = code.document.calls(within=condition) if condition and "(" in condition.text() else []
+        approving = (call for call in checks if _APPROVAL.match(" ".join(name_words(call.name))))
+        if approval := next((call for call in approving if kind_of_guard(call.name)), None):
+            yield node, approval.node, kind_of_guard(approval.name) or ""
 
 
-def _kind_of_call(name: str) -> str | None:
+def _kind_of_call(name: str, *, takes_user: bool = False) -> str | None:
     words = name_words(name)
     if words[:1] in (("authorize",), ("authorise",), ("authenticate",)):
         return "security/auth"
-    if is_validator(name) or words[:1] in (("require",), ("must",)):
+    if is_validator(name) or words[:1] in (("require",), ("must",), ("raise",), ("throw",)):
+        if takes_user:
+            return "security/auth"
         is_address_check = not {"url", "uri", "host", "ip"}.isdisjoint(words)
         is_path_check = not {"path", "filename"}.isdisjoint(words)
         return (
@@ -156,7 +174,7 @@ def _calls(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
             if call.name in _DECLARATIONS or call.name in ("use", "Use", "With") or route_of(call):
                 last = None if call.name.lower() in ("use", "with", "group", *_DECLARATIONS) else -1
                 yield from _named(call.arguments[:last] or [call.node] * (call.name in _DECLARATIONS))
-        elif kind := _kind_of_call(call.name):
+        elif kind := _kind_of_call(call.name, takes_user=text_of(call.node.field("arguments")) in _THE_CALLER):
             parent = call.node.parent()
             parent = parent.parent() if parent and parent.kind().startswith("await") else parent
             if parent and parent.kind() in ("expression_statement", "body_statement", "then"):

@@ -12,7 +12,8 @@ _CONVERSIONS = vocabulary(
 # Each is matched against a name's words, joined by spaces. The first that matches gives the kind of fault.
 _ESCAPERS = {
     "security/path_traversal": regex(
-        r"(sanitiz|sanitis|secure|safe|clean)\w* (file ?name|path|join)|^basename$|path clean|^filepath (base|clean)$"
+        r"(sanitiz|sanitis|secure|safe|clean)\w* (file ?name|path|join)|^basename$"
+        r"|path\w* (util )?(base|clean)$"
     ),
     "security/injection": regex(
         r"(quote|escape|sanitize) (ident|literal|sql|like|table|column|shell|arg|ldap|filter|csv|formula|reg ?ex)"
@@ -25,7 +26,7 @@ _ESCAPERS = {
     ),
     "security/xss": regex(
         r"\b(escape|escaped|escapejs|sanitiz\w+|sanitis\w+|purify|bleach|xss)\b|^(h|esc)$|strip ?(tags|html)"
-        r"|clean html|html (encode|clean)|encode (for )?html|^format html|^safe (url|href|link)$"
+        r"|clean html|^clean$|html (encode|clean)|encode (for )?html|^format html|^safe (url|href|link)$"
     ),
 }
 _MARKUP = vocabulary(
@@ -35,7 +36,7 @@ _MARKUP = vocabulary(
 _VALIDATOR = regex(r"\b(valid\w*|verif\w+|check|assert|ensure|allowed|is safe|matches|fullmatch|match string)\b")
 _ACCESS = regex(
     r"\b(authori[sz]\w+|authenticat\w+|auth[zn]?|permissions?|perms?|csrf|xsrf|forgery|acl|rbac|superuser|secured)\b"
-    r"|\b(login|log in|signin|sign in|staff|admins?|roles?|owner|sudo|jwt|token|mfa|scopes?) (required|only|guard)\b"
+    r"|\b(login|sign ?in|staff|member|admins?|authed|roles?|owner|sudo|jwt|token|mfa|scopes?) (required|only|guard)\b"
     r"|\b(requires?|req|ensure|check|verify|assert|must|has|is|only|validate)( be| any| site| repo| org| valid)?"
     r" (login|logged in|signed in|sign in|admin|staff|owner|ownership|roles?|access|member|signature|scopes?)\b"
     r"|\b(can|cannot|may) (read|write|view|edit|update|delete|manage|access|admin|create|modify|change|publish)\b"
@@ -57,7 +58,7 @@ def escapes_against(name: str) -> str | None:
 
 def cleans(name: str) -> bool:
     """Whether a function of this name returns something harmless, whatever it is given."""
-    return name in _CONVERSIONS or name in ("Base", "clean") or escapes_against(name) is not None
+    return name in _CONVERSIONS or name == "Base" or escapes_against(name) is not None
 
 
 def is_validator(name: str) -> bool:

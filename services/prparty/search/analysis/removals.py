@@ -18,6 +18,10 @@ def is_newly_used(file: FileChange, *names: str) -> bool:
     return any(path != file.path and gained.issuperset(names) for path, gained in gains.get(names[0], ()))
 
 
+def called_names(code: Code) -> set[str]:
+    return {call.name for call in code.calls}
+
+
 def added_names(file: FileChange) -> Counter[str]:
     return Counter(name for _, line in added_lines(file.source) for name in NAME.findall(line))
 
@@ -31,7 +35,8 @@ def lost_options(code: Code, option: re.Pattern[str]) -> Iterator[tuple[int, str
         old = "\n".join(file.before.document.lines[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count])
         new = "\n".join(code.document.lines[hunk.new_start - 1 : hunk.new_start - 1 + hunk.new_count])
         # When the whole call went, so did the need for its option.
-        is_small_edit = hunk.old_count <= hunk.new_count + 3 and old.count("(") <= new.count("(") + (not new)
+        is_small_edit = hunk.old_count <= hunk.new_count + 3 and (not new or old.count("(") <= new.count("(") + 1)
+        is_small_edit = is_small_edit and old.count("<form") <= new.count("<form")
         for name in sorted(set(option.findall(old)) - set(option.findall(new))) if is_small_edit else ():
             if not is_newly_used(file, name):
                 yield hunk.new_start, name

@@ -5,13 +5,13 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.protections import escapes_against
-from prparty.search.analysis.removals import is_newly_used
+from prparty.search.analysis.removals import called_names, is_newly_used
 from prparty.search.analysis.sinks import quoted
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.calls import Call
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import contains, enclosing, first_line, span
+from prparty.syntax.nodes import contains, enclosing, first_line, span, text_of
 
 _HARM = {
     "security/xss": "Markup or special characters in it now reach the output as they are. If a user can influence it, "
@@ -26,6 +26,7 @@ _SAFE_PLACES = regex(
     r"format_html|textContent|innerText|\.text\(|createTextNode|URLSearchParams|searchParams|content_tag|\btag\.|urlencode"
     r"|url\.Values|render_to_string|params[=:]"
 )
+_REPLACEMENTS = {**dict.fromkeys(("&lt;", "&amp;", "&quot;", r"\\u003c"), "security/xss"), "''": "security/injection"}
 _LINES_AROUND = 12
 
 
@@ -40,7 +41,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     places = _places(file.after)
     protected = {node for call, _ in remaining for node in (call.receiver, *call.arguments)}
     for call, kind in removed:
-        value = call.arguments[0] if call.arguments else call.receiver
+        value = _escaped_value(call)
         if not lost[kind] or value is None or is_newly_used(file, call.name):
             continue
         line = file.before.line_map.follow(first_line(call.node))
@@ -60,9 +61,21 @@ def _escapes(code: Code) -> list[tuple[Call, str]]:
     for call in code.calls:
         qualified = " ".join(call.chain[-2:]) if call.name in ("Base", "Clean", "clean") else call.name
         is_formatting = call.name.startswith("format_html")  # raw-html judges what takes its place
-        if not is_formatting and (kind := escapes_against(qualified)):
+        if not is_formatting and (kind := escapes_against(qualified) or _escapes_by_hand(call)):
             found.append((call, kind))
     return found
+
+
+def _escapes_by_hand(call: Call) -> str | None:
+    if call.name.lower() not in ("replace", "replaceall", "gsub") or len(call.arguments) < 2:
+        return None
+    return _REPLACEMENTS.get(call.arguments[-1].text()[1:-1])
+
+
+def _escaped_value(call: Call) -> SgNode | None:
+    if _escapes_by_hand(call) and len(call.arguments) == 2:
+        return call.receiver
+    return call.arguments[0] if call.arguments else call.receiver
 
 
 def _places(code: Code) -> dict[str, list[SgNode]]:
@@ -83,7 +96,7 @@ def _now_bare(file: FileChange, call: Call, value: SgNode, nearby: list[SgNode])
     edited = [node for node in nearby if file.after.is_changed(node)]
     if statement and not edited and statement.text().startswith(f"{value.text()} = "):
         return line if any(first_line(node) >= line for node in nearby) else None
-    old_calls = {old.name for old in file.before.calls}
+    old_calls = file.before.shared(called_names)
     for node in sorted(edited, key=lambda node: abs(first_line(node) - line)):
         text = file.after.document.lines[first_line(node) - 1]
         if _is_output(node, file.after, old_calls) and not _SAFE_PLACES.search(text) and text != old_text:
@@ -96,13 +109,24 @@ def _is_output(node: SgNode, code: Code, old_calls: set[str]) -> bool:
     parent = node.parent()
     if parent is None or node in (parent.field("name"), parent.field("condition"), parent.field("pattern")):
         return False
-    if "parameter" in parent.kind() or parent.kind() in (*code.grammar.members, "jsx_expression"):
+    if parent.kind() == "jsx_expression":
+        return text_of(parent.parent()).startswith(("href=", "src=", "to="))
+    if "parameter" in parent.kind() or parent.kind().endswith("pattern") or parent.kind() in code.grammar.members:
         return False
     if parent.kind() in code.grammar.assignments and node == parent.field("left"):
         return False
     holder = enclosing(node, code.grammar.calls)
     if holder and span(holder)[0] == first_line(node) and contains(holder, node):
-        return Call(holder, code.grammar).name in (*old_calls, "str", "String", "Sprintf", "format", "join", "Join")
+        return Call(holder, code.grammar).name in (
+            *old_calls,
+            "str",
+            "String",
+            "Sprintf",
+            "format",
+            "join",
+            "Join",
+            "raw",
+        )
     return True
 
 

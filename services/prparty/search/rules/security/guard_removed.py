@@ -2,14 +2,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from prparty.domain.secret_names import vocabulary
-from prparty.search.analysis.guards import Guard, guards, kind_of_guard, place_of, route_of
+from prparty.search.analysis.guards import Guard, guards, kind_of_guard, place_of, refusal, route_of
 from prparty.search.analysis.protections import controls_access, is_validator
-from prparty.search.analysis.removals import NAME, added_names, is_newly_used
+from prparty.search.analysis.removals import NAME, added_names, called_names, is_newly_used
 from prparty.search.analysis.sinks import quoted
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import first_line, span
+from prparty.syntax.nodes import field, first_line, parts, span, text_of
 
 _HARM = {
     "security/auth": "Callers whom it turned away now get through",
@@ -17,6 +17,7 @@ _HARM = {
     "security/redirect": "The redirect can now lead to any site",
     "security/ssrf": "The address can now name any host or scheme, internal ones included",
     "security/path_traversal": "The path can now lead outside its folder",
+    "security/other": "Input that it refused now gets through",
 }
 _FILLER = vocabulary("if not and or in is self this await err nil null None req request ctx c r user")
 
@@ -42,7 +43,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     places, new_checks = _places(file.after), _new_checks(file)
     for guard in removed:
         is_lost = balance[guard.place] < 0 and (guard.place, guard.test.text()) not in kept
-        if is_lost and guard.place in places and guard.place not in new_checks and not _has_moved(file, guard):
+        if is_lost and guard.place in places and guard.place not in new_checks and _leaves_a_hole(file, guard):
             where = f" from `{guard.place}`" if guard.place else ""
             yield Hit(
                 _anchor(file, guard),
@@ -60,7 +61,7 @@ def _places(code: Code) -> set[str]:
 
 def _new_checks(file: FileChange) -> set[str]:
     """The places that gained a call which may do the checking now."""
-    old = {call.name for call in file.before.calls}
+    old = file.before.shared(called_names)
     new = [call for call in file.after.calls if call.name not in old and file.after.is_changed(call.node)]
     helpers = file.after.document.definitions if new else {}
     return {
@@ -70,6 +71,23 @@ def _new_checks(file: FileChange) -> set[str]:
         or is_validator(call.name)
         or any(kind_of_guard(definition.text()) for definition in helpers.get(call.name, ()))
     }
+
+
+def _leaves_a_hole(file: FileChange, guard: Guard) -> bool:
+    if _has_moved(file, guard):
+        return False
+    body = field(guard.node, "consequence", "body")
+    if body is None:
+        return True
+    if guard.test in (guard.node.field("condition"), guard.node.field("initializer")) and refusal(guard.node):
+        # A refusal that stays, with an edited condition, is for guard-weakened to judge.
+        outcome = body.text().strip("{} \t\n").partition("\n")[0]
+        return file.source.after.count(outcome) < file.source.before.count(outcome)
+    if guard.kind != "security/auth":
+        return True
+    # What ran only for those who were approved must still be there.
+    work = text_of(next(iter(parts(body)), None)).partition("\n")[0]
+    return file.source.after.count(work) >= file.source.before.count(work)
 
 
 def _has_moved(file: FileChange, guard: Guard) -> bool:

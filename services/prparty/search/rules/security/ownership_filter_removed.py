@@ -9,7 +9,10 @@ from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line, span
 
-_OWNER = r"(user|owner|author|creator|created_?by|tenant|account|team|org|organi[sz]ation|project|workspace|company)"
+_OWNER = (
+    r"(user|owner|author|creator|created_?by|tenant|account|team|org|organi[sz]ation|project|workspace|company|repo"
+    r"|customer)"
+)
 _FILTERS = (
     regex(rf"""(?:\b(?:where|and)\s+|["`])\(?(?:\w+\.)?"?{_OWNER}_?id"?\s*=\s*[$?:%@]""", re.I),
     regex(

@@ -9,9 +9,9 @@ from prparty.search.analysis.sinks import Sink, is_tooling, quoted, sinks
 from prparty.search.analysis.string_building import literal_text
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import as_call
+from prparty.syntax.calls import Call, as_call
 from prparty.syntax.languages import CODE, JAVASCRIPT
-from prparty.syntax.nodes import enclosing, text_of
+from prparty.syntax.nodes import enclosing, first_line, text_of
 from prparty.v1.finding_pb2 import Trait
 
 _TAG = regex(r"</?[a-zA-Z]")
@@ -58,7 +58,11 @@ def _unescaped(code: Code, sink: Sink, is_markup: bool) -> SgNode | None:
     built = flow.spelled_out(sink.value)
     # On a server, marking a lone value as safe is how helpers hand back the markup that they built.
     is_built = is_markup or (len(built) > 1 and sink.name != "`format_html`")
-    if not is_built and (code.language not in JAVASCRIPT or sink.name.endswith("html`")):
+    if (
+        not is_built
+        and (code.language not in JAVASCRIPT or sink.name.endswith("html`"))
+        and not _was_plain_text(code, sink)
+    ):
         return None
     function = code.document.function_around(sink.node, named=True)
     if not is_built and ".text()" in text_of(function and function.node)[:5000]:  # a fragment that the server rendered
@@ -76,9 +80,25 @@ def _could_be_text(code: Code, value: SgNode) -> bool:
         call, text = as_call(operand, code.grammar), node.text()[:300]
         if call and call.name in _KEEPS_MARKUP:
             return not ("&lt;" in text or "sanitiz" in text.lower() or sounds_like_markup(text.partition(".")[0]))
-        if _NOT_FROM_PEOPLE.search(text) or sounds_like_markup(text) or (call and call.name not in ("get", "str")):
+        if _NOT_FROM_PEOPLE.search(text) or sounds_like_markup(text) or (call and not _is_plain_read(call)):
             return False
     return True
+
+
+def _is_plain_read(call: Call) -> bool:
+    """Any other call may well return markup on purpose. Ruby reads attributes with calls."""
+    return call.name in ("get", "str") or (call.receiver is not None and call.node.field("arguments") is None)
+
+
+def _was_plain_text(code: Code, sink: Sink) -> bool:
+    """Whether the change only wraps a value that the line already had."""
+    line = first_line(sink.node)
+    if code is not code.file.after or not code.line_map.is_changed(line):
+        return False
+    was_at = code.line_map.follow(line)
+    old = code.file.before.document.lines[was_at - 1 : was_at]
+    unwrapped = code.document.lines[line - 1].replace(sink.node.text(), sink.value.text())
+    return [unwrapped.strip()] == [text.strip() for text in old]
 
 
 RULE = Rule(

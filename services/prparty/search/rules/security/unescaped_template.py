@@ -7,6 +7,7 @@ from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.protections import escapes_against, sounds_like_markup
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
+from prparty.syntax.languages import language_of
 from prparty.v1.finding_pb2 import Trait
 
 _OUTPUT = regex(
@@ -29,6 +30,8 @@ _PEOPLES_TEXT = vocabulary(
 def check(file: FileChange) -> Iterator[Hit]:
     old = [found for _, line in removed_lines(file.source) for found in _OUTPUT.findall(line)]
     new = [(number, found) for number, line in added_lines(file.source) for found in _OUTPUT.findall(line)]
+    if language_of(file.path) == "python":  # templates in strings, and not the braces of f-strings
+        new = [(number, output) for number, output in new if not output.startswith("{{{")]
     if not new:
         return
     old_raw = Counter(_values(output) for output in old if _is_raw(output, file.path) and not _escapers(output))
@@ -59,14 +62,16 @@ def _names(output: str) -> list[str]:
 
 
 def _escapers(output: str) -> list[str]:
-    short = ("e", "j", "tojson", "json_script", "js", "urlquery", "Str2html", "Str2HTML")
-    return [name for name in _names(output) if name in short or escapes_against(name.rpartition(".")[2])]
+    short = ("e", "j", "tojson", "json_script", "js", "urlquery", "urlize")
+    names = _names(output)
+    return [name for name in names if name in short or escapes_against(name.rpartition(".")[2])]
 
 
 def _values(output: str) -> tuple[str, ...]:
     """The names that it prints, without its filters."""
     escapers = _escapers(output)
-    return tuple(name for name in _names(output.partition("|")[0]) if name not in escapers)
+    names = (name for name in _names(output.partition("|")[0]) if name not in escapers)
+    return tuple(name for name in names if name.rpartition(".")[2] not in ("Tr", "tr", "T"))  # translation helpers
 
 
 def _exposed(values: tuple[str, ...], was_escaped: set[str]) -> str | None:
@@ -74,9 +79,7 @@ def _exposed(values: tuple[str, ...], was_escaped: set[str]) -> str | None:
         return "autoescape off"
     if any(sounds_like_markup(value) or value in ("include", "t") or "help" in value for value in values):
         return None
-    is_helper = ("Tr", "tr", "T")
-    printed = (value for value in values if value.rpartition(".")[2] not in is_helper)
-    return next((v for v in printed if v in was_escaped or not _PEOPLES_TEXT.isdisjoint(name_words(v)[-1:])), None)
+    return next((v for v in values if v in was_escaped or not _PEOPLES_TEXT.isdisjoint(name_words(v)[-1:])), None)
 
 
 def _hit(line: int, title: str, value: str) -> Hit:
@@ -104,7 +107,7 @@ RULE = Rule(
     `raw`, `{{{…}}}`, `v-html` and the like), and new raw output of a name, title or message. Values whose names say
     that they are markup are left alone.""",
     check=EachFile(check),
-    languages={"html", "component"},
+    languages={"html", "component", "python"},
     references=("CWE-79",),
     fires=(
         Example("post.html", "<p>{{ post.teaser|safe }}</p>", before="<p>{{ post.teaser }}</p>"),

@@ -1,0 +1,65 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.removals import lost_options
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange
+from prparty.syntax.languages import CODE
+
+# What protects, the kind of fault without it, and the harm.
+_MEASURES = (
+    (
+        regex(r"(Content-Security-Policy|X-Frame-Options|X-Content-Type-Options|Strict-Transport-Security)"),
+        "security/config",
+        "Browsers lose this defence against injected scripts, framing or downgraded connections.",
+    ),
+    (
+        regex(r"""\b(escape|escape_html|sanitize|autoescape|filter_html|safe_links_only)["']? ?[:=] ?[Tt]rue"""),
+        "security/xss",
+        "HTML in the input now reaches the page, scripts included.",
+    ),
+    (
+        regex(r"(csrf_token|csrf_field|hidden_tag|authenticity_token|_csrf)(?: ?%\}|\(\) ?\}\}|\"| ?\}\})"),
+        "security/csrf",
+        "The form is now refused, or else another site can submit it in a signed-in user's name.",
+    ),
+    (
+        regex(r"""\b(write_only(?= ?= ?True)|JsonIgnore(?=\s)|select(?=: false))"""),
+        "security/exposure",
+        "The field, which was kept back, now goes out with the rest.",
+    ),
+    (
+        regex(r"\b(MaxBytesReader|LimitReader|ReadHeaderTimeout|MAX_CONTENT_LENGTH|maxFileSize|bodyLimit)\b"),
+        "security/dos",
+        "One huge or slow message can now use up the service's memory or connections.",
+    ),
+)
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    for measure, kind, harm in _MEASURES if not file.is_deleted else ():
+        for line, name in lost_options(file.after, measure):
+            fix = f"Restore `{name}`, unless another layer already does its job."
+            yield Hit(line, f"The protection `{name}` was removed", harm, fix, kind=kind)
+
+
+RULE = Rule(
+    id="hardening-removed",
+    kind="security/config",
+    severity="medium",
+    about="""A small edit drops a security header, an escaping option, a form's CSRF token or a size limit.
+
+    It stays quiet when the measure moves elsewhere in the change, or goes along with the code that it protected.""",
+    check=EachFile(check),
+    languages=CODE | {"html"},
+    triggers=(
+        *("-Security", "-Options", "escape", "sanitize", "_html", "safe_links", "csrf", "hidden_tag", "authenticity"),
+        *("write_only", "JsonIgnore", "select: false", "Reader", "ReadHeader", "MAX_CONTENT", "maxFile", "bodyLimit"),
+    ),
+    references=("CWE-693",),
+    fires=(
+        Example("pay.html", "<form method=post>\n</form>", before="<form method=post>\n{% csrf_token %}\n</form>"),
+        Example("serve.js", "res.send(file);", before="res.set('X-Frame-Options', 'DENY');\nres.send(file);"),
+    ),
+    near_misses=(Example("pay.html", "<p>Closed</p>", before="<form method=post>\n{% csrf_token %}\n</form>"),),
+)
