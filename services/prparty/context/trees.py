@@ -186,8 +186,3 @@ class PatchedTree(Tree):
 
 def split_paths(listing: bytes) -> list[str]:
     return decode_path(listing).split("\0")[:-1]
-
-
-def folders_of(path: str) -> list[str]:
-    """Nearest first, each ready to take a name: "a/b/c.py" gives "a/b/", "a/" and ""."""
-    return [path[: index + 1] for index in reversed(range(len(path))) if path[index] == "/"] + [""]

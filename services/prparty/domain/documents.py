@@ -5,6 +5,7 @@ from prparty.domain.patterns import regex
 DOCUMENT_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
 
 _DISTINCTIVE = regex(r"--\w\w|_*[^\W_]+_+[^\W_]|.*[a-z][A-Z]")
+_HISTORY = regex(r"(?i)change_?log|(?:^|/)changes\b|history|release|news|upgrad|migrat|versioned|(?:^|/)(?:adrs?|rfcs?|blog|plans?)/")
 
 
 def is_document(path: str) -> bool:
@@ -14,3 +15,8 @@ def is_document(path: str) -> bool:
 def is_distinctive(name: str) -> bool:
     """A flag, or a name of several words. `save` or `User` may be plain English."""
     return _DISTINCTIVE.match(name) is not None
+
+
+def is_history(path: str) -> bool:
+    """Changelogs and their like are right to speak of what is gone."""
+    return _HISTORY.search(path) is not None

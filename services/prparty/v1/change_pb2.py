@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from prparty.v1 import finding_pb2 as prparty_dot_v1_dot_finding__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17prparty/v1/change.proto\x12\nprparty.v1\x1a\x18prparty/v1/finding.proto\"\xcb\x01\n\x06\x43hange\x12&\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x17.prparty.v1.ChangedFile\x12(\n\x07related\x18\x02 \x03(\x0b\x32\x17.prparty.v1.RelatedFile\x12\r\n\x05paths\x18\x03 \x03(\t\x12,\n\x06\x63onfig\x18\x04 \x01(\x0b\x32\x1c.prparty.v1.RepositoryConfig\x12\x32\n\x0b\x64\x65scription\x18\x05 \x01(\x0b\x32\x1d.prparty.v1.ChangeDescription\"m\n\x11\x43hangeDescription\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\x12\x0c\n\x04\x62\x61se\x18\x04 \x01(\t\x12\x0c\n\x04head\x18\x05 \x01(\t\x12\x0c\n\x04\x64\x61te\x18\x06 \x01(\t\"\xbc\x02\n\x0b\x43hangedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x10\n\x08old_path\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.prparty.v1.ChangeKind\x12\x0e\n\x06\x62\x65\x66ore\x18\x04 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x05 \x01(\t\x12\x1f\n\x05hunks\x18\x06 \x03(\x0b\x32\x10.prparty.v1.Hunk\x12\x12\n\nhunks_only\x18\x07 \x01(\x08\x12&\n\x06status\x18\x08 \x01(\x0e\x32\x16.prparty.v1.FileStatus\x12\x0e\n\x06reason\x18\t \x01(\t\x12#\n\x07imports\x18\n \x03(\x0b\x32\x12.prparty.v1.Import\x12\x1e\n\x16newly_marked_generated\x18\x0b \x01(\x08\x12\x16\n\x0evanished_names\x18\x0c \x03(\t\"R\n\x04Hunk\x12\x11\n\told_start\x18\x01 \x01(\x05\x12\x11\n\told_count\x18\x02 \x01(\x05\x12\x11\n\tnew_start\x18\x03 \x01(\x05\x12\x11\n\tnew_count\x18\x04 \x01(\x05\"w\n\x06Import\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x11\n\tspecifier\x18\x02 \x01(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\x12\r\n\x05names\x18\x04 \x03(\t\x12\x10\n\x08\x64\x65\x66\x65rred\x18\x05 \x01(\x08\x12\x0e\n\x06is_new\x18\x06 \x01(\x08\x12\r\n\x05\x63ycle\x18\x07 \x03(\t\"\x9b\x01\n\x0bRelatedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\'\n\trelations\x18\x03 \x03(\x0e\x32\x14.prparty.v1.Relation\x12\x11\n\tfor_paths\x18\x04 \x03(\t\x12\x0f\n\x07symbols\x18\x05 \x03(\t\x12#\n\x07imports\x18\x06 \x03(\x0b\x32\x12.prparty.v1.Import\"\x9b\x02\n\x10RepositoryConfig\x12\x0e\n\x06ignore\x18\x01 \x03(\t\x12@\n\nseverities\x18\x02 \x03(\x0b\x32,.prparty.v1.RepositoryConfig.SeveritiesEntry\x12\x16\n\x0e\x64isabled_rules\x18\x03 \x03(\t\x12,\n\x0c\x63ustom_rules\x18\x04 \x03(\x0b\x32\x16.prparty.v1.CustomRule\x12&\n\x08guidance\x18\x05 \x03(\x0b\x32\x14.prparty.v1.Guidance\x1aG\n\x0fSeveritiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0e\x32\x14.prparty.v1.Severity:\x02\x38\x01\"\xe5\x01\n\nCustomRule\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12\x14\n\x0cmatcher_json\x18\x03 \x01(\t\x12&\n\x08\x63\x61tegory\x18\x04 \x01(\x0e\x32\x14.prparty.v1.Category\x12\x13\n\x0bsubcategory\x18\x05 \x01(\t\x12&\n\x08severity\x18\x06 \x01(\x0e\x32\x14.prparty.v1.Severity\x12\r\n\x05title\x18\x07 \x01(\t\x12\x13\n\x0b\x65xplanation\x18\x08 \x01(\t\x12\x0b\n\x03\x66ix\x18\t \x01(\t\x12\r\n\x05paths\x18\n \x03(\t\"\'\n\x08Guidance\x12\r\n\x05paths\x18\x01 \x03(\t\x12\x0c\n\x04text\x18\x02 \x01(\t*\x8c\x01\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x43HANGE_KIND_ADDED\x10\x01\x12\x18\n\x14\x43HANGE_KIND_MODIFIED\x10\x02\x12\x17\n\x13\x43HANGE_KIND_DELETED\x10\x03\x12\x17\n\x13\x43HANGE_KIND_RENAMED\x10\x04*\x8d\x01\n\nFileStatus\x12\x1b\n\x17\x46ILE_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14\x46ILE_STATUS_REVIEWED\x10\x01\x12\x17\n\x13\x46ILE_STATUS_PARTIAL\x10\x02\x12\x17\n\x13\x46ILE_STATUS_SKIPPED\x10\x03\x12\x16\n\x12\x46ILE_STATUS_FAILED\x10\x04*\x91\x01\n\x08Relation\x12\x18\n\x14RELATION_UNSPECIFIED\x10\x00\x12\x15\n\x11RELATION_MANIFEST\x10\x01\x12\x13\n\x0fRELATION_IMPORT\x10\x02\x12\x14\n\x10RELATION_MENTION\x10\x03\x12\x11\n\rRELATION_TEST\x10\x04\x12\x16\n\x12RELATION_GUIDELINE\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17prparty/v1/change.proto\x12\nprparty.v1\x1a\x18prparty/v1/finding.proto\"\xcb\x01\n\x06\x43hange\x12&\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x17.prparty.v1.ChangedFile\x12(\n\x07related\x18\x02 \x03(\x0b\x32\x17.prparty.v1.RelatedFile\x12\r\n\x05paths\x18\x03 \x03(\t\x12,\n\x06\x63onfig\x18\x04 \x01(\x0b\x32\x1c.prparty.v1.RepositoryConfig\x12\x32\n\x0b\x64\x65scription\x18\x05 \x01(\x0b\x32\x1d.prparty.v1.ChangeDescription\"m\n\x11\x43hangeDescription\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\x12\x0c\n\x04\x62\x61se\x18\x04 \x01(\t\x12\x0c\n\x04head\x18\x05 \x01(\t\x12\x0c\n\x04\x64\x61te\x18\x06 \x01(\t\"\xd2\x02\n\x0b\x43hangedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x10\n\x08old_path\x18\x02 \x01(\t\x12$\n\x04kind\x18\x03 \x01(\x0e\x32\x16.prparty.v1.ChangeKind\x12\x0e\n\x06\x62\x65\x66ore\x18\x04 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x05 \x01(\t\x12\x1f\n\x05hunks\x18\x06 \x03(\x0b\x32\x10.prparty.v1.Hunk\x12\x12\n\nhunks_only\x18\x07 \x01(\x08\x12&\n\x06status\x18\x08 \x01(\x0e\x32\x16.prparty.v1.FileStatus\x12\x0e\n\x06reason\x18\t \x01(\t\x12#\n\x07imports\x18\n \x03(\x0b\x32\x12.prparty.v1.Import\x12\x1e\n\x16newly_marked_generated\x18\x0b \x01(\x08\x12\x16\n\x0evanished_names\x18\x0c \x03(\t\x12\x14\n\x0cunused_names\x18\r \x03(\t\"R\n\x04Hunk\x12\x11\n\told_start\x18\x01 \x01(\x05\x12\x11\n\told_count\x18\x02 \x01(\x05\x12\x11\n\tnew_start\x18\x03 \x01(\x05\x12\x11\n\tnew_count\x18\x04 \x01(\x05\"w\n\x06Import\x12\x0c\n\x04line\x18\x01 \x01(\x05\x12\x11\n\tspecifier\x18\x02 \x01(\t\x12\x0c\n\x04path\x18\x03 \x01(\t\x12\r\n\x05names\x18\x04 \x03(\t\x12\x10\n\x08\x64\x65\x66\x65rred\x18\x05 \x01(\x08\x12\x0e\n\x06is_new\x18\x06 \x01(\x08\x12\r\n\x05\x63ycle\x18\x07 \x03(\t\"\x9b\x01\n\x0bRelatedFile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\'\n\trelations\x18\x03 \x03(\x0e\x32\x14.prparty.v1.Relation\x12\x11\n\tfor_paths\x18\x04 \x03(\t\x12\x0f\n\x07symbols\x18\x05 \x03(\t\x12#\n\x07imports\x18\x06 \x03(\x0b\x32\x12.prparty.v1.Import\"\x9b\x02\n\x10RepositoryConfig\x12\x0e\n\x06ignore\x18\x01 \x03(\t\x12@\n\nseverities\x18\x02 \x03(\x0b\x32,.prparty.v1.RepositoryConfig.SeveritiesEntry\x12\x16\n\x0e\x64isabled_rules\x18\x03 \x03(\t\x12,\n\x0c\x63ustom_rules\x18\x04 \x03(\x0b\x32\x16.prparty.v1.CustomRule\x12&\n\x08guidance\x18\x05 \x03(\x0b\x32\x14.prparty.v1.Guidance\x1aG\n\x0fSeveritiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0e\x32\x14.prparty.v1.Severity:\x02\x38\x01\"\xe5\x01\n\nCustomRule\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12\x14\n\x0cmatcher_json\x18\x03 \x01(\t\x12&\n\x08\x63\x61tegory\x18\x04 \x01(\x0e\x32\x14.prparty.v1.Category\x12\x13\n\x0bsubcategory\x18\x05 \x01(\t\x12&\n\x08severity\x18\x06 \x01(\x0e\x32\x14.prparty.v1.Severity\x12\r\n\x05title\x18\x07 \x01(\t\x12\x13\n\x0b\x65xplanation\x18\x08 \x01(\t\x12\x0b\n\x03\x66ix\x18\t \x01(\t\x12\r\n\x05paths\x18\n \x03(\t\"\'\n\x08Guidance\x12\r\n\x05paths\x18\x01 \x03(\t\x12\x0c\n\x04text\x18\x02 \x01(\t*\x8c\x01\n\nChangeKind\x12\x1b\n\x17\x43HANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x43HANGE_KIND_ADDED\x10\x01\x12\x18\n\x14\x43HANGE_KIND_MODIFIED\x10\x02\x12\x17\n\x13\x43HANGE_KIND_DELETED\x10\x03\x12\x17\n\x13\x43HANGE_KIND_RENAMED\x10\x04*\x8d\x01\n\nFileStatus\x12\x1b\n\x17\x46ILE_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14\x46ILE_STATUS_REVIEWED\x10\x01\x12\x17\n\x13\x46ILE_STATUS_PARTIAL\x10\x02\x12\x17\n\x13\x46ILE_STATUS_SKIPPED\x10\x03\x12\x16\n\x12\x46ILE_STATUS_FAILED\x10\x04*\xa9\x01\n\x08Relation\x12\x18\n\x14RELATION_UNSPECIFIED\x10\x00\x12\x15\n\x11RELATION_MANIFEST\x10\x01\x12\x13\n\x0fRELATION_IMPORT\x10\x02\x12\x14\n\x10RELATION_MENTION\x10\x03\x12\x11\n\rRELATION_TEST\x10\x04\x12\x16\n\x12RELATION_GUIDELINE\x10\x05\x12\x16\n\x12RELATION_LOOKALIKE\x10\x06\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,30 +34,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_REPOSITORYCONFIG_SEVERITIESENTRY']._loaded_options = None
   _globals['_REPOSITORYCONFIG_SEVERITIESENTRY']._serialized_options = b'8\001'
-  _globals['_CHANGEKIND']._serialized_start=1624
-  _globals['_CHANGEKIND']._serialized_end=1764
-  _globals['_FILESTATUS']._serialized_start=1767
-  _globals['_FILESTATUS']._serialized_end=1908
-  _globals['_RELATION']._serialized_start=1911
-  _globals['_RELATION']._serialized_end=2056
+  _globals['_CHANGEKIND']._serialized_start=1646
+  _globals['_CHANGEKIND']._serialized_end=1786
+  _globals['_FILESTATUS']._serialized_start=1789
+  _globals['_FILESTATUS']._serialized_end=1930
+  _globals['_RELATION']._serialized_start=1933
+  _globals['_RELATION']._serialized_end=2102
   _globals['_CHANGE']._serialized_start=66
   _globals['_CHANGE']._serialized_end=269
   _globals['_CHANGEDESCRIPTION']._serialized_start=271
   _globals['_CHANGEDESCRIPTION']._serialized_end=380
   _globals['_CHANGEDFILE']._serialized_start=383
-  _globals['_CHANGEDFILE']._serialized_end=699
-  _globals['_HUNK']._serialized_start=701
-  _globals['_HUNK']._serialized_end=783
-  _globals['_IMPORT']._serialized_start=785
-  _globals['_IMPORT']._serialized_end=904
-  _globals['_RELATEDFILE']._serialized_start=907
-  _globals['_RELATEDFILE']._serialized_end=1062
-  _globals['_REPOSITORYCONFIG']._serialized_start=1065
-  _globals['_REPOSITORYCONFIG']._serialized_end=1348
-  _globals['_REPOSITORYCONFIG_SEVERITIESENTRY']._serialized_start=1277
-  _globals['_REPOSITORYCONFIG_SEVERITIESENTRY']._serialized_end=1348
-  _globals['_CUSTOMRULE']._serialized_start=1351
-  _globals['_CUSTOMRULE']._serialized_end=1580
-  _globals['_GUIDANCE']._serialized_start=1582
-  _globals['_GUIDANCE']._serialized_end=1621
+  _globals['_CHANGEDFILE']._serialized_end=721
+  _globals['_HUNK']._serialized_start=723
+  _globals['_HUNK']._serialized_end=805
+  _globals['_IMPORT']._serialized_start=807
+  _globals['_IMPORT']._serialized_end=926
+  _globals['_RELATEDFILE']._serialized_start=929
+  _globals['_RELATEDFILE']._serialized_end=1084
+  _globals['_REPOSITORYCONFIG']._serialized_start=1087
+  _globals['_REPOSITORYCONFIG']._serialized_end=1370
+  _globals['_REPOSITORYCONFIG_SEVERITIESENTRY']._serialized_start=1299
+  _globals['_REPOSITORYCONFIG_SEVERITIESENTRY']._serialized_end=1370
+  _globals['_CUSTOMRULE']._serialized_start=1373
+  _globals['_CUSTOMRULE']._serialized_end=1602
+  _globals['_GUIDANCE']._serialized_start=1604
+  _globals['_GUIDANCE']._serialized_end=1643
 # @@protoc_insertion_point(module_scope)

@@ -89,6 +89,8 @@ class _RelationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Relation.Val
     """The test file that belongs to a changed file."""
     RELATION_GUIDELINE: _Relation.ValueType  # 5
     """Guidelines for a changed path, from the base revision."""
+    RELATION_LOOKALIKE: _Relation.ValueType  # 6
+    """It holds a distinctive line of a function that the change adds, which may be a copy."""
 
 class Relation(_Relation, metaclass=_RelationEnumTypeWrapper):
     """Why an unchanged file belongs to a change."""
@@ -104,6 +106,8 @@ RELATION_TEST: Relation.ValueType  # 4
 """The test file that belongs to a changed file."""
 RELATION_GUIDELINE: Relation.ValueType  # 5
 """Guidelines for a changed path, from the base revision."""
+RELATION_LOOKALIKE: Relation.ValueType  # 6
+"""It holds a distinctive line of a function that the change adds, which may be a copy."""
 Global___Relation: _TypeAlias = Relation  # noqa: Y015
 
 @_typing.final
@@ -209,6 +213,7 @@ class ChangedFile(_message.Message):
     IMPORTS_FIELD_NUMBER: _builtins.int
     NEWLY_MARKED_GENERATED_FIELD_NUMBER: _builtins.int
     VANISHED_NAMES_FIELD_NUMBER: _builtins.int
+    UNUSED_NAMES_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     """The new path, or the old one of a deleted file."""
     old_path: _builtins.str
@@ -235,6 +240,10 @@ class ChangedFile(_message.Message):
     def vanished_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Symbols, flags and settings that this file loses, and that only documents still name."""
 
+    @_builtins.property
+    def unused_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """New top-level functions that no other file names."""
+
     def __init__(
         self,
         *,
@@ -250,10 +259,11 @@ class ChangedFile(_message.Message):
         imports: _abc.Iterable[Global___Import] | None = ...,
         newly_marked_generated: _builtins.bool = ...,
         vanished_names: _abc.Iterable[_builtins.str] | None = ...,
+        unused_names: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "hunks", b"hunks", "hunks_only", b"hunks_only", "imports", b"imports", "kind", b"kind", "newly_marked_generated", b"newly_marked_generated", "old_path", b"old_path", "path", b"path", "reason", b"reason", "status", b"status", "vanished_names", b"vanished_names"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "hunks", b"hunks", "hunks_only", b"hunks_only", "imports", b"imports", "kind", b"kind", "newly_marked_generated", b"newly_marked_generated", "old_path", b"old_path", "path", b"path", "reason", b"reason", "status", b"status", "unused_names", b"unused_names", "vanished_names", b"vanished_names"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,6 +2,7 @@
 
 from prparty.context import limits
 from prparty.context.comparison import Comparison
+from prparty.context.related.additions import Additions
 from prparty.context.related.companions import add_guidelines, add_manifests, add_tests
 from prparty.context.related.imports import Cycles, add_imports
 from prparty.context.related.mentions import Mentions
@@ -19,6 +20,7 @@ def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_mod
         add_guidelines(repository, comparison.base)
     followed = _within_budget(list(repository.changed.values()))
     mentions = Mentions(repository, followed, for_model=for_model)
+    additions = Additions(repository, followed)
     for path in repository.changed:
         add_manifests(repository, path)
         add_tests(repository, path)
@@ -29,6 +31,7 @@ def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_mod
         add_imports(repository, resolver, file)
         cycles.mark(file)
     mentions.add(resolver)
+    additions.add()
 
 
 def _within_budget(files: list[ChangedFile]) -> list[ChangedFile]:

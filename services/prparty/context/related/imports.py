@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from prparty.context.related.repository import Repository, family_of, folder_of, stem_of
+from prparty.domain.folders import folder_of, stem_of
+from prparty.context.related.repository import Repository, family_of
 from prparty.context.related.resolver import Resolver
 from prparty.domain.changes import added_lines, near_hunks, split_lines
 from prparty.domain.patterns import regex

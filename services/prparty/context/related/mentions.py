@@ -4,8 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from prparty.domain.folders import stem_of
 from prparty.context.related.names import altered_names
-from prparty.context.related.repository import Repository, closest_first, family_of, stem_of
+from prparty.context.related.repository import SUFFIXES, Repository, closest_first, family_of
 from prparty.context.related.resolver import Resolver
 from prparty.domain.documents import DOCUMENT_SUFFIXES, is_distinctive, is_document
 from prparty.runtime.deadlines import checkpoint
@@ -13,13 +14,6 @@ from prparty.syntax.document import parse
 from prparty.syntax.languages import CODE, language_of
 from prparty.v1.change_pb2 import ChangedFile, RelatedFile, Relation
 
-_SUFFIXES = {
-    "javascript": (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts"),
-    "python": (".py",),
-    "go": (".go",),
-    "java": (".java",),
-    "ruby": (".rb", ".rake"),
-}
 _MOST_NAMES = 200
 _MOST_READS = 300
 _MOST_FILES_FOR_A_NAME = 8
@@ -47,7 +41,7 @@ class Mentions:
             if (old_path := file.old_path or file.path) in repository.removed_paths:
                 _own(self._in_docs, file.path, [old_path.rpartition("/")[2]])
         families = {family_of(path) for paths in self._in_code.values() for path in paths}
-        suffixes = [suffix for family in sorted(families) for suffix in _SUFFIXES.get(family, ())]
+        suffixes = [suffix for family in sorted(families) for suffix in SUFFIXES.get(family, ())]
         self._code_search = repository.head.start_search(list(self._in_code), [f"*{end}" for end in suffixes])
         self._docs_search = repository.head.start_search(list(self._in_docs), [f"*{end}" for end in DOCUMENT_SUFFIXES])
 

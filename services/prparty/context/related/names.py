@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from prparty.context.related.repository import stem_of
-from prparty.domain.changes import LineMap, added_lines, merge_spans, removed_lines
+from prparty.domain.folders import stem_of
+from prparty.domain.changes import LineMap, merge_spans, removed_lines
 from prparty.domain.patterns import regex
 from prparty.syntax.calls import assignment
 from prparty.syntax.document import Document, parse
-from prparty.syntax.functions import Function
+from prparty.syntax.functions import Function, Parameter
 from prparty.syntax.languages import CODE, is_test_path, language_of
 from prparty.syntax.nodes import enclosing, text_of
 from prparty.v1.change_pb2 import ChangedFile
@@ -27,6 +27,11 @@ class AlteredNames(NamedTuple):
     edited: set[str]  # functions whose body changed
 
 
+class _Definition(NamedTuple):
+    parameters: list[Parameter]
+    is_shared: bool  # other files can use it
+
+
 def altered_names(file: ChangedFile) -> AlteredNames:
     names = AlteredNames(set(), set(), set())
     old_path = file.old_path or file.path
@@ -36,17 +41,15 @@ def altered_names(file: ChangedFile) -> AlteredNames:
     names.removed.update(name for name in _FLAG_OR_SETTING.findall(lost) if name not in file.after)
     old = _definitions(parse(old_path, file.before), LineMap(file, from_new=False))
     new = _definitions(parse(file.path, file.after), LineMap(file, from_new=True))
-    gained = "\n".join(line for _, line in added_lines(file))
-    for name, (signature, is_shared) in old.items():
-        if name not in new:
+    for name, was in old.items():
+        now = new.get(name)
+        if now is None:
             # A neighbour of the changed lines is in view on one side only.
             if name in lost:
                 names.removed.add(name)
-                names.breaking.update([name] if is_shared else [])
-        elif is_shared and (signature, is_shared) != new[name]:
-            names.breaking.add(name)
-        elif is_shared and (lost or gained):
-            names.edited.add(name)
+                names.breaking.update([name] if was.is_shared else [])
+        elif was.is_shared:
+            (names.edited if now.is_shared and _takes_old_calls(was, now) else names.breaking).add(name)
     if file.old_path or not file.after:
         names.breaking.add(stem_of(old_path))
     for group in names:
@@ -54,35 +57,48 @@ def altered_names(file: ChangedFile) -> AlteredNames:
     return names
 
 
-def _definitions(document: Document, line_map: LineMap) -> dict[str, tuple[object, bool]]:
-    """What the touched statements define: each name's parameters, and whether other files can use it."""
-    found = {}
-    for region in document.regions(merge_spans(line_map.touched())):
-        for name, node, signature in _defined_in(document, region):
-            found[name] = signature, _is_shared(document, name, node)
-    return found
+def _takes_old_calls(was: _Definition, now: _Definition) -> bool:
+    """Parameters may be added at the end, if they are optional. A destructured one has no name to keep."""
+    kept, added = now.parameters[: len(was.parameters)], now.parameters[len(was.parameters) :]
+    return (
+        len(kept) == len(was.parameters)
+        and all(parameter.optional for parameter in added)
+        and all(
+            (old.name == new.name or not old.name.isidentifier())
+            and old.keyword_only == new.keyword_only
+            and old.optional <= new.optional
+            for old, new in zip(was.parameters, kept, strict=True)
+        )
+    )
 
 
-def _defined_in(document: Document, region: SgNode) -> Iterator[tuple[str, SgNode, object]]:
+def _definitions(document: Document, line_map: LineMap) -> dict[str, _Definition]:
+    """What the touched statements define."""
+    return {
+        name: _Definition(parameters, _is_shared(document, node))
+        for region in document.regions(merge_spans(line_map.touched()))
+        for name, node, parameters in _defined_in(document, region)
+    }
+
+
+def _defined_in(document: Document, region: SgNode) -> Iterator[tuple[str, SgNode, list[Parameter]]]:
     grammar = document.grammar
     scopes = grammar.functions + grammar.closures
     values = () if document.language == "java" else grammar.assignments
     for node in document.nodes(*scopes, *grammar.classes, *_TYPES, *values, within=region):
-        if enclosing(node, scopes):
+        if enclosing(node, (*scopes, "object", "arguments")):
             continue
         if node.kind() in scopes:
             function = Function(node, grammar)
-            by_keyword = document.language in ("python", "ruby")
-            shape = [(p.name if by_keyword else "", p.optional, p.keyword_only) for p in function.parameters]
             is_constructor = function.name in ("__init__", "constructor", "initialize")
-            yield function.owner if is_constructor else function.name, node, shape
+            yield function.owner if is_constructor else function.name, node, function.parameters
         elif node.kind() not in values:
-            yield text_of(node.field("alias") or node.field("name")), node, None
+            yield text_of(node.field("alias") or node.field("name")), node, []
         elif not enclosing(node, grammar.classes):
-            yield from ((target.text(), node, None) for target in assignment(node).targets if target.is_leaf())
+            yield from ((target.text(), node, []) for target in assignment(node).targets if target.is_leaf())
 
 
-def _is_shared(document: Document, name: str, node: SgNode) -> bool:
+def _is_shared(document: Document, node: SgNode) -> bool:
     if document.language == "java":
         return "private" not in text_of(next(iter(node.named_children()), None)).split()
     if document.language in ("python", "go", "ruby"):

@@ -4,12 +4,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from prparty.domain.folders import folder_of, folders_of, stem_of
 from prparty.context import limits
 from prparty.context.skips import Skips
-from prparty.context.trees import Tree, folders_of
+from prparty.context.trees import Tree
 from prparty.domain.changes import readable_files
 from prparty.syntax.languages import JAVASCRIPT, language_of
 from prparty.v1.change_pb2 import Change, ChangeKind, RelatedFile, Relation
+
+SUFFIXES = {
+    "javascript": (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts"),
+    "python": (".py",),
+    "go": (".go",),
+    "java": (".java",),
+    "ruby": (".rb", ".rake"),
+}
 
 
 class Repository:
@@ -76,14 +85,6 @@ class Repository:
             self._links.add((path, for_path))
             file.for_paths.append(for_path)
         return file
-
-
-def folder_of(path: str) -> str:
-    return path[: path.rfind("/") + 1]
-
-
-def stem_of(path: str) -> str:
-    return path[path.rfind("/") + 1 :].partition(".")[0]
 
 
 def family_of(path: str) -> str:

@@ -1,0 +1,124 @@
+"""Searches about the functions that a change adds: whether anything uses them, and whether they exist already."""
+
+from collections import Counter
+
+from prparty.context.related.repository import SUFFIXES, Repository, closest_first, family_of
+from prparty.context.trees import Search
+from prparty.domain.changes import LineMap, merge_spans
+from prparty.domain.documents import DOCUMENT_SUFFIXES
+from prparty.domain.folders import folder_of, folders_of, stem_of
+from prparty.domain.patterns import regex
+from prparty.runtime.deadlines import checkpoint
+from prparty.syntax.document import Document, parse
+from prparty.syntax.functions import Function
+from prparty.syntax.languages import is_test_path
+from prparty.syntax.nodes import enclosing
+from prparty.v1.change_pb2 import ChangedFile, Relation
+
+_NAME = regex(r"\w+")
+# Frameworks call what these files define, by its name.
+_CONVENTIONAL = regex(
+    r"(?:^|/)(?:pages|app|routes|hooks|migrations|versions|commands|templatetags|plugins|scripts|examples)/"
+    r"|(?:^|/)(?:conf|setup|tasks|noxfile|handler|middleware|instrumentation|main|index|__init__)\.|\.(?:config|stories)\."
+)
+_NAMING_SUFFIXES = (*DOCUMENT_SUFFIXES, ".html", ".tmpl", ".vue", ".svelte", ".toml", ".yml", ".yaml", ".cfg", ".ini")
+_ESTABLISHED_FILES = 200  # in a smaller repository, new public code often comes before its callers
+_MOST_WORDS = 40
+_FEWEST_COPIED_LINES = 8
+_SHORTEST_PROBE = 30
+_MOST_SEARCHED_FILES = 250
+_MOST_LOOKALIKES = 3
+
+
+class Additions:
+    """Starts its searches at once, so that git works while the imports are followed."""
+
+    def __init__(self, repository: Repository, files: list[ChangedFile]) -> None:
+        self._repository = repository
+        self._unnamed: dict[str, ChangedFile] = {}
+        self._probes: dict[str, str] = {}  # a distinctive line, and the changed file that adds it
+        candidates = []
+        for file in files:
+            checkpoint()
+            document = parse(file.path, file.after)
+            for function in [] if is_test_path(file.path) else _new_functions(file, document):
+                candidates += [(function.name, file)] if self._may_be_unused(file.path, function) else []
+                if len(self._probes) < _MOST_WORDS and (probe := _probe(document, function)):
+                    self._probes[probe] = file.path
+        if candidates:
+            counts = Counter(name for file in repository.changed.values() for name in _NAME.findall(file.after))
+            self._unnamed = dict([(name, file) for name, file in candidates if counts[name] == 1][:_MOST_WORDS])
+        self._uses = repository.head.start_search(list(self._unnamed), self._where_used())
+        self._lookalikes = self._start_lookalikes()
+
+    def add(self) -> None:
+        repository, unused = self._repository, set(self._unnamed)
+        for path in self._uses.paths():
+            if unused and path not in repository.changed:
+                text = repository.head.text(path)
+                unused -= unused if text is None else set(_NAME.findall(text))
+        for name in sorted(unused):
+            self._unnamed[name].unused_names.append(name)
+        found = [path for path in self._lookalikes.paths() if path not in repository.changed and not is_test_path(path)]
+        for probe, owner in self._probes.items():
+            holders = [path for path in found if probe in (repository.text(path) or "")]
+            for path in closest_first(holders, owner)[:_MOST_LOOKALIKES]:
+                repository.relate(path, Relation.RELATION_LOOKALIKE, owner)
+
+    def _may_be_unused(self, path: str, function: Function) -> bool:
+        name, family = function.name, family_of(path)
+        if function.owner or function.decorators or family in ("java", "ruby") or name in ("main", "init"):
+            return False
+        if _is_package_private(path, name):
+            return True
+        is_exported = function.declaration.text().startswith(("export function", "export async", "export const"))
+        is_public = not name.startswith("__") and (family != "javascript" or is_exported)
+        return is_public and len(self._repository.paths) >= _ESTABLISHED_FILES and not _CONVENTIONAL.search(path)
+
+    def _where_used(self) -> list[str]:
+        pathspecs = set()
+        for name, file in self._unnamed.items():
+            if _is_package_private(file.path, name):
+                pathspecs.add(f":(literal){folder_of(file.path)}")
+            else:
+                pathspecs |= {f"*{suffix}" for suffix in (*SUFFIXES[family_of(file.path)], *_NAMING_SUFFIXES)}
+        return [] if ":(literal)" in pathspecs else sorted(pathspecs)
+
+    def _start_lookalikes(self) -> Search:
+        files = {path for owner in set(self._probes.values()) for path in self._surroundings(owner)}
+        pathspecs = [f":(literal){path}" for path in sorted(files)[: _MOST_SEARCHED_FILES * 2]]
+        return self._repository.head.start_search(list(self._probes) if files else [], pathspecs)
+
+    def _surroundings(self, path: str) -> list[str]:
+        """The files of its language under the widest folder around it that is quick to search."""
+        suffixes = SUFFIXES[family_of(path)]
+        chosen: list[str] = []
+        for folder in folders_of(path):
+            inside = [name for name in self._repository.by_folder if name.startswith(folder)]
+            files = [other for name in inside for other in self._repository.by_folder[name] if other.endswith(suffixes)]
+            if len(files) > _MOST_SEARCHED_FILES:
+                break
+            chosen = files
+        # Namesakes in sibling folders are one interface's drivers, which are alike on purpose.
+        return [other for other in chosen if stem_of(other) != stem_of(path) and not is_test_path(other)]
+
+
+def _is_package_private(path: str, name: str) -> bool:
+    return path.endswith(".go") and name[:1].islower()
+
+
+def _new_functions(file: ChangedFile, document: Document) -> list[Function]:
+    scopes = document.grammar.functions + document.grammar.closures
+    regions = document.regions(merge_spans(LineMap(file, from_new=True).touched()))
+    nodes = (node for region in regions for node in document.nodes(*scopes, within=region))
+    functions = (Function(node, document.grammar) for node in nodes if not enclosing(node, scopes))
+    old_names = set(_NAME.findall(file.before))
+    return [function for function in functions if function.name.isidentifier() and function.name not in old_names]
+
+
+def _probe(document: Document, function: Function) -> str:
+    """Its longest line that calls something. A copy most likely has it too."""
+    first, last = function.span
+    lines = [line.strip() for line in document.lines[first:last]] if last - first >= _FEWEST_COPIED_LINES - 1 else []
+    calling = [line for line in lines if "(" in line and line[0].isalpha() and line.isprintable()]
+    return max((line for line in calling if _SHORTEST_PROBE <= len(line) <= 200), key=len, default="")

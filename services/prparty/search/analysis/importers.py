@@ -1,0 +1,64 @@
+"""How other files reach what a changed file defines."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from prparty.domain.folders import folder_of
+from prparty.search.engine.subjects import WholeChange
+from prparty.syntax.document import Document
+from prparty.syntax.nodes import first_line
+from prparty.v1.change_pb2 import Import
+
+
+class Importer(NamedTuple):
+    document: Document
+    statement: SgNode
+    names: dict[str, str]  # the name bound there, to the name in the imported file or WHOLE_MODULE
+
+
+def importers_of(change: WholeChange, path: str) -> Iterator[Importer]:
+    """Among the changed and related files. A Go file is imported as its folder."""
+    target = package_of(path) if path.endswith(".go") else path
+    module = path.removesuffix("/__init__.py").removesuffix(".py").rpartition("/")[2]
+    for importer, imported in change.shared(_imports_by_target).get(target, ()):
+        document = change.document(importer)
+        for statement in document.imports if document else ():
+            if document and statement.specifier == imported.specifier and first_line(statement.node) == imported.line:
+                names = {bound: statement.names[bound] for bound in imported.names if bound in statement.names}
+                if document.language == "python" and not statement.specifier.endswith(module):
+                    # `from package import module` binds the module, and no name within it.
+                    names = {bound: "*" if name == module else name for bound, name in names.items()}
+                yield Importer(document, statement.node, names)
+
+
+def neighbours_of(change: WholeChange, path: str) -> Iterator[Document]:
+    """The other known files of its package, in Go and Java, which share names with no import."""
+    if path.endswith((".go", ".java")):
+        for other in change.shared(_paths_by_package).get(package_of(path), ()):
+            if other != path and other.endswith(path[path.rfind(".") :]) and (document := change.document(other)):
+                yield document
+
+
+def package_of(path: str) -> str:
+    folder = folder_of(path)
+    return folder.replace("src/test/", "src/main/") if path.endswith(".java") else folder
+
+
+def _imports_by_target(change: WholeChange) -> dict[str, list[tuple[str, Import]]]:
+    imports: dict[str, Sequence[Import]] = {path: file.imports for path, file in change.related.items()}
+    imports |= {path: file.source.imports for path, file in change.files.items()}
+    by_target = defaultdict(list)
+    for path, statements in imports.items():
+        for imported in statements:
+            by_target[imported.path].append((path, imported))
+    return by_target
+
+
+def _paths_by_package(change: WholeChange) -> dict[str, list[str]]:
+    by_package = defaultdict(list)
+    for path in dict.fromkeys([*change.files, *change.related]):
+        by_package[package_of(path)].append(path)
+    return by_package

@@ -1,0 +1,56 @@
+from collections.abc import Iterator
+
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange
+from prparty.syntax.complexity import complexity
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line
+
+_TOO_MANY_PATHS = 20
+_SHARP_GROWTH = 10
+_DEEP = 4
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    if file.is_new or sum(hunk.new_count for hunk in file.source.hunks) < _SHARP_GROWTH:
+        return
+    for old, new in file.edited_functions:
+        if new.span[1] - new.span[0] < old.span[1] - old.span[0] + _SHARP_GROWTH:
+            continue
+        before, after = complexity(old), complexity(new)
+        has_grown = after.paths >= max(_TOO_MANY_PATHS, before.paths + _SHARP_GROWTH, before.paths * 3 // 2)
+        if has_grown and after.nesting >= _DEEP:
+            yield Hit(
+                first_line(new.node),
+                title=f"`{new.name}` grows from {before.paths} paths to {after.paths}",
+                explanation=f"With its branches nested {after.nesting} deep, `{new.name}` now takes {after.paths} "
+                "tests to cover, and each later edit has to hold them all in mind.",
+                fix=f"Move the new branches of `{new.name}` into a function of their own, or return early.",
+            )
+
+
+_SIMPLE = "def price(order):\n    total = 0\n"
+_NESTED = """\
+    for line in order.{0}:
+        if line.taxed:
+            if line.local:
+                if line.reduced and line.food:
+                    total += 1
+"""
+_FLAT = "    if order.{0}:\n        total += 1\n"
+_PARTS = ("goods", "services", "fees", "gifts")
+
+RULE = Rule(
+    id="complexity-growth",
+    kind="architecture/complexity",
+    severity="low",
+    about="""One change makes a function much harder to follow.
+
+    It fires when a function gains at least 10 paths and half as many again as it had, ends with 20 or more, and
+    nests 4 deep. A long but flat list of cases is left alone.""",
+    check=EachFile(check),
+    languages=CODE,
+    whole_files=True,
+    fires=(Example("prices.py", _SIMPLE + "".join(map(_NESTED.format, _PARTS)), _SIMPLE),),
+    near_misses=(Example("prices.py", _SIMPLE + "".join(_FLAT.format(f"fee_{n}") for n in range(22)), _SIMPLE),),
+)

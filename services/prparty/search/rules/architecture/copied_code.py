@@ -1,0 +1,155 @@
+from collections.abc import Iterator
+
+from prparty.domain.changes import Span, merge_spans, overlaps, removed_lines
+from prparty.domain.folders import stem_of
+from prparty.domain.patterns import regex
+from prparty.search.analysis.copies import Copy, CopyFinder, Tokens
+from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.languages import CODE, is_test_path, language_of
+from prparty.syntax.nodes import span
+
+_CALLED = regex(r"\b(\w{4,}+)\(")
+_STANDS_ALONE = regex(r"(?:^|/)(?:migrations?|migrate|examples?|scripts?|seeds?)/|\.stories\.")
+_FEWEST_LINES = 3
+_UNSHARED_TOKENS = 25  # enough where the change turns one piece of code into two
+_COPIED_TOKENS, _COPIED_NAMES, _COPIED_LINES = 60, 8, 6
+_MOST_COPIES = 3  # more make it the project's idiom
+_MOST_JUDGED = 40
+_MOST_HITS = 2
+
+
+def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    added = {file: spans for file in files if not _STANDS_ALONE.search(file.path) and (spans := _added_logic(file))}
+    stretches = [(file.shared(_after), file.shared(_after).within(lines)) for file in added for lines in added[file]]
+    wanted = [(own, stretch) for own, stretch in stretches if len(stretch) >= _UNSHARED_TOKENS]
+    if not wanted:
+        return
+    sources = list(_sources(change, added))
+    finder = CopyFinder(wanted, sources)
+    copies = [(own, copy) for own, stretch in wanted for copy in finder.copies(own, stretch) if _is_long(own, copy)]
+    told: set[frozenset[str]] = set()
+    for own, copy in sorted(copies, key=lambda found: -len(found[1].equal))[:_MOST_JUDGED]:
+        pair = frozenset((own.path, copy.source.path))
+        if len(told) < _MOST_HITS and pair not in told and _matters(change, own, copy, sources):
+            told.add(pair)
+            yield _hit(change, own, copy)
+
+
+def _after(file: FileChange) -> Tokens:
+    return Tokens(file.path, file.source.after)
+
+
+def _before(file: FileChange) -> Tokens:
+    return Tokens(file.path, file.source.before)
+
+
+def _removed(file: FileChange) -> Tokens:
+    return Tokens(file.path, "\n".join(line for _, line in removed_lines(file.source)))
+
+
+def _added_logic(file: FileChange) -> list[Span]:
+    """The added lines within functions. Tables, declarations and markup repeat themselves by nature."""
+    hunks = [(hunk.new_start, hunk.new_start + hunk.new_count) for hunk in file.source.hunks if hunk.new_count]
+    if sum(end - first for first, end in hunks) < _FEWEST_LINES:
+        return []
+    bodies = merge_spans([span(function.node) for function in file.after.functions])
+    markup = merge_spans([span(node) for node in file.after.nodes("jsx_element", "jsx_self_closing_element")])
+    # An edit that keeps a line or two in its middle is still one stretch.
+    edits = merge_spans([(first, end + 1) for first, end in hunks])
+    lines = (line for first, end in edits for line in range(first, end - 1))
+    logic = [(line, line) for line in lines if overlaps(bodies, line, line) and not overlaps(markup, line, line)]
+    return [(first, last) for first, last in merge_spans(logic) if last - first + 1 >= _FEWEST_LINES]
+
+
+def _sources(change: WholeChange, added: dict[FileChange, list[Span]]) -> Iterator[Tokens]:
+    """Reading a file's tokens is the costly step, so only those that call the same things are read."""
+    yield from (file.shared(_after) for file in added)
+    texts = ("\n".join(file.after.document.lines[first - 1 : last]) for file in added for first, last in added[file])
+    called = {f"{name}(" for text in texts for name in _CALLED.findall(text)}
+    for path in dict.fromkeys([*change.files, *change.related]):
+        is_source = language_of(path) in CODE and not is_test_path(path) and not _STANDS_ALONE.search(path)
+        document = change.document(path) if is_source and change.files.get(path) not in added else None
+        if document and (len(called) > 200 or sum(name in document.text for name in called) >= min(3, len(called))):
+            yield Tokens(path, document.text)
+
+
+def _is_long(own: Tokens, copy: Copy) -> bool:
+    if len(copy.equal) < max(_UNSHARED_TOKENS, 0.85 * len(copy.own)):
+        return False
+    first, last = own.lines(copy.own)
+    return last - first + 1 >= _FEWEST_LINES
+
+
+def _matters(change: WholeChange, own: Tokens, copy: Copy, sources: list[Tokens]) -> bool:
+    if own.path != copy.source.path and stem_of(own.path) == stem_of(copy.source.path):
+        return False  # namesakes in two folders are drivers or versions, which are alike on purpose
+    first, last = own.lines(copy.own)
+    names = {token for token in copy.equal if len(token) > 3}
+    is_large = len(copy.equal) >= _COPIED_TOKENS and len(names) >= _COPIED_NAMES and last - first + 1 >= _COPIED_LINES
+    if not is_large and not (len(names) >= _FEWEST_LINES and _was_shared(change, own, copy)):
+        return False
+    code = (file for file in change.files.values() if file.after.language in CODE)
+    growth = sum(file.shared(_after).count(copy.longest) - file.shared(_before).count(copy.longest) for file in code)
+    return growth > 0 and sum(source.count(copy.longest) for source in sources) <= _MOST_COPIES
+
+
+def _was_shared(change: WholeChange, own: Tokens, copy: Copy) -> bool:
+    """Whether the change dissolves a function there, or takes this code from one place and writes it in two."""
+    for file in filter(None, map(change.files.get, {own.path, copy.source.path})):
+        if any(function.name and function.name not in file.source.after for function in file.before.functions):
+            return True
+        opening = copy.longest[: _UNSHARED_TOKENS // 2]
+        if file.shared(_removed).count(opening) and file.shared(_after).count(opening) > file.shared(_before).count(opening):
+            return True
+    return False
+
+
+def _hit(change: WholeChange, own: Tokens, copy: Copy) -> Hit:
+    first, last = copy.source.lines(copy.theirs)
+    where = f"lines {first} to {last}" + ("" if copy.source is own else f" of {copy.source.path}")
+    document = change.document(copy.source.path)
+    around = [f for f in (document.functions if document else ()) if f.span[0] <= first + 1 and last - 1 <= f.span[1]]
+    return Hit(
+        own.lines(copy.own),
+        title=f"This code repeats a part of `{around[-1].name}`" if around else f"This code repeats {where}",
+        explanation=f"But for the names of variables, it is nearly the same as {where}. A later fix to one copy will "
+        "miss the other.",
+        fix="Move what they share into one function, and call it from both places.",
+        path=own.path,
+    )
+
+
+_EXPORT = """
+def {0}({1}):
+    rows = Invoice.objects.filter(customer={1}, paid=False).order_by("due_date")
+    if not rows.exists():
+        raise NothingOwed({1}.reference)
+    total = sum(row.amount * row.currency.rate for row in rows)
+    report = Report.objects.create(customer={1}, total=round(total, 2))
+    report.attach(render_table(rows, columns=DEFAULT_COLUMNS))
+    return report
+"""
+_STATEMENT = _EXPORT.format("statement", "customer")
+
+RULE = Rule(
+    id="copied-code",
+    kind="architecture/duplication",
+    severity="low",
+    about="""New code repeats code that exists, or a shared function is replaced by copies.
+
+    Copies drift apart, and a fix reaches only one. Layout, comments and the names of variables are ignored. The rule
+    compares with the changed files, their imports and the folders around them. Moved code, tests, migrations, markup
+    and an idiom that stands in many places are left alone.""",
+    check=AllFiles(check),
+    languages=CODE,
+    whole_files=True,
+    fires=(
+        Example("billing/reports.py", _STATEMENT + _EXPORT.format("reminder", "debtor"), _STATEMENT),
+        Example("billing/dunning.py", _EXPORT.format("reminder", "debtor"), None, {"billing/reports.py": _STATEMENT}),
+    ),
+    near_misses=(
+        Example("billing/reports.py", f"LIMIT = 5\n{_EXPORT.format('statement', 'debtor')}", _STATEMENT),
+        Example("billing/reports.py", _STATEMENT + "def latest(customer):\n    return statement(customer)\n", _STATEMENT),
+    ),
+)

@@ -1,0 +1,97 @@
+import re
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode
+
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.languages import JAVASCRIPT
+from prparty.syntax.nodes import field, first_line, offset, parts, span, text_of
+
+_TABLES = ("dictionary", "object", "hash")
+_DEFINITIONS = (
+    *("function_definition", "class_definition", "function_declaration", "method_definition", "method"),
+    *("public_field_definition", "field_definition", "pair", "assignment"),
+)
+_KEYS = ("string", "integer", "number", "property_identifier", "simple_symbol", "hash_key_symbol")
+_MODIFIERS = ("static", "get", "set")
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    found = list(_overwritten(file.after))
+    known = {name for name, _, _ in _overwritten(file.before)} if found and not file.is_new else set()
+    for name, first, second in found:
+        if name not in known and (file.after.is_changed(first) or file.after.is_changed(second)):
+            new = first if file.after.is_changed(first) else second
+            yield Hit(
+                (first_line(new), min(span(new)[1], first_line(new) + 9)),
+                title=f"`{name}` is defined twice",
+                explanation=f"The definition on line {first_line(second)} replaces the one on line {first_line(first)}, "
+                "which has no effect and misleads whoever edits it.",
+                fix=f"Keep one `{name}`, or rename the other if both are meant.",
+            )
+
+
+def _overwritten(code: Code) -> Iterator[tuple[str, SgNode, SgNode]]:
+    bodies = [holder.field("body") for holder in code.nodes(*code.grammar.classes)]
+    around = [region.parent() for region in code.regions]
+    scopes = {(offset(scope), scope.kind()): scope for scope in (*bodies, *around, *code.nodes(*_TABLES)) if scope}
+    for scope in scopes.values():
+        seen: dict[str, SgNode] = {}
+        for statement in parts(scope):
+            if not (name := _name_defined_by(statement)):
+                continue
+            if name in seen and (scope.kind() in _TABLES or not _is_used_between(code, name, seen[name], statement)):
+                yield name, seen[name], statement
+            seen[name] = statement
+
+
+def _name_defined_by(statement: SgNode) -> str:
+    node = parts(statement)[0] if statement.kind() == "expression_statement" and parts(statement) else statement
+    if node.kind() not in _DEFINITIONS or not (target := field(node, "name", "key", "property", "left")):
+        return ""
+    if node.kind() == "pair":
+        return target.text().strip("\"'") if target.kind() != "string" and target.kind() in _KEYS else _string_key(target)
+    if node.kind() == "assignment" and not (target.is_leaf() and node.field("right")):
+        return ""
+    modifiers = [child.kind() for child in node.children() if child.kind() in _MODIFIERS]
+    return "" if target.text() == "_" else " ".join([*modifiers, text_of(target)])
+
+
+def _string_key(key: SgNode) -> str:
+    """With its quotes, because "1" and 1 are two keys."""
+    return key.text().replace("'", '"') if key.kind() == "string" and "{" not in key.text() else ""
+
+
+def _is_used_between(code: Code, name: str, first: SgNode, second: SgNode) -> bool:
+    """A value that is read before it is replaced is not dead. A function's own body doesn't count as a read."""
+    end = second.range().end.index if second.kind() in ("expression_statement", "assignment") else offset(second)
+    between = code.document.text[first.range().end.index : end]
+    return len(re.findall(rf"\b{re.escape(name)}\b", between)) > (end > offset(second))
+
+
+RULE = Rule(
+    id="overwritten-definition",
+    kind="architecture/dead_code",
+    severity="medium",
+    about="""A class, a module or a literal defines one name twice.
+
+    The second silently replaces the first, so a field, a method or a key that looks present has no effect. A name
+    that is read in between is left alone, as are decorated functions, such as overloads and property setters.""",
+    check=EachFile(check),
+    languages=JAVASCRIPT | {"python", "ruby"},
+    whole_files=True,
+    fires=(
+        Example(
+            "forms.py",
+            "class Signup(Form):\n    email = EmailField()\n    name = TextField()\n    email = TextField()\n",
+            "class Signup(Form):\n    email = EmailField()\n    name = TextField()\n",
+        ),
+        Example("options.js", "export const options = { retries: 3, timeout: 5, retries: 0 };"),
+        Example("cart.rb", "class Cart\n  def total\n    1\n  end\n\n  def total\n    2\n  end\nend\n"),
+    ),
+    near_misses=(
+        Example("settings.py", "APPS = ['shop']\nAPPS = APPS + ['debug']\n"),
+        Example("cart.ts", "class Cart {\n  get size() { return 1; }\n  set size(value) {}\n}"),
+    ),
+)

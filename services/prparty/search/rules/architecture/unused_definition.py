@@ -1,0 +1,97 @@
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from prparty.domain.changes import removed_lines
+from prparty.search.analysis.wording import IDENTIFIER, identifiers_in
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.functions import Function
+from prparty.syntax.languages import CODE, JAVASCRIPT
+from prparty.syntax.nodes import parts
+
+_CALLED_BY_JAVA = ("readObject", "writeObject", "readResolve", "writeReplace", "readObjectNoData")
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    for function in _unused(file):
+        name, (first, last) = function.name, function.span
+        uses_before = len(re.findall(rf"(?<![\w$]){re.escape(name)}(?![\w$])", file.source.before)) - 1
+        if uses_before > 0:
+            yield Hit(
+                first,
+                title=f"Nothing uses `{name}` any more",
+                explanation=f"The change removes the last use of `{name}`, which will be read and kept for nothing.",
+                fix=f"Delete `{name}`, or restore the call if it is still needed.",
+            )
+        elif uses_before < 0:
+            yield Hit(
+                (first, min(last, first + 9)),
+                title=f"Nothing uses `{name}`",
+                explanation=f"`{name}` is new and never called, so what it is there for doesn't happen.",
+                fix=f"Call `{name}` where it is meant to act, or delete it.",
+            )
+
+
+def _unused(file: FileChange) -> Iterator[Function]:
+    after = file.after
+    if after.language not in JAVASCRIPT | {"java"}:
+        functions = after.functions if file.source.unused_names else []
+        yield from (function for function in functions if function.name in file.source.unused_names)
+        return
+    counts = Counter(IDENTIFIER.findall(file.source.after))
+    removed = identifiers_in("\n".join(line for _, line in removed_lines(file.source)))
+    lost_a_use = {name for name in removed if counts[name] == 1}
+    for function in after.document.functions if lost_a_use else after.functions:
+        name = function.name.lstrip("#")
+        is_touched = name in lost_a_use or after.is_changed(function.node)
+        if name in file.source.unused_names or (counts[name] == 1 and is_touched and _is_private(after, function)):
+            yield function
+
+
+def _is_private(code: Code, function: Function) -> bool:
+    """Whether the language itself keeps every other file from calling it."""
+    if function.decorators:
+        return False
+    if code.language == "java":
+        return "private" in parts(function.node)[0].text().split() and function.name not in _CALLED_BY_JAVA
+    if code.language not in JAVASCRIPT:
+        return False
+    if function.node.kind() == "method_definition":
+        return function.name != "constructor" and function.node.text().startswith(("private ", "#"))
+    is_module = any(node.kind() == "export_statement" for node in parts(code.document.root))
+    is_declared = function.declaration.kind() in ("function_declaration", "lexical_declaration")
+    return is_module and is_declared and not function.name.startswith("_")
+
+
+_ROUND = "function roundUp(price: number) {\n  return Math.ceil(price);\n}\n"
+_TOTAL = "export const total = (price: number) => %s;\n"
+
+RULE = Rule(
+    id="unused-definition",
+    kind="architecture/dead_code",
+    severity="low",
+    about="""A function that nothing calls is added, or loses its last caller.
+
+    Either the call was forgotten, or the code is dead. Private functions are always judged. A new top-level function
+    that others could import is judged only in a repository of some size, where no other file names it. Decorated
+    functions and public methods are left alone, because a framework may call them.""",
+    check=EachFile(check),
+    languages=CODE,
+    whole_files=True,
+    fires=(
+        Example("prices.ts", _ROUND + _TOTAL % "price", _ROUND + _TOTAL % "roundUp(price)"),
+        Example("Cart.java", "class Cart {\n  private int discount() { return 0; }\n}", "class Cart {\n}"),
+        Example("store/keys.go", "package store\n\nfunc keyOf(id int) int { return id }\n", "package store\n"),
+    ),
+    near_misses=(
+        Example("prices.ts", _ROUND + _TOTAL % "roundUp(price)", _TOTAL % "price"),
+        Example("prices.ts", _ROUND + _TOTAL % "price * 2", _ROUND + _TOTAL % "price"),
+        Example(
+            "store/keys.go",
+            "package store\n\nfunc keyOf(id int) int { return id }\n",
+            "package store\n",
+            {"store/users.go": "package store\n\nvar first = keyOf(1)\n"},
+        ),
+    ),
+)

@@ -1,0 +1,79 @@
+from collections.abc import Iterator
+
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange
+from prparty.syntax.languages import CODE, is_test_path
+
+# The layers whose direction is the same in every framework. Names such as "api" or "lib" mean too many things.
+_DATA, _SERVICE, _WEB = "data", "service", "request-handling"
+_LAYERS = {
+    **dict.fromkeys(("model", "models", "entity", "entities", "domain", "repository", "repositories", "dao"), _DATA),
+    **dict.fromkeys(("service", "services", "usecase", "usecases"), _SERVICE),
+    **dict.fromkeys(("views", "viewsets", "controller", "controllers", "routes", "routers", "handlers"), _WEB),
+}
+_ROLES = (*_LAYERS, "dto", "types", "utils", "util", "constants", "exception", "exceptions", "errors", "schemas")
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    own = _layer_of(file.path) if file.source.imports else ""
+    if own not in (_DATA, _SERVICE):
+        return
+    upward = [
+        imported
+        for imported in file.source.imports
+        if _layer_of(imported.path) == _WEB and not imported.deferred and not is_test_path(imported.path)
+    ]
+    if not upward:
+        return
+    old = {statement.specifier for statement in file.before.document.imports if not statement.deferred}
+    if any(imported.specifier in old for imported in upward):
+        return  # this file already reaches that way
+    imported = upward[0]
+    yield Hit(
+        imported.line,
+        title=f"The {own} layer imports `{imported.specifier}` from the {_WEB} layer",
+        explanation=f"{_WEB.capitalize()} code depends on the {own} layer. With {file.path} loading {imported.path} "
+        "in turn, neither can be loaded or tested without the other, and one more import closes a cycle.",
+        fix=f"Move `{next(iter(imported.names), imported.specifier)}` down to a module that both layers may import.",
+    )
+
+
+def _layer_of(path: str) -> str:
+    """The innermost name that states a role decides: `views/models.py` holds models."""
+    *folders, name = path.lower().split("/")
+    for part in (*reversed(name.split(".")[:-1]), *reversed(folders)):
+        if part in _ROLES:
+            # `signals/handlers.py` and `events/handlers/` handle no requests.
+            is_event = part == "handlers" and not path.endswith(("/", ".go"))
+            return "" if is_event else _LAYERS.get(part, "")
+    return ""
+
+
+_VIEWS = {"shop/views.py": "def cart_url():\n    return '/cart'\n"}
+
+RULE = Rule(
+    id="upward-import",
+    kind="architecture/coupling",
+    severity="low",
+    about="""A model, a repository or a service starts to import from views, controllers or routes.
+
+    Dependencies run from the code that handles requests down to the data. One that runs the other way ties the
+    layers together. Layers are known by the names of files and folders; a file that already had such an import is
+    left alone.""",
+    check=EachFile(check),
+    languages=CODE,
+    whole_files=True,
+    fires=(
+        Example("shop/models.py", "from shop.views import cart_url\n\nHOME = cart_url()\n", "HOME = '/'\n", _VIEWS),
+        Example(
+            "src/users/users.service.ts",
+            "import { PAGE_SIZE } from './users.controller';\nexport const limit = PAGE_SIZE;\n",
+            None,
+            {"src/users/users.controller.ts": "export const PAGE_SIZE = 20;\n"},
+        ),
+    ),
+    near_misses=(
+        Example("shop/urls.py", "from shop.views import cart_url\n\nHOME = cart_url()\n", "HOME = '/'\n", _VIEWS),
+        Example("shop/models.py", "def home():\n    from shop.views import cart_url\n", "HOME = '/'\n", _VIEWS),
+    ),
+)

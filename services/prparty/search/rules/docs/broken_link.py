@@ -1,0 +1,122 @@
+import posixpath
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from prparty.domain.documents import is_history
+from prparty.domain.folders import folder_of, folders_of
+from prparty.domain.patterns import regex
+from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.document import Document
+from prparty.syntax.languages import language_of
+
+_LINK = regex(r"`[^`]*`|\]\(<?([^\s()<>]{1,500})[>\s)]|^ {0,3}\[[^\]^]{1,200}\]: +([^\s<>]+)(?: +[\"'(].*)?$")
+_NOT_RELATIVE = regex(r"[/#?@~]|www\.|[^/]*[:@]|.*[{}$*]")
+# Without such a suffix, a link may be a route of a documentation site, which no file need match.
+_FILE_SUFFIX = regex(r"\.(?!html?$|com$|org$|io$|net$)[a-zA-Z]\w{0,7}$")
+_FENCE = regex(r"\s*(```+|~~~+)")
+
+
+def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    if not change.paths:
+        return
+    removed = {file.source.old_path or file.path for file in files} - change.paths
+    changed = {file.path: file for file in files if language_of(file.path) == "markdown"}
+    others = [path for path in change.related if removed and language_of(path) == "markdown" and not is_history(path)]
+    for document in filter(None, map(change.document, dict.fromkeys([*changed, *others]))):
+        file = changed.get(document.path)
+        old_path = (file and file.source.old_path) or document.path
+        old_targets = {target for _, target in _links(file.before.document)} if file else None
+        for line, target in _links(document):
+            if _leads_somewhere(change, document.path, target):
+                continue
+            is_new = old_targets is not None and target not in old_targets
+            was_whole = _joined(old_path, target) in removed or _joined(old_path, target) in change.paths
+            if was_whole or (is_new and (_FILE_SUFFIX.search(target) or "/" not in document.path)):
+                yield _hit(change, document.path, line, target)
+
+
+def _links(document: Document) -> Iterator[tuple[int, str]]:
+    fence = ""
+    for number, line in enumerate(document.lines, 1):
+        if mark := _FENCE.match(line):
+            fence = "" if fence and mark[1].startswith(fence) else fence or mark[1]
+        elif not fence and "]" in line:
+            for inline, reference in _LINK.findall(line):
+                target = inline or reference
+                if target and not _NOT_RELATIVE.match(target):
+                    yield number, unquote(target.partition("#")[0].partition("?")[0])
+
+
+def _joined(page: str, target: str) -> str:
+    return posixpath.normpath(folder_of(page) + target)
+
+
+def _leads_somewhere(change: WholeChange, page: str, target: str) -> bool:
+    place = _joined(page, target)
+    if place.startswith("..") or place == ".":
+        return True  # a forge's own pages, such as ../../issues
+    if any(folder[:-1] in change.paths for folder in folders_of(place)):
+        return True  # inside a submodule, or behind a link
+    # A page of .github/ is shown from the root, and Docusaurus also looks from the top of its docs.
+    is_site = page.startswith(".github/") or change.shared(_has_docusaurus)
+    places = [place, *(posixpath.normpath(folder + target) for folder in folders_of(page) if is_site)]
+    return any(found in change.paths or f"{found}.md" in change.paths for found in places) or (
+        f"{place}/" in change.shared(_folders)
+    )
+
+
+def _has_docusaurus(change: WholeChange) -> bool:
+    return any("docusaurus.config" in path for path in change.paths)
+
+
+def _folders(change: WholeChange) -> set[str]:
+    return {above for folder in set(map(folder_of, change.paths)) for above in folders_of(folder)}
+
+
+def _paths_by_name(change: WholeChange) -> dict[str, list[str]]:
+    by_name: dict[str, list[str]] = {}
+    for path in change.paths:
+        by_name.setdefault(posixpath.basename(path).lower(), []).append(path)
+    return by_name
+
+
+def _hit(change: WholeChange, page: str, line: int, target: str) -> Hit:
+    place = _joined(page, target)
+    moved = [file.path for file in change.source.files if file.old_path == place]
+    namesakes = moved or change.shared(_paths_by_name).get(posixpath.basename(place).lower(), [])
+    better = posixpath.relpath(f"/{namesakes[0]}", f"/{posixpath.dirname(page)}") if len(namesakes) == 1 else ""
+    return Hit(
+        line,
+        title=f"The link to `{target}` leads nowhere",
+        explanation=f"After this change the repository has no `{place}`, so readers who follow the link get an error.",
+        fix=f"Link to `{better}`." if better else "Correct the link, or remove it.",
+        edit=(f"]({target}", f"]({better}") if better and " " not in better else None,
+        path=page,
+    )
+
+
+_GUIDE = {"docs/setup.md": "# Setup\n"}
+
+RULE = Rule(
+    id="broken-link",
+    kind="docs/link",
+    severity="low",
+    about="""A relative link in Markdown leads to no file.
+
+    Either the change adds the link, or it moves or deletes the file that an old link leads to. Links in code blocks
+    and to other sites are left alone, as are those with no file suffix below the top folder, which may be routes.""",
+    check=AllFiles(check),
+    files="all",
+    whole_files=True,
+    fires=(
+        Example("README.md", "See [the setup](doc/setup.md#linux).\n", "See the setup.\n", _GUIDE),
+        Example("docs/setup.md", None, "# Setup\n", {"README.md": "See [the setup](docs/setup.md).\n"}),
+        Example("docs/use.md", "Read [this][a].\n\n[a]: docs/setup.md\n", None, _GUIDE),
+    ),
+    near_misses=(
+        Example("README.md", "See [the setup](./docs/setup.md#linux), [all](docs) and [us](../../issues).\n", "", _GUIDE),
+        Example("README.md", "```\n[example](missing.md)\n```\nOr `[x](y.md)`.\n", "", _GUIDE),
+        Example("README.md", "Do see [notes](notes.md).\n", "See [notes](notes.md).\n", _GUIDE),
+    ),
+)
