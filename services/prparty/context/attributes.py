@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from prparty.domain.folders import folders_of
 from prparty.context.patterns import check_pattern, matcher
 from prparty.context.trees import Tree
+from prparty.domain.folders import folders_of
 
 _MARKS = {"linguist-generated": "generated", "gitlab-generated": "generated", "linguist-vendored": "vendored"}
 

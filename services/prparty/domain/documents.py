@@ -5,7 +5,9 @@ from prparty.domain.patterns import regex
 DOCUMENT_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
 
 _DISTINCTIVE = regex(r"--\w\w|_*[^\W_]+_+[^\W_]|.*[a-z][A-Z]")
-_HISTORY = regex(r"(?i)change_?log|(?:^|/)changes\b|history|release|news|upgrad|migrat|versioned|(?:^|/)(?:adrs?|rfcs?|blog|plans?)/")
+_HISTORY = regex(
+    r"(?i)change_?log|(?:^|/)changes\b|history|release|news|upgrad|migrat|versioned|(?:^|/)(?:adrs?|rfcs?|blog|plans?)/"
+)
 
 
 def is_document(path: str) -> bool:

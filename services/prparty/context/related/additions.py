@@ -26,6 +26,7 @@ _ESTABLISHED_FILES = 200  # in a smaller repository, new public code often comes
 _MOST_WORDS = 40
 _FEWEST_COPIED_LINES = 8
 _SHORTEST_PROBE = 30
+_PROBES_EACH = 3
 _MOST_SEARCHED_FILES = 250
 _MOST_LOOKALIKES = 3
 
@@ -43,8 +44,8 @@ class Additions:
             document = parse(file.path, file.after)
             for function in [] if is_test_path(file.path) else _new_functions(file, document):
                 candidates += [(function.name, file)] if self._may_be_unused(file.path, function) else []
-                if len(self._probes) < _MOST_WORDS and (probe := _probe(document, function)):
-                    self._probes[probe] = file.path
+                if len(self._probes) < _MOST_WORDS:
+                    self._probes |= dict.fromkeys(_probes(document, function), file.path)
         if candidates:
             counts = Counter(name for file in repository.changed.values() for name in _NAME.findall(file.after))
             self._unnamed = dict([(name, file) for name, file in candidates if counts[name] == 1][:_MOST_WORDS])
@@ -116,9 +117,9 @@ def _new_functions(file: ChangedFile, document: Document) -> list[Function]:
     return [function for function in functions if function.name.isidentifier() and function.name not in old_names]
 
 
-def _probe(document: Document, function: Function) -> str:
-    """Its longest line that calls something. A copy most likely has it too."""
+def _probes(document: Document, function: Function) -> list[str]:
+    """Its longest lines that call something. A copy most likely has one of them, even with other names."""
     first, last = function.span
     lines = [line.strip() for line in document.lines[first:last]] if last - first >= _FEWEST_COPIED_LINES - 1 else []
-    calling = [line for line in lines if "(" in line and line[0].isalpha() and line.isprintable()]
-    return max((line for line in calling if _SHORTEST_PROBE <= len(line) <= 200), key=len, default="")
+    calling = (line for line in lines if "(" in line and line[0].isalpha() and line.isprintable())
+    return sorted((line for line in calling if _SHORTEST_PROBE <= len(line) <= 200), key=len)[-_PROBES_EACH:]

@@ -1,8 +1,8 @@
 """The files that belong to a changed file by their name and place: manifests, tests and guidelines."""
 
-from prparty.domain.folders import folder_of, folders_of, stem_of
 from prparty.context.related.repository import Repository, closest_first, family_of
 from prparty.context.trees import Tree
+from prparty.domain.folders import folder_of, folders_of, stem_of
 from prparty.syntax.languages import CODE, is_test_path, language_of
 from prparty.v1.change_pb2 import Relation
 

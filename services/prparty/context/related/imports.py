@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from prparty.domain.folders import folder_of, stem_of
 from prparty.context.related.repository import Repository, family_of
 from prparty.context.related.resolver import Resolver
 from prparty.domain.changes import added_lines, near_hunks, split_lines
+from prparty.domain.folders import folder_of, stem_of
 from prparty.domain.patterns import regex
 from prparty.syntax.document import parse
 from prparty.v1.change_pb2 import ChangedFile, Import, Relation

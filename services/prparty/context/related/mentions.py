@@ -4,11 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from prparty.domain.folders import stem_of
 from prparty.context.related.names import altered_names
 from prparty.context.related.repository import SUFFIXES, Repository, closest_first, family_of
 from prparty.context.related.resolver import Resolver
 from prparty.domain.documents import DOCUMENT_SUFFIXES, is_distinctive, is_document
+from prparty.domain.folders import stem_of
 from prparty.runtime.deadlines import checkpoint
 from prparty.syntax.document import parse
 from prparty.syntax.languages import CODE, language_of

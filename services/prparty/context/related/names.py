@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from prparty.domain.folders import stem_of
 from prparty.domain.changes import LineMap, merge_spans, removed_lines
+from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
 from prparty.syntax.calls import assignment
 from prparty.syntax.document import Document, parse

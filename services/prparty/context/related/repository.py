@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from prparty.domain.folders import folder_of, folders_of, stem_of
 from prparty.context import limits
 from prparty.context.skips import Skips
 from prparty.context.trees import Tree
 from prparty.domain.changes import readable_files
+from prparty.domain.folders import folder_of, folders_of, stem_of
 from prparty.syntax.languages import JAVASCRIPT, language_of
 from prparty.v1.change_pb2 import Change, ChangeKind, RelatedFile, Relation
 

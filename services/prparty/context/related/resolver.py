@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from prparty.domain.folders import folder_of, folders_of, stem_of
 from prparty.context.related.repository import Repository, closest_first, family_of
 from prparty.context.related.tsconfig import Aliases
+from prparty.domain.folders import folder_of, folders_of, stem_of
 from prparty.domain.patterns import regex
 from prparty.syntax.document import Document
 from prparty.syntax.imports import ImportStatement

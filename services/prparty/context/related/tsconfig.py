@@ -4,8 +4,8 @@ import json
 import posixpath
 from typing import Any, NamedTuple
 
-from prparty.domain.folders import folder_of
 from prparty.context.related.repository import Repository
+from prparty.domain.folders import folder_of
 from prparty.domain.patterns import regex
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+(?:"|$)'

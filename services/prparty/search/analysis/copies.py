@@ -114,4 +114,6 @@ def _extended(tokens: Tokens, stretch: range, source: Tokens, start: int) -> Cop
             return Copy(range(stretch.start, here), source, range(start, there), equal, max(runs, key=len))
 
 
-_GAPS = sorted(((one, other) for one in range(_WIDEST_GAP + 1) for other in range(_WIDEST_GAP + 1) if one + other), key=sum)
+_GAPS = sorted(
+    ((one, other) for one in range(_WIDEST_GAP + 1) for other in range(_WIDEST_GAP + 1) if one + other), key=sum
+)

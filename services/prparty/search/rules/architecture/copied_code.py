@@ -100,7 +100,9 @@ def _was_shared(change: WholeChange, own: Tokens, copy: Copy) -> bool:
         if any(function.name and function.name not in file.source.after for function in file.before.functions):
             return True
         opening = copy.longest[: _UNSHARED_TOKENS // 2]
-        if file.shared(_removed).count(opening) and file.shared(_after).count(opening) > file.shared(_before).count(opening):
+        if file.shared(_removed).count(opening) and file.shared(_after).count(opening) > file.shared(_before).count(
+            opening
+        ):
             return True
     return False
 
@@ -150,6 +152,8 @@ RULE = Rule(
     ),
     near_misses=(
         Example("billing/reports.py", f"LIMIT = 5\n{_EXPORT.format('statement', 'debtor')}", _STATEMENT),
-        Example("billing/reports.py", _STATEMENT + "def latest(customer):\n    return statement(customer)\n", _STATEMENT),
+        Example(
+            "billing/reports.py", _STATEMENT + "def latest(customer):\n    return statement(customer)\n", _STATEMENT
+        ),
     ),
 )

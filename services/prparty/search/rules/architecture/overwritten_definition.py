@@ -1,5 +1,5 @@
-import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ast_grep_py import SgNode
 
@@ -26,7 +26,7 @@ def check(file: FileChange) -> Iterator[Hit]:
             yield Hit(
                 (first_line(new), min(span(new)[1], first_line(new) + 9)),
                 title=f"`{name}` is defined twice",
-                explanation=f"The definition on line {first_line(second)} replaces the one on line {first_line(first)}, "
+                explanation=f"The one on line {first_line(second)} replaces the one on line {first_line(first)}, "
                 "which has no effect and misleads whoever edits it.",
                 fix=f"Keep one `{name}`, or rename the other if both are meant.",
             )
@@ -47,11 +47,13 @@ def _overwritten(code: Code) -> Iterator[tuple[str, SgNode, SgNode]]:
 
 
 def _name_defined_by(statement: SgNode) -> str:
-    node = parts(statement)[0] if statement.kind() == "expression_statement" and parts(statement) else statement
+    node = _unwrapped(statement)
     if node.kind() not in _DEFINITIONS or not (target := field(node, "name", "key", "property", "left")):
         return ""
     if node.kind() == "pair":
-        return target.text().strip("\"'") if target.kind() != "string" and target.kind() in _KEYS else _string_key(target)
+        return (
+            target.text().strip("\"'") if target.kind() != "string" and target.kind() in _KEYS else _string_key(target)
+        )
     if node.kind() == "assignment" and not (target.is_leaf() and node.field("right")):
         return ""
     modifiers = [child.kind() for child in node.children() if child.kind() in _MODIFIERS]
@@ -65,9 +67,17 @@ def _string_key(key: SgNode) -> str:
 
 def _is_used_between(code: Code, name: str, first: SgNode, second: SgNode) -> bool:
     """A value that is read before it is replaced is not dead. A function's own body doesn't count as a read."""
-    end = second.range().end.index if second.kind() in ("expression_statement", "assignment") else offset(second)
-    between = code.document.text[first.range().end.index : end]
-    return len(re.findall(rf"\b{re.escape(name)}\b", between)) > (end > offset(second))
+    between = takewhile(lambda node: offset(node) < offset(second), first.next_all())
+    assigning = _unwrapped(second).field("right")
+    for node in (*between, *filter(None, [assigning])):
+        for use in code.document.nodes(*code.grammar.identifiers, "constant", within=node):
+            if use.text() == name:
+                return True
+    return False
+
+
+def _unwrapped(statement: SgNode) -> SgNode:
+    return parts(statement)[0] if statement.kind() == "expression_statement" and parts(statement) else statement
 
 
 RULE = Rule(

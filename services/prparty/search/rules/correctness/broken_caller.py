@@ -70,7 +70,9 @@ def _has_one_plain_signature(file: FileChange, function: Function) -> bool:
 def _is_spread(call: Call) -> bool:
     if call.grammar.parser == "go" and len(call.arguments) == 1 and call.arguments[0].kind() == "call_expression":
         return True  # it may give several values
-    return any(argument.text().startswith(("...", "*", "&")) and call.grammar.parser != "go" for argument in call.arguments)
+    return any(
+        argument.text().startswith(("...", "*", "&")) and call.grammar.parser != "go" for argument in call.arguments
+    )
 
 
 def _misfit(call: Call, function: Function) -> str:
@@ -124,9 +126,7 @@ RULE = Rule(
     whole_files=True,
     fires=(
         Example("prices.py", _WITH_TAX, _PRICES, {"cart.py": "from prices import total\n\nprint(total([1]))\n"}),
-        Example(
-            "shop/prices.py", _WITH_TAX, _PRICES, {"shop/cart.py": "from . import prices\n\nprices.total([1])\n"}
-        ),
+        Example("shop/prices.py", _WITH_TAX, _PRICES, {"shop/cart.py": "from . import prices\n\nprices.total([1])\n"}),
         Example(
             "src/mail.ts",
             "export function send(subject: string, to: string) { post(to, subject); }",

@@ -102,7 +102,7 @@ def _hit(document: Document, node: SgNode, name: str, file: FileChange, verb: st
     return Hit(
         node,
         title=f"`{name}` is gone, and this file still uses it",
-        explanation=f"The change {verb} `{name}`{where}, so {document.path} fails when it is built or reaches this line.",
+        explanation=f"The change {verb} `{name}`{where}, so {document.path} fails to build or to run.",
         fix=f"Update this file, or keep `{name}` until nothing uses it.",
         path=document.path,
     )

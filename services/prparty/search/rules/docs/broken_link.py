@@ -115,7 +115,9 @@ RULE = Rule(
         Example("docs/use.md", "Read [this][a].\n\n[a]: docs/setup.md\n", None, _GUIDE),
     ),
     near_misses=(
-        Example("README.md", "See [the setup](./docs/setup.md#linux), [all](docs) and [us](../../issues).\n", "", _GUIDE),
+        Example(
+            "README.md", "See [the setup](./docs/setup.md#linux), [all](docs) and [us](../../issues).\n", "", _GUIDE
+        ),
         Example("README.md", "```\n[example](missing.md)\n```\nOr `[x](y.md)`.\n", "", _GUIDE),
         Example("README.md", "Do see [notes](notes.md).\n", "See [notes](notes.md).\n", _GUIDE),
     ),
