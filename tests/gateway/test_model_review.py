@@ -117,6 +117,28 @@ async def test_a_failure_is_no_approval_and_is_not_remembered(serve_model, tmp_p
     assert (await review(FAULTY, memory=FileMemory(tmp_path))).verdict == Verdict.VERDICT_CHANGES_REQUIRED
 
 
+async def test_the_validator_hears_of_a_rules_finding_but_cannot_dismiss_it(serve_model):
+    claim = candidate("deploy.sh", 2, 'login "$TOKEN"', severity="low")
+    refusals = [{"id": name, "validated": False, "confidence": 0} for name in ("c1", "c2")]
+    model = serve_model([{"findings": [claim]}, {"findings": refusals}, {"lines": []}])
+    result = await review({"deploy.sh": LEAKING["deploy.sh"] + 'login "$TOKEN"\n'})
+    [finding] = result.findings
+    assert (finding.subcategory, finding.validated) == ("secrets", True)
+    assert finding.title in model.asked("verify")[0].text
+
+
+async def test_what_several_packs_report_of_the_whole_change_is_said_once(serve_model):
+    def untested(request):
+        reply = reviewer(request)
+        for finding in reply["findings"] if request.kind == "search" else []:
+            finding |= {"category": "tests", "subcategory": "coverage"}
+        return reply
+
+    model = serve_model(untested)
+    result = await review({path: text + "go(); // FAULT\n" for path, text in modules(2, lines=400).items()})
+    assert (len(model.asked("verify")), len(result.findings), result.complete) == (2, 1, True)
+
+
 async def test_a_voice_failure_changes_only_the_wording(serve_model):
     serve_model()
     voice = serve_model([Error(401)], prefix="PRPARTY_VOICE_")

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterable
-from hashlib import sha256
 
 from prparty.domain.changes import readable_files
 from prparty.domain.findings import is_serious_security
@@ -19,6 +18,7 @@ from prparty.v1.stage_pb2 import Depth, Stage
 from prparty.v1.validation_pb2 import GroundRequest, MergeRequest, VerifyRequest, VerifyResponse
 
 _MOST_SPLITS = 6  # by then a pack is a few lines, and a model that still overflows always will
+_NEARBY_LINES = 30
 _CLAIMS_PER_CALL = 12  # so that the reply fits the deadline
 
 
@@ -94,8 +94,10 @@ class ModelPass:
         return [finding for batch in verified for finding in batch]
 
     async def _verify(self, pack: Pack, candidates: list[Finding]) -> list[Finding]:
-        request = VerifyRequest(candidates=candidates, pack=pack)
-        identity = pack.id.encode() + sha256(VerifyRequest(candidates=candidates).SerializeToString()).digest()
+        nearby = [each for each in await self._by_rules if any(_may_repeat(claim, each) for claim in candidates)]
+        request = VerifyRequest(candidates=candidates, accepted=nearby)
+        identity = pack.id.encode() + request.SerializeToString(deterministic=True)
+        request.pack.CopyFrom(pack)
         method = self._run.services.validation.verify
         response = await self._run.ask_model(Stage.STAGE_VALIDATION, method, request, VerifyResponse, identity)
         if response.failure.cause == TOO_LARGE and (batches := _smaller_batches(pack, candidates)):
@@ -105,6 +107,12 @@ class ModelPass:
         if unjudged := [finding.file for finding in findings if not finding.validated]:
             self._run.add_gap(Stage.STAGE_VALIDATION, response.failure.reason, unjudged)
         return findings
+
+
+def _may_repeat(claim: Finding, accepted: Finding) -> bool:
+    """A worse view of a fault is never hidden behind a milder one."""
+    is_near = claim.file == accepted.file and abs(claim.line_start - accepted.line_start) <= _NEARBY_LINES
+    return is_near and claim.severity <= accepted.severity
 
 
 def _smaller_batches(pack: Pack, candidates: list[Finding]) -> list[tuple[Pack, list[Finding]]]:

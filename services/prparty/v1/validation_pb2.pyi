@@ -85,21 +85,27 @@ class VerifyRequest(_message.Message):
 
     CANDIDATES_FIELD_NUMBER: _builtins.int
     PACK_FIELD_NUMBER: _builtins.int
+    ACCEPTED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_finding_pb2.Finding]: ...
     @_builtins.property
     def pack(self) -> _pack_pb2.Pack:
         """The pack in which they were found."""
 
+    @_builtins.property
+    def accepted(self) -> _containers.RepeatedCompositeFieldContainer[_finding_pb2.Finding]:
+        """The rules' findings nearby, so that a candidate which says the same in other words is dropped."""
+
     def __init__(
         self,
         *,
         candidates: _abc.Iterable[_finding_pb2.Finding] | None = ...,
         pack: _pack_pb2.Pack | None = ...,
+        accepted: _abc.Iterable[_finding_pb2.Finding] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["pack", b"pack"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "pack", b"pack"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "candidates", b"candidates", "pack", b"pack"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
