@@ -27,6 +27,7 @@ NOTICE = "Hours are estimates from a diff. They describe the change, and are no 
 class Scale(NamedTuple):
     name: str
     label: str
+    short: str  # within a sentence
     lowest: float
     highest: float
     weights: dict[Agent.ValueType, float]
@@ -39,17 +40,27 @@ class Scale(NamedTuple):
         return min(max(value, self.lowest), self.highest)
 
 
-IMPACT = Scale("functional_impact", "Functional impact", 1, 10, {ANALYST: 1.0})
-IDEAL_TIME = Scale("ideal_time_hours", "Ideal time", 0.5, 80, {ANALYST: 1.0, AUTHOR: 0.5})
-ACTUAL_TIME = Scale("actual_time_hours", "Actual time", 0.5, 160, {AUTHOR: 1.0})
-QUALITY = Scale("code_quality", "Code quality", 1, 10, {REVIEWER: 1.0, ARCHITECT: 0.3, QA: 0.5})
-SIMPLICITY = Scale("code_complexity", "Complexity (10 is simplest)", 1, 10, {ARCHITECT: 1.0})
+IMPACT = Scale("functional_impact", "Functional impact", "impact", 1, 10, {ANALYST: 1.0})
+IDEAL_TIME = Scale("ideal_time_hours", "Ideal time", "ideal time", 0.5, 80, {ANALYST: 1.0, AUTHOR: 0.5})
+ACTUAL_TIME = Scale("actual_time_hours", "Actual time", "actual time", 0.5, 160, {AUTHOR: 1.0})
+QUALITY = Scale("code_quality", "Code quality", "quality", 1, 10, {REVIEWER: 1.0, ARCHITECT: 0.3, QA: 0.5})
+SIMPLICITY = Scale("code_complexity", "Complexity (10 is simplest)", "simplicity", 1, 10, {ARCHITECT: 1.0})
 DEBT = Scale(
-    "technical_debt_hours", "Technical debt", -20, 40, {ANALYST: 0.2, AUTHOR: 0.3, REVIEWER: 0.4, ARCHITECT: 1.0}
+    "technical_debt_hours",
+    "Technical debt",
+    "debt",
+    -20,
+    40,
+    {ANALYST: 0.2, AUTHOR: 0.3, REVIEWER: 0.4, ARCHITECT: 1.0},
 )
-COVERAGE = Scale("test_coverage", "Test coverage", 1, 10, {QA: 1.0})
+COVERAGE = Scale("test_coverage", "Test coverage", "tests", 1, 10, {QA: 1.0})
 OPINION = Scale(
-    "quality_opinion", "Agents' opinion", 1, 10, {ANALYST: 0.3, AUTHOR: 0.4, REVIEWER: 0.8, ARCHITECT: 0.7, QA: 0.6}
+    "quality_opinion",
+    "Agents' opinion",
+    "opinion",
+    1,
+    10,
+    {ANALYST: 0.3, AUTHOR: 0.4, REVIEWER: 0.8, ARCHITECT: 0.7, QA: 0.6},
 )
 
 METRICS = (QUALITY, SIMPLICITY, COVERAGE, IMPACT, IDEAL_TIME, ACTUAL_TIME, DEBT)

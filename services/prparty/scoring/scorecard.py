@@ -29,7 +29,7 @@ _HOURS_TO_FIX = {
 }
 _PLAIN_PATHS = 3
 _PLAIN_NESTING = 2
-_NOTHING_TO_TEST = 7  # neither praise nor blame
+_NOTHING_TO_TEST = 2 / 3  # of the scale, which is a 7: neither praise nor blame
 
 
 def scorecard(evidence: Evidence) -> dict[str, Metric]:
@@ -79,17 +79,17 @@ class _Card:
         lost = max(0, self.tests.removed - self.tests.added - self.source.removed)
         kept = 20 / (20 + lost)
         loss = f"; {counted(lost, 'line')} of tests removed beyond the code removed" if lost else ""
-        if not self.source.added:
-            value = 10 if self.tests.added else _NOTHING_TO_TEST
-            figures = f"no program code added; {counted(self.tests.added, 'line')} of tests added"
-            return _metric(COVERAGE, 1 + (value - 1) * kept, figures + loss)
-        volume = min(1, 2 * self.tests.added / self.source.added)
+        volume = min(1, 2 * self.tests.added / max(1, self.source.added))
         functions = [each for each in self.evidence.functions if each.HasField("after")]
+        figures = f"{counted(self.tests.added, 'line')} of tests added for {self.source.added:,} of code{loss}"
+        if (
+            not functions or not self.source.added
+        ):  # a deletion or a constant needs no test of its own, but a long script does
+            excused = _NOTHING_TO_TEST * 10 / (10 + self.source.added)
+            return _metric(COVERAGE, 1 + 9 * (excused + (1 - excused) * volume) * kept, figures + self.caveat)
         reached = sum(each.reached_by_test for each in functions)
-        reach = reached / len(functions) if functions else volume
-        figures = f"tests reach {reached} of {counted(len(functions), 'changed function')}; " if functions else ""
-        figures += f"{counted(self.tests.added, 'line')} of tests added for {self.source.added:,} of code"
-        return _metric(COVERAGE, 1 + 9 * (0.6 * reach + 0.4 * volume) * kept, figures + loss + self.caveat, self.basis)
+        figures = f"tests reach {reached} of {counted(len(functions), 'changed function')}; {figures}{self.caveat}"
+        return _metric(COVERAGE, 1 + 9 * (0.6 * reached / len(functions) + 0.4 * volume) * kept, figures, self.basis)
 
     def impact(self) -> Metric:
         size = self.source.added + self.source.removed / 4 + self.other.added / 10
