@@ -64,7 +64,7 @@ class Down:
         return fail
 
 
-def review_events(files, down=None):
+def review_events(files, down=None, **options):
     """The events for a change that adds `files`, perhaps with one service down."""
     services = replace(embedded(), **({down: Down()} if down else {}))
-    return asyncio.run(events_of({"README.md": "A shop.\n"}, files, services))
+    return asyncio.run(events_of({"README.md": "A shop.\n"}, files, services, **options))

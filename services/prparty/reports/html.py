@@ -5,6 +5,7 @@ from functools import partial
 from prparty.domain.words import word
 from prparty.reports import wording
 from prparty.reports.coverage import file_tally, unread_files
+from prparty.reports.evaluation.html import section
 from prparty.reports.look import templates
 from prparty.reports.look.markup import highlighted, prose
 from prparty.scoring.damage import BLOCKING_DAMAGE, CHANGES_DAMAGE
@@ -25,6 +26,7 @@ def render(result: ReviewResult, *, plain: bool = False) -> str:
         turns={word(Character, character.character_id): _turn(character) for character in result.characters},
         files=file_tally(result),
         unread=unread_files(result),
+        council=section(result.evaluation) if result.HasField("evaluation") else "",
         wording=wording,
         highlighted=highlighted,
     )

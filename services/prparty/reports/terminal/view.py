@@ -47,6 +47,8 @@ class TerminalView:
             case "review_complete":
                 self._end(event.review_complete)
                 return
+            case "evaluation_start" | "round_start" | "agent_complete" | "evaluation_complete":
+                self._council(event)
             case _ if self._has_files and not self._plain:
                 self._role_play(event)
         self._progress.show(self._doing)
@@ -95,6 +97,12 @@ class TerminalView:
                 self._battle.end_turn(event.character_timeout, timed_out=True)
             case "dialogue":
                 self._battle.talk(event.dialogue)
+
+    def _council(self, event: Event) -> None:
+        from prparty.reports.evaluation.terminal import show_event
+
+        self._doing = "The council is sitting"
+        show_event(self._screen, event)
 
     def _end(self, result: ReviewResult) -> None:
         screen = self._screen
