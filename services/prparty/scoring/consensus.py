@@ -27,6 +27,7 @@ _SETTLED_BY = {
     COVERAGE.name: "Run the tests with a coverage tool over the changed lines.",
     IMPACT.name: "Ask who uses the change, and how often.",
     IDEAL_TIME.name: "Compare with similar work whose hours are known.",
+    ACTUAL_TIME.name: "Give the real hours.",
     DEBT.name: "List the follow-up work, and estimate each item.",
     OPINION.name: "Decide which of the other metrics matters most for this change.",
 }
