@@ -1,5 +1,7 @@
 """The words in names and sentences, for rules that compare what code says with what it does."""
 
+from collections.abc import Iterable
+
 from prparty.domain.patterns import regex
 
 IDENTIFIER = regex(r"[A-Za-z_$][\w$]*")
@@ -26,3 +28,10 @@ def excerpt(text: str, limit: int = 50) -> str:
     """The text on one line, short enough for a title."""
     line = " ".join(text[: limit * 10].split())
     return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
+
+
+def closest_name(name: str, known: Iterable[str], cutoff: float = 0.8) -> str | None:
+    """The known name that this one is most likely a slip for."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name, sorted(known), n=1, cutoff=cutoff)), None)

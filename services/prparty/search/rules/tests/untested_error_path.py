@@ -15,7 +15,8 @@ _REFUSAL = regex(
 )
 _TESTS_A_FAILURE = regex(
     r"(?i)\b(?:40\d|41[0-5]|42[29]|50[0-4])\b|throw|raise|reject|\bfail(?:s|ure|ed)\b|invalid|exception|panics"
-    r"|(?<!no)(?<!t\.)error\b|(?:want|expect(?:ed)?)_?err|err == nil|bad_?request|not_?found|forbidden|unauthori|unprocess"
+    r"|(?<!no)(?<!t\.)error\b|(?:want|expect(?:ed)?)_?err|err == nil"
+    r"|bad_?request|not_?found|forbidden|unauthori|unprocess"
 )
 
 

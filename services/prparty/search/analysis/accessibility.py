@@ -1,0 +1,53 @@
+"""What assistive technology makes of an element."""
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.markup import Element
+from prparty.search.analysis.templates import VALUE
+
+FIELDS = ("input", "select", "textarea")
+FOCUSABLE = ("button", "a", "summary", *FIELDS)
+
+_NAMING = ("aria-label", "aria-labelledby", "arialabel", "title", "label", "tooltip", "alt", "titleaccess", "text")
+_FILLING = ("v-html", "v-text", "v-t", "x-text", "x-html", "dangerouslysetinnerhtml", "children", "data-i18n")
+_ICON_TAG = regex(r"(?i)icon|^svg$|^(?:Fa|Md|Io|Bs|Hi|Fi|Lu|Tb)(?-i:[A-Z])")
+_READABLE = regex(rf"(?<![&#\w])\w|{VALUE}")
+
+
+def has_own_name(element: Element) -> bool:
+    return element.has_unknown_attributes or any(element.attributes.get(name, "").strip() for name in _NAMING)
+
+
+def is_hidden(element: Element) -> bool:
+    return any(
+        each.has("hidden")
+        or each.attributes.get("aria-hidden", "false") != "false"
+        or "display:none" in each.fixed("style").replace(" ", "")
+        or not {"hidden", "d-none"}.isdisjoint(each.fixed("class").split())
+        for each in (element, *element.ancestors())
+    )
+
+
+def is_icon(element: Element) -> bool:
+    return _ICON_TAG.search(element.tag) is not None and "button" not in element.tag.lower()
+
+
+def is_component(element: Element) -> bool:
+    return not element.tag.islower() or "-" in element.tag
+
+
+def has_readable_content(element: Element) -> bool:
+    """Whether anything inside may give it a name. An unknown component may, unless it is an icon."""
+    if element.has(*_FILLING):
+        return True
+    if any(_READABLE.search(text.text) for text in element.texts()):
+        return True
+    inside = list(element.descendants())
+    if any(has_own_name(child) or child.has(*_FILLING) or child.tag == "slot" for child in inside):
+        return True
+    return element.tag != "IconButton" and any(each.tag and is_component(each) and not is_icon(each) for each in inside)
+
+
+def described(element: Element) -> str:
+    """The element for a message, with an attribute that tells it from its neighbours."""
+    name = next((name for name in ("name", "id") if element.fixed(name)), None)
+    return f'`<{element.written} {name}="{element.fixed(name)}">`' if name else f"`<{element.written}>`"

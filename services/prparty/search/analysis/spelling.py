@@ -1,0 +1,66 @@
+"""Misspelt words, by one run of `typos` for the whole change."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.documentation import prose
+from prparty.search.analysis.outside_tools import run_tool
+from prparty.search.analysis.user_text import Phrase, phrases
+from prparty.search.analysis.wording import identifiers_in
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.languages import is_test_path
+
+# A plain word: not part of a name, a path, an address or quoted code. Short ones are mostly abbreviations.
+_WORD = regex(r"`[^`\n]{0,200}`|(?<![\w/\\.@#$%&{=:-])([A-Za-z][a-z]{3,29}|teh|adn|hte)(?![\w/\\@(=}-]|\.\w)")
+_ENGLISH = regex(r"(?i)\b(?:the|to|of|and|is|are|for|with|this|that|you|your|not|be|has|have|from|by|or)\b")
+_FOREIGN_PATH = regex(
+    r"(?i)[/._-](?:de|fr|es|pt|it|nl|pl|ru|tr|sv|da|nb|fi|cs|ro|ca|hu|vi|zh|ja|ko|uk)(?:[-_][a-z]{2})?[/.]"
+    r"|(?:^|/)(?:authors|contributors|credits)\b"
+)
+
+
+class Misspelling(NamedTuple):
+    path: str
+    line: int
+    word: str
+    correction: str
+    role: str  # that of its phrase
+
+
+def misspellings(change: WholeChange) -> list[Misspelling]:
+    """Those in new text, less the words that the file already had. Use it as `change.shared(misspellings)`."""
+    places = [(file.path, *place) for file in change.files.values() for place in _new_words(file)]
+    if not places:
+        return []
+    words = "\n".join(sorted({word for _, _, word, _ in places}))
+    report = run_tool("typos", ["--isolated", "--format", "json", "words.txt"], {"words.txt": words}, ok=(0, 2))
+    typos = [json.loads(line) for line in report.splitlines()]
+    corrections = {typo["typo"]: typo["corrections"][0] for typo in typos if typo.get("corrections")}
+    return [
+        Misspelling(path, line, word, corrections[word], role)
+        for path, line, word, role in places
+        if word in corrections
+    ]
+
+
+def _new_words(file: FileChange) -> Iterator[tuple[int, str, str]]:
+    if file.is_deleted or is_test_path(file.path) or _FOREIGN_PATH.search(file.path):
+        return
+    texts = [phrase for phrase in (*file.after.shared(phrases), *file.after.shared(prose)) if _may_be_english(phrase)]
+    if not texts:
+        return
+    # A word that the old file had is an old fault, or the project's own term.
+    known = identifiers_in(file.source.before)
+    for phrase in texts:
+        for number, line in enumerate(phrase.text.split("\n"), phrase.line):
+            if file.after.line_map.is_changed(number):
+                yield from ((number, word, phrase.role) for word in _WORD.findall(line) if word and word not in known)
+
+
+def _may_be_english(phrase: Phrase) -> bool:
+    """A few words could be any language, and count. A whole sentence must show that it is English."""
+    if phrase.role != "other" and len(phrase.text.split()) < 7:
+        return True
+    return _ENGLISH.search(phrase.text) is not None

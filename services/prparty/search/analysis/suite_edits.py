@@ -1,0 +1,52 @@
+"""What an edit took out of a test that is still there."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from prparty.domain.changes import Span, split_lines
+from prparty.domain.patterns import regex
+from prparty.search.analysis.wording import excerpt
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.languages import CODE, is_test_path, language_of
+
+_COMMENT_STARTS = ("//", "#", "*", "/*", "import ", "from ")
+_LARGEST_HUNK = 30  # lines; past that the test was rewritten, and nothing in it can be compared
+_TEST_HEADING = regex(r"^\s*(?:(?:async )?def |func |class |(?:it|test|describe|context)\b[\w.]*[( ]['\"`]|@Test\b)")
+
+
+class Loss(NamedTuple):
+    what: str  # the text that matched
+    span: Span  # on the new side
+    new_text: str
+
+
+def losses(file: FileChange, safeguard: re.Pattern[str]) -> Iterator[Loss]:
+    """The edits that drop a match, when the file ends with fewer. Deleting a whole test loses nothing."""
+    if file.is_deleted or len(safeguard.findall(file.source.after)) >= len(safeguard.findall(file.source.before)):
+        return
+    before, after = split_lines(file.source.before), split_lines(file.source.after)
+    for hunk in file.source.hunks:
+        if max(hunk.old_count, hunk.new_count) > _LARGEST_HUNK:
+            continue
+        old = _code(before[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count])
+        new = _code(after[hunk.new_start - 1 : hunk.new_start - 1 + hunk.new_count])
+        if sum(map(_is_heading, old)) > sum(map(_is_heading, new)):
+            continue
+        match, new_text = safeguard.search("\n".join(old)), "\n".join(new)
+        if match and not safeguard.search(new_text):
+            last = hunk.new_start + min(max(hunk.new_count - 1, 0), 9)
+            yield Loss(excerpt(match[0]).strip(".([ "), (hunk.new_start, last), new_text)
+
+
+def edits_only_tests(change: WholeChange) -> bool:
+    """Otherwise a test may have changed because the code did, as when results gain an order."""
+    return all(is_test_path(path) for path in change.files if language_of(path) in CODE | {"sql"})
+
+
+def _code(lines: list[str]) -> list[str]:
+    return [line for line in lines if not line.lstrip().startswith(_COMMENT_STARTS)]
+
+
+def _is_heading(line: str) -> bool:
+    return _TEST_HEADING.match(line) is not None

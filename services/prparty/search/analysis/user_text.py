@@ -1,0 +1,102 @@
+"""The text in a file that people will read: markup, translated strings, labels, messages and English catalogues."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.markup import MARKUP, Element, Text, elements, page
+from prparty.search.analysis.templates import VALUE
+from prparty.search.engine.subjects import Code
+from prparty.syntax.calls import Call, string_value
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import field, first_line, text_of
+
+TRANSLATORS = (
+    *("_", "__", "t", "$t", "T", "Tr", "tr", "translate", "_l", "gettext", "gettext_lazy", "lazy_gettext"),
+    *("ugettext", "ugettext_lazy", "ngettext", "ngettext_lazy", "ungettext", "pgettext", "pgettext_lazy"),
+)
+TRANSLATION = regex(
+    r"""(?<![\w-])(?:_|__|\$?t|Tr|trans|translate|\w{0,5}gettext\w{0,5})[ (]\s{0,40}"""
+    r"""(?:"([^"\n]{1,500})"|'([^'\n]{1,500})')"""
+    r"|\{%-? ?(?:blocktrans|trans ?%)|<(?:Trans|FormattedMessage)\b|\bformatMessage\("
+)
+
+_READ_ATTRIBUTES = ("title", "placeholder", "aria-label", "alt", "label", "helpertext", "tooltip", "description")
+_READ_KEYS = (
+    *("label", "help_text", "verbose_name", "verbose_name_plural", "placeholder", "title", "helperText", "tooltip"),
+    *("short_description", "success_message", "error_message", "page_title", "notice", "alert"),
+)
+_SHOWING_CALL = regex(r"(?:^|\.)(?:messages\.(?:success|error|warning|info)|toast(?:\.\w+)?|flash|ValidationError)$")
+_VERBATIM_TAGS = ("code", "pre", "kbd", "samp", "svg", "textarea", "style", "script", "Trans", "i18n-t", "i18n")
+_ENGLISH_CATALOGUE = regex(r"(?i)(?:locales?|lang|i18n|translations?)/(?:.*[/._])?en(?:[-_](?:us|gb))?[./]")
+_CATALOGUE_ENTRY = regex(r"""^\s*(?:msgid|"[^"]+"\s*:|[\w.-]+\s*[:=])\s*["']?(.*)""")
+
+
+class Phrase(NamedTuple):
+    text: str  # what is computed shows as a private-use character
+    line: int  # of the text's first character
+    # "page": markup and its attributes. "label": a label or message in code. "translated". "other": any sentence.
+    role: str
+
+    def line_at(self, position: int) -> int:
+        return self.line + self.text.count("\n", 0, position)
+
+
+def phrases(code: Code) -> list[Phrase]:
+    """Those on changed lines. Use it as `code.shared(phrases)`."""
+    found = [*_in_markup(code)] if code.language in MARKUP else []
+    if code.language in CODE:
+        found += _in_strings(code)
+    elif _ENGLISH_CATALOGUE.search(code.path):
+        entries = ((number, _CATALOGUE_ENTRY.match(line)) for number, line in code.lines())
+        found += [Phrase(entry[1], number, "translated") for number, entry in entries if entry]
+    elif code.language in MARKUP:
+        for number, line in code.lines():
+            found += [Phrase(m[1] or m[2] or "", number, "translated") for m in TRANSLATION.finditer(line)]
+    return [phrase for phrase in found if code.line_map.is_changed(phrase.line, phrase.line_at(len(phrase.text)))]
+
+
+def shown_texts(code: Code) -> Iterator[Text]:
+    """The runs of text in markup, less code samples and what a component translates."""
+    pending: list[Element | Text] = [code.shared(page)]
+    while pending:
+        child = pending.pop()
+        if isinstance(child, Text):
+            yield child
+        elif (
+            child.tag not in _VERBATIM_TAGS
+            and not child.has("data-i18n", "translate")
+            and "th:text" not in child.opening
+        ):
+            pending += child.children
+
+
+def _in_markup(code: Code) -> Iterator[Phrase]:
+    yield from (Phrase(text.text, text.line, "page") for text in shown_texts(code))
+    for element in code.shared(elements):
+        for name in _READ_ATTRIBUTES:
+            if (value := element.attributes.get(name)) and value != VALUE:
+                above = element.opening.partition(element.sources[name])[0].count("\n")
+                yield Phrase(value, element.span[0] + above, "page")
+
+
+def _in_strings(code: Code) -> Iterator[Phrase]:
+    for node in code.nodes(*code.grammar.strings):
+        parent = node.parent()
+        if not parent or parent.kind() in ("jsx_attribute", "expression_statement") or not code.is_changed(node):
+            continue
+        text = string_value(node, code.grammar, VALUE) or ""
+        if " " in text or text.istitle():
+            yield Phrase(text, first_line(node), _role(parent, code))
+
+
+def _role(parent: SgNode, code: Code) -> str:
+    if parent.kind() in ("keyword_argument", "pair", "assignment"):
+        return "label" if text_of(field(parent, "name", "key", "left")).strip("\"':") in _READ_KEYS else "other"
+    holder = parent.parent()
+    if not holder or holder.kind() not in code.grammar.calls:
+        return "other"
+    call = Call(holder, code.grammar)
+    return "translated" if call.name in TRANSLATORS else "label" if _SHOWING_CALL.search(call.callee) else "other"

@@ -1,0 +1,72 @@
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from prparty.search.analysis.documentation import Doc, doc_of, doc_of_type
+from prparty.search.analysis.wording import excerpt, stems_in
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line, text_of
+
+
+def check(code: Code) -> Iterator[Hit]:
+    edited = [
+        each
+        for each in code.shared(_all_docs)
+        if code.line_map.is_changed(each.doc.span[0], each.doc.span[1] + 1) or code.line_map.is_changed(each.line)
+    ]
+    by_summary = defaultdict(list)
+    for each in code.shared(_all_docs) if edited else ():
+        by_summary[each.summary].append(each)
+    for copy in edited:
+        said = stems_in(copy.summary)
+        for original in by_summary[copy.summary][:10]:
+            mine, theirs = stems_in(copy.name), stems_in(original.name)
+            # The text has a word that sets the other's name apart, and none that sets this one's apart.
+            if len(said) > 2 and said & (theirs - mine) and mine - theirs and not said & (mine - theirs):
+                yield Hit(
+                    copy.doc.line_at(len(copy.doc.text) - len(copy.doc.text.lstrip())),
+                    title=f"`{copy.name}` has the doc comment of `{original.name}`",
+                    explanation=f'"{excerpt(copy.summary, 90)}" describes `{original.name}` on line {original.line}, '
+                    "so it misleads whoever reads it here.",
+                    fix=f"Say what `{copy.name}` does.",
+                    key=f"{copy.name} {copy.summary}",
+                )
+                break
+
+
+class _Documented(NamedTuple):
+    name: str
+    line: int
+    doc: Doc
+    summary: str
+
+
+def _all_docs(code: Code) -> list[_Documented]:
+    document = code.document
+    docs = [(function.node, function.name, doc_of(function)) for function in document.functions]
+    docs += [(node, text_of(node.field("name")), doc_of_type(node)) for node in document.nodes(*code.grammar.classes)]
+    return [
+        _Documented(name, first_line(node), doc, " ".join(doc.text.strip().partition("\n\n")[0].split()))
+        for node, name, doc in docs
+        if doc
+    ]
+
+
+_PAIR = 'def lock_account():\n    """Locks the user\'s account."""\n\ndef {}():\n    """Locks the user\'s account."""'
+
+RULE = Rule(
+    id="copied-doc",
+    kind="docs/outdated",
+    severity="low",
+    about="""A function or class has a sibling's doc comment, word for word, and the words fit the sibling.
+
+    It was copied and not edited. Variants of one function that share a description are left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    files="all",
+    triggers=('"""', "/*", "* ", "//", "#"),
+    fires=(Example("users.py", _PAIR.format("delete_account")),),
+    near_misses=(Example("users.py", _PAIR.format("lock_account_now")),),
+)

@@ -1,0 +1,85 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.documentation import Doc, documented
+from prparty.search.analysis.wording import closest_name
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import text_of
+
+_TAG = regex(
+    r"(?m)^ *(?:@param +(?:\{.{0,200}\} +|\[[A-Z][^\]]{0,80}\] +)?\[?(?:\.\.\.)?([A-Za-z_$][\w$]*)(?![\w$.\[])"
+    r"|:(?:param|arg) (?:[^:\n]{0,80} )?[\\*]*(\w+):)"
+)
+_SECTION = regex(r"(?:Args|Arguments|Parameters|Params):?")
+_ENTRY = regex(r"\**([a-z_]\w*)(?: \([^)]{0,80}\))? ?:")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for function, doc in code.shared(documented):
+        parameters = function.parameters
+        # Any name may be a key of a destructured object or of `**options`.
+        if any(not each.name.isidentifier() or each.variadic for each in parameters) or "arguments" in text_of(
+            function.body
+        ):
+            continue
+        real = [each.name for each in parameters if each.name not in ("self", "cls")]
+        described_names = [*_tagged(doc), *(_listed(code, doc) if code.language == "python" else ())]
+        undescribed = [name for name in real if name not in {name for name, _ in described_names}]
+        for name, line in described_names:
+            if name in real or f"_{name}" in real:
+                continue
+            meant = undescribed[0] if len(undescribed) == 1 else closest_name(name, undescribed)
+            yield Hit(
+                line,
+                title=f"`{function.name}` has no parameter `{name}`",
+                explanation=f"Its doc comment describes `{name}`, so a caller who trusts it passes the wrong thing.",
+                fix=f"Describe `{meant}` instead." if meant else f"Remove `{name}` from the doc comment.",
+                key=f"{function.name} {name}",
+            )
+
+
+def _tagged(doc: Doc) -> Iterator[tuple[str, int]]:
+    return ((match[1] or match[2], doc.line_at(match.start())) for match in _TAG.finditer(doc.text))
+
+
+def _listed(code: Code, doc: Doc) -> Iterator[tuple[str, int]]:
+    """The entries of a Google or NumPy section, which only their indentation marks."""
+    heading = depth = None
+    for number, line in enumerate(code.document.lines[doc.span[0] - 1 : doc.span[1]], doc.span[0]):
+        text, indent = line.strip(), len(line) - len(line.lstrip())
+        if _SECTION.fullmatch(text):
+            heading, depth = indent, None
+        elif not text:
+            heading = None
+        elif heading is not None and text.strip("-"):
+            depth = indent if depth is None else depth
+            if indent < depth:
+                heading = None
+            elif indent == depth and (entry := _ENTRY.match(text)):
+                yield entry[1], number
+
+
+_SEND = "/** Sends it.\n * @param {{string}} {} who gets it\n */\nfunction send({}) {{}}"
+
+RULE = Rule(
+    id="doc-wrong-parameter",
+    kind="docs/outdated",
+    severity="low",
+    about="""A doc comment describes a parameter that the function doesn't have.
+
+    The rule reads JSDoc, Javadoc, YARD, Sphinx, Google and NumPy styles. It leaves alone functions that destructure
+    or gather their arguments.""",
+    check=EachSide(check),
+    languages=CODE,
+    fires=(
+        Example("mail.js", _SEND.format("to", "recipient"), before=_SEND.format("to", "to")),
+        Example("mail.js", _SEND.format("user", "to"), before=_SEND.format("to", "to")),
+        Example("mail.py", 'def send(to):\n    """Sends it.\n\n    Args:\n        user: who gets it\n    """'),
+    ),
+    near_misses=(
+        Example("mail.js", _SEND.format("options", "{ to }")),
+        Example("mail.py", 'def send(**options):\n    """:param to: who gets it"""'),
+    ),
+)

@@ -1,0 +1,100 @@
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.suites import ASSERTION, equalities
+from prparty.search.analysis.wording import excerpt
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import contains, enclosing, first_line, text_of
+
+_NOW = (
+    r"(?:\b(?:now|utcnow|today|localdate|Now)\(\)|\bnew Date\(\)|\b(?:Date\.today|Time\.(?:zone\.)?(?:now|current))\b)"
+)
+_READS_CLOCK = regex(_NOW)
+_READS_CALENDAR = regex(
+    _NOW + r"\.(?:date|strftime|isoformat|year|month|day|Format|Year|toISOString|toLocale"
+    r"|getFullYear|getMonth|getDate|format)"
+    r"|\btoday\(\)|\bDate\.today\b|\bLocalDate\.now\(\)"
+)
+_CONTROLS_CLOCK = regex(
+    r"(?i)freez|frozen|time_?machine|useFakeTimers|setSystemTime|travel|timecop|mockdate|patch.{0,60}(?:now|time|date)"
+)
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for node in (*_compared_readings(code), *_expected_dates(code)):
+        if not code.shared(_controls_clock):
+            yield Hit(
+                first_line(node),
+                title="The expected value comes from the real clock",
+                explanation=f"`{excerpt(node.text(), 70)}` reads the clock apart from the code under test, so the two "
+                "disagree when a second, a midnight or a time zone falls between them.",
+                fix="Freeze the time, or take the expected value from the stored object.",
+            )
+
+
+def _compared_readings(code: Code) -> Iterator[SgNode]:
+    for _, sides in code.shared(equalities):
+        for side in sides:
+            reading = _READS_CLOCK.search(side.text())
+            # A reading that is passed to a function is input, not an expectation.
+            if reading and "(" not in side.text()[: reading.start()].replace("str(", ""):
+                yield side
+
+
+def _expected_dates(code: Code) -> Iterator[SgNode]:
+    """A date that is kept only to be compared: it is never given to the code under test."""
+    for assigned in code.assignments:
+        if len(assigned.targets) == len(assigned.values) == 1 and _READS_CALENDAR.search(assigned.values[0].text()):
+            name = assigned.targets[0].text().rpartition(".")[2]
+            is_shared = "." in assigned.targets[0].text()
+            scope = enclosing(
+                assigned.node, code.grammar.classes if is_shared else code.grammar.functions + code.grammar.closures
+            )
+            if scope and _is_only_compared(name, assigned.node, scope, code):
+                yield assigned.node
+
+
+def _is_only_compared(name: str, assigned: SgNode, scope: SgNode, code: Code) -> bool:
+    names = code.document.nodes(*code.grammar.identifiers, "property_identifier", within=scope)
+    uses = [node for node in names if node.text() == name and not contains(assigned, node)]
+    statements = [enclosing(use, ("expression_statement", "assert_statement", "lexical_declaration")) for use in uses]
+    return bool(uses) and all(ASSERTION.search(text_of(statement).partition("(")[0]) for statement in statements)
+
+
+def _controls_clock(code: Code) -> bool:
+    return _CONTROLS_CLOCK.search(code.document.text) is not None
+
+
+RULE = Rule(
+    id="clock-in-test",
+    kind="tests/flaky",
+    severity="low",
+    about="""A test expects a value that it reads from the real clock.
+
+    The code under test reads the clock at another moment. Files that freeze time, and readings that the test gives
+    to the code, are left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    files="tests",
+    triggers=("now", "Now(", "today", "new Date()", "localdate", "Time.current"),
+    whole_files=True,
+    fires=(
+        Example("test_orders.py", "def test_dated():\n    assert place().day == date.today()"),
+        Example(
+            "orders.test.js",
+            "it('dates', () => {\n  const day = new Date().getDate();\n  expect(place().day).toBe(day);\n});",
+        ),
+    ),
+    near_misses=(
+        Example(
+            "test_orders.py", "def test_dated():\n    day = date.today()\n    o = place(day)\n    assert o.day == day"
+        ),
+        Example(
+            "test_orders.py", "@freeze_time('2020-01-01')\ndef test_dated():\n    assert place().day == date.today()"
+        ),
+    ),
+)

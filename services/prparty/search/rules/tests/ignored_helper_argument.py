@@ -1,0 +1,51 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.suites import test_cases
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.functions import Function
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    if file.is_new or file.is_deleted:
+        return
+    tests = {case.name for case in file.after.shared(test_cases)}
+    for old, new in file.edited_functions:
+        # The runner passes a test's arguments, and a fixture's, for their side effects.
+        if new.name in tests or new.decorators or new.owner or not new.body:
+            continue
+        unused = {parameter.name for parameter in new.parameters} - _names_used(new, file.after)
+        for name in sorted(unused & _names_used(old, file.before) - {"t", "_"}):
+            yield Hit(
+                first_line(new.node),
+                title=f"The helper `{new.name}` now ignores `{name}`",
+                explanation=f"Tests still pass `{name}` and read as if it mattered, so they check less than they say.",
+                fix=f"Use `{name}` again, or remove the parameter.",
+            )
+
+
+def _names_used(function: Function, code: Code) -> set[str]:
+    names = code.document.nodes(*code.grammar.identifiers, within=function.body) if function.body else []
+    return {node.text() for node in names}
+
+
+_HELPER = "function hasRow(rows, name) {{\n  return rows.some((row) => {});\n}}"
+
+RULE = Rule(
+    id="ignored-helper-argument",
+    kind="tests/ineffective",
+    severity="low",
+    about="""An edit leaves a test helper with a parameter that it no longer uses.
+
+    Every test that calls the helper gets weaker, and none of them shows it.""",
+    check=EachFile(check),
+    languages=CODE,
+    files="tests",
+    whole_files=True,
+    fires=(Example("rows.test.js", _HELPER.format("row.name"), before=_HELPER.format("row.name === name")),),
+    near_misses=(
+        Example("rows.test.js", _HELPER.format("row.id === name"), before=_HELPER.format("row.name === name")),
+    ),
+)

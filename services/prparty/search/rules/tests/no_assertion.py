@@ -1,0 +1,70 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.suites import ASSERTION, test_cases
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.calls import Call
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line
+
+# A test that only shows that something runs usually says so.
+_SMOKE_TEST = regex(
+    r"(?i)smoke|not|n't|without|no[ _]?(?:err|exc|crash|panic|op)|render|works|load|succe"
+    r"|\bok|valid|allow|accept|can|ignor|handle|safe"
+)
+_EXCUSED = regex(
+    r"(?i)skip|todo|pending|xfail|should|no (?:error|exception)|not (?:raise|throw|fail|crash)|\bcy\.|\bdone\b|\(t[,)]"
+)
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for case in code.shared(test_cases):
+        text = case.node.text().replace(case.heading.text(), "", 1)
+        if ASSERTION.search(text) or _EXCUSED.search(text) or _SMOKE_TEST.search(case.name):
+            continue
+        if not any(_may_assert(call, code) for call in code.document.calls(within=case.body)):
+            yield Hit(
+                first_line(case.heading),
+                title=f"The test `{case.name}` asserts nothing",
+                explanation="It passes whatever the code returns, as long as nothing throws.",
+                fix="Assert the result that its name promises.",
+            )
+
+
+def _may_assert(call: Call, code: Code) -> bool:
+    """A helper of the file, of a base class or of a test module may do the asserting."""
+    if call.chain[0] in ("self", "this", "super"):
+        return len(call.chain) == 2
+    if call.receiver is None and code.language in ("java", "ruby"):
+        return not call.is_construction
+    return call.chain[0] in code.shared(_helpers)
+
+
+def _helpers(code: Code) -> set[str]:
+    document = code.document
+    imported = [each for each in document.imports if any(word in each.specifier for word in ("test", "helper", "util"))]
+    return {*document.definitions, *(name for statement in imported for name in statement.names)}
+
+
+RULE = Rule(
+    id="no-assertion",
+    kind="tests/ineffective",
+    severity="low",
+    about="""A test makes no assertion.
+
+    It counts as coverage, and notices only a crash. The rule leaves alone tests that call a helper, and those whose
+    name says that running without an error is the point.""",
+    check=EachSide(check),
+    languages=CODE,
+    files="tests",
+    whole_files=True,
+    fires=(
+        Example("test_cart.py", "def test_total():\n    print(total([1, 2]))"),
+        Example("cart.test.js", "it('sums the prices', () => { total([1, 2]); });"),
+    ),
+    near_misses=(
+        Example("test_cart.py", "def test_total(self):\n    self.compare(total([1, 2]), 3)"),
+        Example("cart.test.js", "it('does not crash when empty', () => { total([]); });"),
+    ),
+)

@@ -1,0 +1,89 @@
+from collections.abc import Iterator
+
+from prparty.domain.changes import added_lines
+from prparty.domain.patterns import regex
+from prparty.search.analysis.suite_edits import Loss, edits_only_tests, losses
+from prparty.search.analysis.suites import equalities
+from prparty.search.analysis.wording import excerpt
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
+from prparty.syntax.languages import CODE, is_test_path
+from prparty.syntax.nodes import first_line, parts
+
+_ANY_ORDER = regex(
+    r"\.(?:sort|toSorted|sort_by|order_by|order|some|find)\b[( ]?|\b(?:sorted|set|frozenset|sortBy|orderBy|Counter)\("
+    r"|\bnew Set\b|\b(?:sort|slices)\.(?:Sort|Strings|Ints|Slice)\w*|\b(?:LinkedHash|Tree)(?:Map|Set)\b|\bOrderedDict\b"
+    r"|assert(?:Count|Items|Set|JSON)Equal|\bassertIn\b|ordered=False|sort_keys|arrayContaining|toContain(?:Equal)?\b"
+    r"|toIncludeSameMembers|\.members\b|ElementsMatch|JSONEq\b|\w+InAnyOrder|JSONAssert|match_array|contain_exactly"
+    r"|assert_same_elements|assert_includes|ORDER BY"
+)
+# These also serve where order has no part, so they count only when a position takes their place.
+_LOOKUPS = ("some", "find", "assertIn", "toContain", "toContainEqual", "assert_includes")
+_BY_POSITION = regex(r"\[\d\]|\.get\(\d\)|\.(?:first|last)\b")
+_COMPARES = regex(r"(?i)equal|\beq\b|==|containsExactly|\.is\(|\bHash(?:Map|Set)\b|toMatch")
+_UNORDERED = regex(r"(?:list|tuple)\((?:set\(|\{[^:}]*\}|os\.listdir\()|os\.listdir\(|glob\.glob\(")
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    for loss in losses(file, _ANY_ORDER):
+        if _now_depends_on_order(loss, file):
+            yield Hit(
+                loss.span,
+                title="The test now depends on the order of its results",
+                explanation=f"It no longer uses `{loss.what}`. Unless the order is guaranteed, the test passes or "
+                "fails by chance.",
+                fix=f"Bring `{loss.what}` back, or make the order part of what is asked for.",
+            )
+    if file.after.language == "python":
+        yield from _unordered_comparisons(file.after)
+
+
+def _now_depends_on_order(loss: Loss, file: FileChange) -> bool:
+    if loss.what in _LOOKUPS:
+        return _BY_POSITION.search(loss.new_text) is not None
+    if file.change.shared(_adds_an_order):
+        return False
+    return _COMPARES.search(loss.new_text) is not None or file.change.shared(edits_only_tests)
+
+
+def _adds_an_order(change: WholeChange) -> bool:
+    sources = (file.source for path, file in change.files.items() if not is_test_path(path))
+    return any("sort" in line.lower() or "order" in line.lower() for each in sources for _, line in added_lines(each))
+
+
+def _unordered_comparisons(code: Code) -> Iterator[Hit]:
+    for node, sides in code.shared(equalities):
+        unordered = next((side for side in sides if _UNORDERED.match(side.text())), None)
+        is_against_list = any(side.kind() == "list" and len(parts(side)) > 1 for side in sides)
+        if unordered and is_against_list and unordered.text() not in code.file.source.before:
+            yield Hit(
+                first_line(node),
+                title=f"`{excerpt(unordered.text())}` has no fixed order",
+                explanation="It is compared with a list, so the test passes or fails by chance.",
+                fix="Sort it before comparing.",
+            )
+
+
+RULE = Rule(
+    id="order-dependent-test",
+    kind="tests/flaky",
+    severity="low",
+    about="""A test stops sorting its results, or compares an unordered collection with a list.
+
+    Databases, maps and sets return things in an order that holds on one machine and not on the next. The rule is silent
+    when the same change gives the results an order.""",
+    check=EachFile(check),
+    languages=CODE,
+    files="tests",
+    fires=(
+        Example(
+            "tags.test.js", "expect(tags()).toEqual(['a', 'b']);", before="expect(tags().sort()).toEqual(['a', 'b']);"
+        ),
+        Example("tags_test.go", "assert.Equal(t, want, Tags())", before="assert.ElementsMatch(t, want, Tags())"),
+        Example("test_tags.py", "assert os.listdir(folder) == ['a', 'b']"),
+    ),
+    near_misses=(
+        Example("test_tags.py", "assert set(tags()) == {'a', 'b'}", before="assert sorted(tags()) == ['a', 'b']"),
+        Example("test_tags.py", "x = 1\n", before="x = 1\ndef test_tags():\n    assert sorted(tags()) == ['a', 'b']"),
+    ),
+)

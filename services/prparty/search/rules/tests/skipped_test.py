@@ -1,0 +1,49 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+
+# Only marks with no condition and no reason: one that explains itself was a decision.
+_SKIP = regex(
+    r"^\s*((?:it|test|describe|context|suite)(?:\.\w+)?\.skip(?=\(\s*(?:['\"`]|$))"
+    r"|x(?:it|test|describe|context)(?=[( ]['\"`])"
+    r"|@(?:pytest\.mark\.skip|unittest\.skip|skip|Disabled|Ignore)(?=(?:\(\))?\s*$)|t\.Skip(?:Now)?\(\)|skip$)"
+)
+_COMMENTS = ("//", "#", "*", "/*")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    lines = code.document.lines
+    for number, line in code.lines():
+        above = lines[number - 2].strip() if number > 1 else ""
+        if (mark := _SKIP.match(line)) and not above.startswith((*_COMMENTS, "if ", "unless ")):
+            yield Hit(
+                number,
+                title=f"`{mark[1]}` switches a test off, with no reason given",
+                explanation="The suite passes without checking this behaviour, and nothing says until when.",
+                fix="Repair the test, or say why it is skipped.",
+            )
+
+
+RULE = Rule(
+    id="skipped-test",
+    kind="tests/ineffective",
+    severity="low",
+    about="""A test is skipped always, and nothing says why.
+
+    Such tests stay off for years. A skip with a condition, a reason or a comment above it is left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    files="tests",
+    triggers=("skip", "Skip", "xit", "xtest", "xdescribe", "xcontext", "@Disabled", "@Ignore"),
+    fires=(
+        Example("cart.test.ts", "it.skip('adds', () => { expect(add(1, 1)).toBe(2); });"),
+        Example("CartTest.java", "class CartTest {\n  @Disabled\n  @Test void adds() { assertTrue(add()); }\n}"),
+    ),
+    near_misses=(
+        Example("test_cart.py", "@pytest.mark.skip(reason='needs a till')\ndef test_adds():\n    assert add(1, 1)"),
+        Example("cart_test.go", "package cart\nfunc TestAdd(t *testing.T) {\n\tif short {\n\t\tt.Skip()\n\t}\n}"),
+    ),
+)

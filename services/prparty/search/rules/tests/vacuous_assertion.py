@@ -1,0 +1,85 @@
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.suites import equalities
+from prparty.search.analysis.wording import excerpt
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.calls import Call, as_call, member
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import enclosing, first_line, parts
+
+_UNCALLED_MATCHER = regex(r"to(?:Be|Have|Throw|Match)\w*|assert_(?:not_)?(?:called|awaited)\w*")
+_NOT_MOCK_ASSERTIONS = ("called_once", "called_with", "called_once_with", "not_called", "has_calls")
+_NOT_MESSAGES = ("integer", "float", "list", "dictionary", "true", "false", "none")
+_THROWING_QUERY = regex(r"\b(?:get|find)(?:All)?By[A-Z]")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for node, why, fix in (*_unfinished(code), *_always_true(code)):
+        yield Hit(
+            first_line(node),
+            title=f"`{excerpt(node.text(), 60)}` can't fail",
+            explanation=f"{why}, so the test passes whatever the code does.",
+            fix=fix,
+        )
+
+
+def _unfinished(code: Code) -> Iterator[tuple[SgNode, str, str]]:
+    for statement in code.nodes("expression_statement"):
+        node = next(iter(parts(statement)), statement)
+        if node.kind() == "comparison_operator" and not enclosing(node, ("with_statement", "try_statement")):
+            yield node, "The comparison's result is thrown away", "Put `assert` before it."
+        elif node.kind() in code.grammar.members and _UNCALLED_MATCHER.fullmatch(member(node, code.grammar)[1]):
+            yield node, "The matcher is named but not called", "Add `()` to call it."
+        elif code.language not in ("python", "go") and _lacks_matcher(as_call(node, code.grammar)):
+            yield node, "No matcher follows it", "Finish it with a matcher that says what is expected."
+
+
+def _lacks_matcher(call: Call | None) -> bool:
+    if not call or call.callee not in ("expect", "assertThat") or len(call.arguments) != 1:
+        return False
+    return not _THROWING_QUERY.search(call.node.text())
+
+
+def _always_true(code: Code) -> Iterator[tuple[SgNode, str, str]]:
+    for node, (left, right) in code.shared(equalities):
+        if left.text() == right.text() and "(" not in left.text() and not left.is_leaf():
+            yield node, "It compares a value with itself", "Compare the result with the expected value."
+    if code.language != "python":
+        return
+    for call in code.calls_to("assertTrue"):
+        if len(call.arguments) == 2 and call.arguments[1].kind() in _NOT_MESSAGES:
+            yield call.node, "The second argument is only the failure message", "Use `assertEqual`."
+    for call in code.calls_to(*_NOT_MOCK_ASSERTIONS):
+        yield call.node, f"A mock has no `{call.name}`, and makes one up", f"Call `assert_{call.name}`."
+    for statement in code.nodes("assert_statement"):
+        if parts(statement)[0].kind() in ("tuple", "string"):
+            yield statement, "A tuple or a string that isn't empty is true", "Assert the condition itself."
+
+
+RULE = Rule(
+    id="vacuous-assertion",
+    kind="tests/ineffective",
+    severity="medium",
+    about="""An assertion is written so that it can't fail.
+
+    The rule knows an `expect` with no matcher, a matcher that isn't called, `assertTrue` used as `assertEqual`, a
+    mock's `called_once_with`, a bare comparison, and a value compared with itself.""",
+    check=EachSide(check),
+    languages=CODE,
+    files="tests",
+    fires=(
+        Example("cart.test.js", "it('adds', () => { expect(add(1, 1) === 2); });"),
+        Example("cart.test.js", "it('adds', () => { expect(save).toHaveBeenCalled; });"),
+        Example("test_cart.py", "def test_adds(self):\n    self.assertTrue(add(1, 1), 2)"),
+        Example("test_cart.py", "def test_adds(save):\n    assert save.called_once_with(2)"),
+        Example("cart_test.go", "package cart\nfunc TestAdd(t *testing.T) { assert.Equal(t, got.Sum, got.Sum) }"),
+    ),
+    near_misses=(
+        Example("cart.test.js", "it('adds', () => { expect(add(1, 1)).to.be.ok; expect(id()).toBe(id()); });"),
+        Example("test_cart.py", "def test_adds(self):\n    self.assertTrue(add(1, 1), 'no sum')"),
+    ),
+)

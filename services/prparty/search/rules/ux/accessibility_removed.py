@@ -1,0 +1,137 @@
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.accessibility import described, has_own_name, has_readable_content
+from prparty.search.analysis.markup import MARKUP, Element, Text, elements
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange
+
+_NAMES = ("aria-label", "aria-labelledby", "label", "title", "alt")
+_LOSSES = {
+    "aria-label": "its name",
+    "aria-labelledby": "its name",
+    "aria-describedby": "its description",
+    "aria-expanded": "whether it is open",
+    "aria-pressed": "whether it is on",
+    "aria-checked": "whether it is on",
+    "aria-selected": "whether it is selected",
+    "aria-current": "that it is the current item",
+    "aria-invalid": "that its value is wrong",
+    "aria-sort": "how it is sorted",
+    "aria-live": "its updates",
+    "aria-modal": "that it is modal",
+    "aria-haspopup": "that it opens a menu",
+    "role": "what it is",
+    "scope": "which cells it heads",
+    "for": "which field it labels",
+    "lang": "its language",
+}
+_MEANINGFUL = ("button", "label", "main", "nav", "h1", "h2", "h3", "th", "legend", "fieldset")
+_PLAIN = ("div", "span", "p", "td", "a")
+_SPOKEN_ONLY = regex(r"(?i)sr-only|visually-?hidden|screen-?reader")
+_MOST_CANDIDATES = 30
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    if file.is_new or file.is_deleted:
+        return
+    before, after = file.before.shared(elements), file.after.shared(elements)
+    # What the file has as much of as before has only moved.
+    fewer = _census(before) - _census(after)
+    for old, new in _pairs(file, before, after) if fewer else ():
+        if new.has_unknown_attributes:
+            continue
+        if loss := _loss(old, new, fewer):
+            what, consequence = loss
+            yield Hit(
+                new.span,
+                title=f"{described(new)} loses {what}",
+                explanation=f"A screen reader no longer announces {consequence}.",
+                fix=f"Put {what} back.",
+            )
+
+
+def _census(found: list[Element]) -> Counter[str]:
+    census = Counter(name for element in found for name in element.attributes if name in _LOSSES)
+    census.update(f"<{element.tag}" for element in found if element.tag in _MEANINGFUL)
+    census.update("spoken" for element in found if _SPOKEN_ONLY.search(element.opening))
+    return census
+
+
+def _pairs(file: FileChange, before: list[Element], after: list[Element]) -> Iterator[tuple[Element, Element]]:
+    """Each old element that may have lost something, with the new one that is plainly the same."""
+    by_line = defaultdict(list)
+    for element in after:
+        by_line[element.span[0]].append(element)
+    unedited = {element.opening for element in before}
+    for old in before:
+        if not file.before.line_map.is_changed(*old.span) and not _has_spoken_text(old):
+            continue
+        line = file.before.line_map.follow(old.span[0])
+        reach = _MOST_CANDIDATES if file.before.line_map.is_changed(old.span[0]) else 1
+        nearby = [new for number in range(line, line + reach) for new in by_line.get(number, ())][:_MOST_CANDIDATES]
+        if reach > 1:
+            nearby = [new for new in nearby if new.opening not in unedited or new.opening == old.opening]
+        new = max(nearby, key=lambda new: _likeness(old, new), default=None)
+        if new and _likeness(old, new) >= 0.6:
+            yield old, new
+
+
+def _likeness(old: Element, new: Element) -> float:
+    def marks(element: Element) -> set[str]:
+        attributes = {f"{name}={value}" for name, value in element.sources.items() if name not in _LOSSES}
+        texts = {child.source.strip() for child in element.children if isinstance(child, Text)}
+        return {element.tag, *attributes, *texts} - {""}
+
+    first, second = marks(old), marks(new)
+    return 2 * len(first & second) / (len(first) + len(second) or 1)
+
+
+def _has_spoken_text(element: Element) -> bool:
+    return any(isinstance(child, Element) and _SPOKEN_ONLY.search(child.opening) for child in element.children)
+
+
+def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | None:
+    if old.tag != new.tag:
+        is_demoted = fewer[f"<{old.tag}"] and new.tag in _PLAIN and not new.has("role", "href")
+        return (f"its `<{old.tag}>` tag", "what it is") if is_demoted else None
+    if fewer["spoken"] and _has_spoken_text(old) and not has_own_name(new) and not has_readable_content(new):
+        return "its text for screen readers", "its name"
+    for name, consequence in _LOSSES.items():
+        if not (fewer[name] and old.has(name)) or new.has(name):
+            continue
+        is_still_named = new.has(*_NAMES) or (new.tag in ("a", "button", "Button") and has_readable_content(new))
+        is_redundant = name == "role" and new.tag not in ("div", "span", "Box")
+        is_wrapping = name == "for" and any(new.descendants())
+        if not (is_redundant or is_wrapping or (name in _NAMES and is_still_named)):
+            return f"`{name}`", consequence
+    return None
+
+
+RULE = Rule(
+    id="accessibility-removed",
+    kind="ux/a11y",
+    severity="low",
+    about="""An element stays, but loses an ARIA attribute, its hidden text or its meaningful tag.
+
+    The page looks the same, so nobody who tests by eye notices. The rule leaves alone an attribute that moved to
+    another element, and a name that something else now gives.""",
+    check=EachFile(check),
+    languages=MARKUP,
+    whole_files=True,
+    references=("WCAG 4.1.2",),
+    fires=(
+        Example(
+            "Menu.tsx",
+            "const Menu = () => <button onClick={flip}>Menu</button>;",
+            before="const Menu = () => <button onClick={flip} aria-expanded={open}>Menu</button>;",
+        ),
+        Example("top.html", '<div class="big">{{ title }}</div>', before='<h1 class="big">{{ title }}</h1>'),
+        Example("top.html", "<th>\n</th>", before='<th>\n<span class="sr-only">Actions</span>\n</th>'),
+    ),
+    near_misses=(
+        Example("top.html", '<a href="/">Home</a>', before='<a href="/" aria-label="Home">Home</a>'),
+        Example("top.html", "<p>Saved</p>", before='<p>Saved</p>\n<div role="alert" id="note"></div>'),
+    ),
+)

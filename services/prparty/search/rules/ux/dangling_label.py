@@ -1,0 +1,70 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.accessibility import FIELDS, is_component
+from prparty.search.analysis.markup import MARKUP, Element, elements, is_computed
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+
+_REFERENCES = ("for", "aria-labelledby", "aria-describedby", "aria-controls")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    found = code.shared(elements)
+    references = [(each, name, target) for each in found for name in _REFERENCES for target in each.fixed(name).split()]
+    if not references:
+        return
+    ids = {element.fixed("id") for element in found}
+    old_ids = {element.fixed("id") for element in code.file.before.shared(elements)}
+    claimed = {target for _, _, target in references} & ids
+    for element, name, target in references:
+        if target in ids or _is_handed_on(target, found):
+            continue
+        if target in old_ids or _has_rival(element, name, claimed):
+            yield Hit(
+                element.span,
+                title=f'`{name}="{target}"` points at no element',
+                explanation=f"Nothing here has the id `{target}`, so the text is not read out with its control"
+                + (", and clicking the label does nothing." if name == "for" else "."),
+                fix=f"Make `{name}` and the `id` of the intended element the same.",
+                key=target,
+            )
+
+
+def _is_handed_on(target: str, found: list[Element]) -> bool:
+    """A component may make an id from any of its properties."""
+    return any(target in element.attributes.values() for element in found if is_component(element))
+
+
+def _has_rival(label: Element, name: str, claimed: set[str]) -> bool:
+    """Whether the field that it must mean is right there, since an id may otherwise come from another template."""
+    if name != "for" or not label.parent or len(label.parent.children) > 8:
+        return False
+    fields = [each for each in label.parent.descendants() if each.tag in FIELDS and each.fixed("type") != "hidden"]
+    return any(
+        not (each.has_unknown_attributes or is_computed(each.attributes.get("id", "")) or each.fixed("id") in claimed)
+        for each in fields
+    )
+
+
+RULE = Rule(
+    id="dangling-label",
+    kind="ux/a11y",
+    severity="low",
+    about="""A label or an ARIA reference names an id that no element has.
+
+    The control is left without its name or description. Ids can come from other templates, so the rule speaks only
+    when the change took the id away, or the label's own field has another.""",
+    check=EachSide(check),
+    languages=MARKUP,
+    whole_files=True,
+    references=("WCAG 1.3.1",),
+    fires=(
+        Example("form.html", '<p><label for="mail">Mail</label><input id="email"></p>'),
+        Example(
+            "form.html",
+            '<h2>Plan</h2>\n<div aria-labelledby="plan"></div>',
+            before='<h2 id="plan">Plan</h2>\n<div aria-labelledby="plan"></div>',
+        ),
+    ),
+    near_misses=(Example("form.html", '<p><label for="id_mail">Mail</label>{{ form.mail }}</p>'),),
+)

@@ -1,0 +1,42 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.documentation import is_document, prose
+from prparty.search.analysis.user_text import phrases
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.v1.finding_pb2 import Trait
+
+# Words that English never repeats. "that that", "had had" and "log in in time" are all fine.
+_DOUBLED = regex(
+    r"(?i)(?<![\w`'./-])(the|a|an|to|of|and|or|for|with|be|are|was|has|have|will|can|not|you|your|this|from|by|been|is)"
+    r" \1(?![\w`'/-])"
+)
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for phrase in (*code.shared(phrases), *(code.shared(prose) if is_document(code.path) else ())):
+        for match in _DOUBLED.finditer(phrase.text):
+            if match[0].partition(" ")[2].islower():
+                yield Hit(
+                    phrase.line_at(match.start()),
+                    title=f'"{match[1]}" is written twice',
+                    explanation=f'Readers will see "{match[0]}".',
+                    fix=f'Remove one "{match[1]}".',
+                    key=match[0],
+                    edit=(match[0], match[1]),
+                    traits=(Trait.TRAIT_IN_DOCUMENTATION,) if phrase.role == "document" else (),
+                )
+
+
+RULE = Rule(
+    id="doubled-word",
+    kind="ux/copy",
+    severity="low",
+    about="""A small word is repeated in a page, a message or a document.
+
+    The eye skips it when writing, and trips on it when reading.""",
+    check=EachSide(check),
+    fires=(Example("Note.jsx", "const Note = () => <p>Open the the settings.</p>;"),),
+    near_misses=(Example("README.md", "Say that that option is off, and go to to-do lists."),),
+)

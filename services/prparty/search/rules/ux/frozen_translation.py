@@ -1,0 +1,53 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.wording import excerpt
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.nodes import enclosing
+
+_EAGER = ("gettext", "ugettext", "pgettext")
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    names = _eager_names(file.after)
+    if not names:
+        return
+    was_eager = _eager_names(file.before)
+    document, grammar = file.after.document, file.after.grammar
+    # When the import itself changes, untouched calls change their meaning.
+    calls = file.after.calls if names <= was_eager else document.calls()
+    for call in calls:
+        if call.callee not in names or enclosing(call.node, grammar.functions + grammar.closures):
+            continue
+        if call.callee not in was_eager or call.node.text() not in file.source.before:
+            yield Hit(
+                call.node,
+                title="Text is translated once, when the module loads",
+                explanation=f"`{excerpt(call.node.text())}` runs before any request, so every user gets the "
+                "server's default language.",
+                fix="Use `gettext_lazy` outside functions.",
+            )
+
+
+def _eager_names(code: Code) -> set[str]:
+    if "django.utils.translation" not in code.document.text:
+        return set()
+    statements = [each for each in code.document.imports if each.specifier == "django.utils.translation"]
+    return {name for statement in statements for name, original in statement.names.items() if original in _EAGER}
+
+
+_FORM = "from django.utils.translation import {} as _\n\nclass Search(Form):\n    q = CharField(label=_('Find'))\n"
+
+RULE = Rule(
+    id="frozen-translation",
+    kind="ux/i18n",
+    severity="low",
+    about="""Django's `gettext` is called outside any function.
+
+    It then runs at import, when no user's language is active.""",
+    check=EachFile(check),
+    languages={"python"},
+    whole_files=True,
+    fires=(Example("forms.py", _FORM.format("gettext"), before=_FORM.format("gettext_lazy")),),
+    near_misses=(Example("forms.py", _FORM.format("gettext_lazy")),),
+)

@@ -1,0 +1,44 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.spelling import misspellings
+from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.v1.finding_pb2 import Trait
+
+
+def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    paths = {file.path for file in files}
+    for typo in change.shared(misspellings):
+        if typo.path in paths and typo.role != "comment":
+            yield Hit(
+                typo.line,
+                title=f'"{typo.word}" is misspelt',
+                explanation=f'Readers will see "{typo.word}", and a search for "{typo.correction}" will miss it.',
+                fix=f'Write "{typo.correction}".',
+                edit=(typo.word, typo.correction),
+                traits=(Trait.TRAIT_IN_DOCUMENTATION,) if typo.role == "document" else (),
+                path=typo.path,
+            )
+
+
+RULE = Rule(
+    id="misspelt-text",
+    kind="ux/copy",
+    severity="low",
+    about="""A word in a page, a message or a document is a known misspelling.
+
+    The list of misspellings is that of `typos`, so unknown words pass. The rule leaves alone names, code samples,
+    other languages, and words that the file already had.""",
+    check=AllFiles(check),
+    fires=(
+        Example("done.html", "<p>Your order was recieved.</p>"),
+        Example("views.py", 'def done(request):\n    messages.success(request, _("Saved succesfully"))'),
+        Example("locales/en.json", '{\n  "split": "Keep them seperate"\n}'),
+        Example("README.md", "Set the enviroment first."),
+    ),
+    near_misses=(
+        Example("locales/fr.json", '{\n  "address": "Votre adresse"\n}'),
+        Example("README.md", "Call `recieve` first."),
+        Example("done.html", "<p>It was recieved today.</p>", before="<p>It was recieved.</p>"),
+    ),
+)

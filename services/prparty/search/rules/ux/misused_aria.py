@@ -1,0 +1,86 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.accessibility import FOCUSABLE, described
+from prparty.search.analysis.markup import MARKUP, Element, elements
+from prparty.search.analysis.wording import closest_name
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+
+_ARIA = """activedescendant atomic autocomplete braillelabel brailleroledescription busy checked colcount colindex
+    colindextext colspan controls current describedby description details disabled dropeffect errormessage expanded
+    flowto grabbed haspopup hidden invalid keyshortcuts label labelledby level live modal multiline multiselectable
+    orientation owns placeholder posinset pressed readonly relevant required roledescription rowcount rowindex
+    rowindextext rowspan selected setsize sort valuemax valuemin valuenow valuetext"""
+_NO_ZOOM = regex(r"user-scalable ?= ?(?:no|0)|maximum-scale ?= ?1(?:\.0)?(?![.\d])")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    known = {f"aria-{name}" for name in _ARIA.split()}
+    for element in code.shared(elements):
+        for name in element.attributes:
+            if name.startswith(("aria-", "area-")) and name not in known and (meant := closest_name(name, known)):
+                explanation = "Browsers ignore it, so assistive technology never gets the value."
+                yield Hit(
+                    element.span,
+                    f"`{name}` is not an ARIA attribute",
+                    explanation,
+                    f"Write `{meant}`.",
+                    edit=(name, meant),
+                )
+        if fault := _fault(element):
+            yield Hit(element.span, *fault)
+
+
+def _fault(element: Element) -> tuple[str, str, str] | None:
+    order = element.sources.get("tabindex", "")
+    if order.isdecimal() and order.strip("0"):
+        return (
+            f"{described(element)} jumps the queue with `tabindex` {order}",
+            "It takes focus before everything else on the page, so Tab no longer follows the reading order.",
+            "Use a `tabindex` of 0, and put the element where it belongs in the markup.",
+        )
+    takes_focus = element.tag in FOCUSABLE and (element.tag != "a" or element.has("href"))
+    if (
+        takes_focus
+        and element.sources.get("aria-hidden") == "true"
+        and not element.has("tabindex", "disabled", "hidden")
+    ):
+        return (
+            f"{described(element)} takes focus but is hidden from screen readers",
+            "Tab lands on it and nothing is announced.",
+            "Remove `aria-hidden`, or move it to the icon inside.",
+        )
+    if element.tag == "html" and not element.has("lang") and not element.has_unknown_attributes:
+        return (
+            "`<html>` has no `lang`",
+            "A screen reader pronounces the page by the rules of its user's default language.",
+            "Add a `lang` attribute with the page's language.",
+        )
+    if element.tag == "meta" and _NO_ZOOM.search(element.fixed("content")):
+        return (
+            "The viewport forbids zooming",
+            "People with low vision can't enlarge the page on a phone.",
+            "Remove `user-scalable` and `maximum-scale`.",
+        )
+    return None
+
+
+RULE = Rule(
+    id="misused-aria",
+    kind="ux/a11y",
+    severity="low",
+    about="""An attribute that assistive technology relies on is misspelt, missing or works against it.
+
+    The rule knows misspelt ARIA attributes, `aria-hidden` on a control, a positive `tabindex`, a page with no
+    language, and a viewport that forbids zooming.""",
+    check=EachSide(check),
+    languages=MARKUP,
+    fires=(
+        Example("box.html", '<div aria-labeledby="heading"></div>'),
+        Example("Box.jsx", "const Box = () => <input tabIndex={2} />;"),
+        Example("box.html", '<button aria-hidden="true">Close</button>'),
+        Example("page.html", "<html><body></body></html>"),
+    ),
+    near_misses=(Example("box.html", '<html lang="en"><a href="/" tabindex="0"><i aria-hidden="true"></i>Home</a>'),),
+)

@@ -1,0 +1,72 @@
+from collections import Counter
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.markup import MARKUP
+from prparty.search.analysis.templates import ICON, LOGIC, VALUE
+from prparty.search.analysis.user_text import shown_texts
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+
+_ENTITY = regex(r"&#?\w{1,10};")
+_COMPUTED = regex(f"[{VALUE}{ICON}{LOGIC}]+")
+_LEFTOVERS = {
+    '"': '"',
+    "'": "'",
+    "`": "`",
+    "}": "{",
+    "}}": "{",
+    "%}": "{",
+    ")": "(",
+    ");": "(",
+    ";": "\0",
+    '">': "\0",
+    "/>": "\0",
+}
+_LONE_LETTER = regex(r"[b-fi-lo-rtuwz]")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    texts = list(shown_texts(code))
+    # Quotes and brackets often open in one run of text and close in another.
+    shown = Counter("".join(_ENTITY.sub("", text.text) for text in texts))
+    for text in texts:
+        rest = _COMPUTED.sub(" ", _ENTITY.sub(" ", text.text)).strip()
+        if rest in _LEFTOVERS:
+            partner = _LEFTOVERS[rest]
+            is_stray = (
+                shown[partner] % 2 == 1 if partner == rest else shown[partner] < shown[rest.strip("%;")[:1] or rest]
+            )
+        else:
+            # A letter that touches a value is its unit, and one alone in an element is a key or an initial.
+            is_stray = bool(_LONE_LETTER.fullmatch(rest)) and VALUE in text.text and f" {rest}" in text.text
+        if is_stray:
+            yield Hit(
+                text.line + text.text.count("\n", 0, text.text.rfind(rest)),
+                title=f"A stray `{rest}` shows on the page" if rest != "`" else "A stray backtick shows on the page",
+                explanation="It stands outside any tag or expression, so it is printed as text.",
+                fix="Delete it.",
+                key=rest,
+            )
+
+
+RULE = Rule(
+    id="stray-character",
+    kind="ux/copy",
+    severity="low",
+    about="""A leftover quote, bracket, semicolon or letter is printed on the page.
+
+    Editing markup easily leaves one behind, and it is valid text, so no compiler objects. Quotes and brackets that
+    have a partner are left alone.""",
+    check=EachSide(check),
+    languages=MARKUP,
+    whole_files=True,
+    fires=(
+        Example("Page.tsx", "const Page = () => <main><List items={items} />;</main>;"),
+        Example("page.html", "<h2>{{ title }}}</h2>"),
+    ),
+    near_misses=(
+        Example("page.html", '<p>"<b>{{ title }}</b>" (<i>{{ count }}</i>)</p>'),
+        Example("Page.tsx", "const Page = () => <p>{days}d <b>{seconds} s</b>&nbsp;</p>;"),
+    ),
+)
