@@ -44,7 +44,7 @@ def new_functions(change: WholeChange) -> list[NewFunction]:
     if not added:
         return []
     tests = change.shared(known_tests)
-    reaching = _tests_by_name(tests, [function for file in files for function in _functions_that_may_call(file)])
+    reaching = tests_by_name(tests, [function for file in files for function in _functions_that_may_call(file)])
     segments = {path: set(_PATH_SEGMENT.findall(text)) for path, text in tests.items()}
     found = []
     for file, function, route in added:
@@ -145,7 +145,7 @@ def _functions_that_may_call(file: FileChange) -> list[Function]:
     return [] if file.is_deleted else file.after.document.functions
 
 
-def _tests_by_name(tests: dict[str, str], functions: list[Function]) -> dict[str, set[str]]:
+def tests_by_name(tests: dict[str, str], functions: list[Function]) -> dict[str, set[str]]:
     uses: dict[str, set[str]] = {function.name: set() for function in functions}
     for function in functions if tests else ():
         uses[function.name].update(name for name in identifiers_in(function.node.text()) if name in uses)
