@@ -59,7 +59,8 @@ class Run:
                     return await method(request)
             except TimeoutError:
                 raise DeadlineExceeded(f"{name} did not answer within {seconds:.3g} s (PRPARTY_DEADLINE)") from None
-            except PrPartyError:
+            except PrPartyError as error:
+                error.args = (mask(str(error)),)  # it may quote the change, and will reach a report
                 raise
             except Exception as error:
                 log.exception("%s failed", name)

@@ -16,7 +16,7 @@ class Prompt(NamedTuple):
 
     system: str  # instructions alone, never text from a change
     user: str
-    shared: str = ""  # material that several calls have in common
+    shared: str = ""  # material that several calls have in common; Anthropic charges extra to cache it
 
     @property
     def text(self) -> str:

@@ -16,6 +16,7 @@ def search_prompt(request: SearchPackRequest) -> Prompt:
     owned = MEMBERS[request.focus].owns if request.focus in MEMBERS else ()
     return Prompt(
         system=render("search/system.md", kinds=SUBCATEGORIES, traits=TRAITS),
-        shared=pack_text(request.pack),
-        user=render("search/task.md", categories=[word(Category, category) for category in owned]),
+        user=render(
+            "search/task.md", files=pack_text(request.pack), categories=[word(Category, category) for category in owned]
+        ),
     )

@@ -39,8 +39,12 @@ async def verify(request: VerifyRequest) -> VerifyResponse:
         return VerifyResponse(findings=by_rules)
     prompt = Prompt(
         system=render("verify/system.md", threshold=_LEAST_CONFIDENCE),
-        shared=pack_text(request.pack),
-        user=render("verify/task.md", claims=[_claim(*each) for each in claims.items()], reported=request.accepted),
+        user=render(
+            "verify/task.md",
+            files=pack_text(request.pack),
+            claims=[_claim(*each) for each in claims.items()],
+            reported=request.accepted,
+        ),
     )
     answer = await ask(prompt, Judgements)
     judgements = {each.id: each for each in answer.reply.findings} if answer.reply else {}

@@ -10,6 +10,7 @@ from prparty.llm.settings import ModelSettings
 from prparty.llm.transport import post
 
 _REASONING_MODEL = r"o\d|gpt-([5-9]|\d\d(?!-turbo))"
+_WHOLE = (None, "", "stop", "eos", "eos_token", "end_turn")  # compatible servers differ
 _DISPENSABLE = ("max_tokens", "temperature", "reasoning_effort", "store", "response_format")
 
 # A name tells little about what stands behind a gateway, so each server's refusals are learned.
@@ -62,9 +63,10 @@ def chat_fields(chat: Chat) -> dict[str, Any]:
 def read_completion(body: Any) -> Completion:
     choice, usage = body["choices"][0], body.get("usage") or {}
     message = choice["message"]
+    stop = "stop" if choice.get("finish_reason") in _WHOLE else choice["finish_reason"]
     return Completion(
         text=message.get("content") or "",
-        stop="refusal" if message.get("refusal") else choice.get("finish_reason") or "stop",
+        stop="refusal" if message.get("refusal") else stop,
         input_tokens=int(usage.get("prompt_tokens") or 0),
         output_tokens=int(usage.get("completion_tokens") or 0),
         cached_tokens=int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0),
