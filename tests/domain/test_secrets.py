@@ -68,6 +68,9 @@ ORDINARY = [
     'print("password: " + shown + "!")',
     'fields = ("password", "email")',
     "max_tokens = 4096",
+    "Mono<AccessToken> refresh(Exchange exchange) {",
+    'post "/reset_password" => "login#reset",',
+    "password === '' ? t('required') : null",
     'key = "created_at"',
     'credentials: "same-origin",',
     "secret := os.Getenv(name)",
@@ -82,7 +85,7 @@ def test_masks_a_token_by_its_shape(token):
 
 @pytest.mark.parametrize("place", PLACES)
 def test_masks_a_value_by_its_place(place):
-    for value in (RANDOM, WEAK):
+    for value in (RANDOM, WEAK, RANDOM * 200):
         assert mask(place.replace("§", value)) == place.replace("§", MASK)
 
 

@@ -49,7 +49,7 @@ _SHAPES = (
     _token("JSON Web Token", "eyJ", r"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*"),
     ("webhook address", ["hooks.slack.com"], regex(r"hooks\.slack\.com/(?:services|workflows)/([\w/]{24,})")),
     ("webhook address", ["/api/webhooks/"], regex(r"discord(?:app)?\.com/api/webhooks/\d{1,24}/([\w-]{30,})")),
-    (URL_PASSWORD, ["://"], regex(r"""://[^\s:/@"']{0,64}:(?![$<{%*#\[])([^\s/"'`]{3,256})@[\w\[$]""")),
+    (URL_PASSWORD, ["://"], regex(r"""://[^\s:/@"']{0,64}:(?![$<{%*#\[])([^\s/"'`]{3,})@[\w\[$]""")),
     (
         "authorization header",
         ["Bearer ", "bearer ", "Basic ", "Token "],
@@ -71,9 +71,12 @@ _ASSIGNED = regex(
     r"""(?P<name>[\w.-]{0,40}+)(?P<close>\\?["']?\]?)"""
     r"""(?:(?:\??:[ ]?[\w.&'\[\]<>| ]{1,40}?|[ ](?:string|\[\]byte))(?=[ ]=[ ]))?"""  # a declared type
     r"""(?P<sign>[ \t]{0,40}+(?::=|=>|[=!]==?|\?=|\|\|=?|\?\?=?|or\b|:-|[:=,(>])[ \t]{0,40}+)"""
-    r"""(?:(?:[bru]|\[\]byte\(|\{)?(?P<quote>\"{3}|'{3}|\\?["'`])(?P<quoted>(?:\\.|[^\n\\]){1,4096}?)(?P=quote)"""
-    r"""|(?P<bare>[^\s"'`]{1,4096}+))"""
+    r"""(?:(?:[bru]|\[\]byte\(|\{)?(?P<quote>\"{3}|'{3}|\\?["'`])(?!(?P=quote))"""
+    r"""(?P<quoted>(?:\\.|[^\n\\])+?)(?P=quote)|(?P<bare>[^\s"'`]{1,120}+))"""
 )
+# An unquoted value is judged by its start, and then followed to its end.
+_BARE_VALUE = regex(r"""[^\s"'`]*""")
+_PARAMETER_VALUE = regex(r"""[^\s"'`&;<})]*""")
 _REFERENCE = regex(r"^[$%<@!*&~]\(?[A-Za-z_]+\)?[s>%]?$|^\$[A-Z_\d]+$|\$[{(]|\{[\w.{ ]*\}|#\{|\{[{%]|<%|^\.{0,2}/\w+/")
 _EXPRESSION = regex(r"^[-!&*@:$]{0,2}[A-Za-z_]\w*+(?:[?!]?\.[A-Za-z_]|::|[(\[{<])|^[(\[{</|>=\\]|[,;:({]$")
 _PLAIN_WORDS = vocabulary(
@@ -143,7 +146,8 @@ def _credential(lead: str, name: str, match: re.Match[str]) -> Secret | None:
     group = "quoted" if match["quoted"] else "bare"
     value, sign = match[group], match["sign"].strip()
     is_parameter = sign == match["sign"] == "=" and (lead[-1:] in ("?", "&", ";") or name.startswith("--"))
-    if group == "bare" and (is_parameter or sign in (">", ":-")):
+    is_delimited = group == "bare" and (is_parameter or sign in (">", ":-"))
+    if is_delimited:
         value = re.split(r"[&;<})]", value, maxsplit=1)[0]
     if len(value) < 4 or value.startswith(MASK) or not _assigns(lead, name, sign, match):
         return None
@@ -155,17 +159,24 @@ def _credential(lead: str, name: str, match: re.Match[str]) -> Secret | None:
     elif group == "quoted":
         is_secret = not _is_prose(name, value)
     else:
-        is_secret = is_parameter or sign in (">", ":-") or _is_bare_literal(lead, name, value, match)
-    return Secret(CREDENTIAL, match.start(group), match.start(group) + len(value), name) if is_secret else None
+        is_secret = is_delimited or _is_bare_literal(lead, name, value, match)
+    if not is_secret:
+        return None
+    start, end = match.span(group)
+    if group == "bare" and (whole := (_PARAMETER_VALUE if is_delimited else _BARE_VALUE).match(match.string, start)):
+        end = whole.end()
+    return Secret(CREDENTIAL, start, end, name)
 
 
 def _assigns(lead: str, name: str, sign: str, match: re.Match[str]) -> bool:
     if sign == ">":  # <password>…</password>
-        return lead.endswith("<")
+        return lead.endswith("<") and match["sign"] == ">" and match.string[match.start("sign") + 1] not in "(>,"
     if sign == ":-":  # ${PASSWORD:-…}
         return lead.endswith("${")
     if not match["quoted"]:
         return sign in ("=", ":", "?=")
+    if lead.endswith("/") and match["close"]:  # a route, such as "/reset_password"
+        return False
     if sign == ",":  # getenv("SECRET", "…")
         return bool(match["close"]) and lead[-2:-1] == "(" and name.isupper()
     if sign == "(":  # setPassword("…")

@@ -39,15 +39,15 @@ _FAILURE = regex(r"\b(?:raise|throw|abort|false|False|4\d\d)\b|[Ee]rr|NotFound|B
 _SUBJECTS = {
     "security/csrf": regex(r"\b(csrf|xsrf|forgery)\b"),
     "security/redirect": regex(
-        r"\b(safe|valid|local|allowed)( \w+)? redirect|is same site|is safe url|allowed host and"
+        r"\b(safe|valid|local|allow\w*)( \w+)? redirect|is same site|is safe url|allowed host and"
     ),
     "security/ssrf": regex(
         r"\b(is (private|loopback|link local|internal ip)|private (ip|address|network)|ssrf|blocked (host|local))\b"
         r"|\b(url|uri)\b.*\b(host|hostname|scheme|protocol)\b|\ballowed (host|domain|origin|scheme|protocol)"
     ),
     "security/path_traversal": regex(
-        r"\btraversal|\bdotdot\b|\b(realpath|commonpath|is relative to|filepath is local|is symlink|malicious path)\b"
-        r"|\b(has prefix|starts ?with)\b.*\b(root|dir|folder|base)\b"
+        r"\b(traversal|dotdot|realpath|commonpath|path parents|is relative to|filepath is local|is symlink)\b"
+        r"|malicious path|\b(has prefix|starts ?with)\b.*\b(root|dir|folder|base)\b"
     ),
     "security/auth": regex(r"\b(signature|hmac|(check|verify|compare) (password|token|otp)|is (expired|revoked))\b"),
     "security/other": regex(
@@ -59,8 +59,11 @@ _OWNER_TEST = regex(
     r"(?:!==? ?(?!nil|null|undefined|0)\w|\.equals)"
 )
 _PRESENCE = regex(r"\b[\w.]{1,80} (?:[=!]==?|is|is not) (?:undefined|null|nil|None)\b")
-_APPROVAL = regex(r"(?:user |url )?(?:is|has|can|valid|verify|check)\b")
+_APPROVAL = regex(r"(?:user |url )?(?:is|has|can|valid|verify|check|safe|allow)\b")
 _THE_CALLER = ("(request.user)", "(self.request.user)", "(req.user)", "(current_user)")
+_APPROVER = regex(r"(?:(?:is|are) )?(?:valid|safe|allowed|trusted|same|local|can|may|has|verify|authori[sz]ed)\b")
+_RISKY_INPUT = {"redirect": "redirect", "origin": "csrf", "url": "ssrf", "host": "ssrf", "path": "path_traversal"}
+_ATTACK = regex(r"(?i)(traversal|illegal (?:file )?path)|(ssrf|private (?:ip|address|network))|injection|malicious")
 _DECLARATIONS = ("before_action", "before_filter", "prepend_before_action", "protect_from_forgery")
 
 
@@ -136,9 +139,7 @@ def _tests(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
             elif test.text().startswith("err "):
                 kind = None
             else:
-                kind = kind_of_guard(test.text()) if _FAILURE.search(body) or is_denial(node) else None
-                is_owner_test = _OWNER_TEST.search(test.text()[:600]) and _FAILURE.search(body)
-                kind = kind or ("security/auth" if is_denial(node) or is_owner_test else None)
+                kind = _kind_of_refusal(code, node, test.text()[:600], body)
             if kind:
                 yield node, test, kind
                 continue
@@ -148,6 +149,32 @@ def _tests(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
         approving = (call for call in checks if _APPROVAL.match(" ".join(name_words(call.name))))
         if approval := next((call for call in approving if kind_of_guard(call.name)), None):
             yield node, approval.node, kind_of_guard(approval.name) or ""
+
+
+def _kind_of_refusal(code: Code, node: SgNode, test: str, body: str) -> str | None:
+    """By its test, by what it answers, or by the function that it answers for."""
+    if is_denial(node):
+        return kind_of_guard(test) or "security/auth"
+    if not _FAILURE.search(body):
+        return None
+    if _OWNER_TEST.search(test) and "Validation" not in body:
+        return "security/auth"
+    if kind := kind_of_guard(test):
+        return kind
+    if "if " not in body and (attack := _ATTACK.search(body)):
+        return "security/path_traversal" if attack[1] else "security/ssrf" if attack[2] else "security/other"
+    says_no = body.strip("{}; \t\n").lower() in ("return false", "return false, nil")
+    function = code.document.function_around(node) if says_no and _PRESENCE.sub("", test).strip("()!| ") else None
+    return kind_of_approver(function.name) if function else None
+
+
+def kind_of_approver(name: str) -> str | None:
+    """What a function such as `is_safe_url` or `canEdit` protects against."""
+    words = name_words(name)
+    if not _APPROVER.match(" ".join(words)):
+        return None
+    risk = next((f"security/{kind}" for word, kind in _RISKY_INPUT.items() if word in words), None)
+    return kind_of_guard(name) or (risk if words[0] not in ("has", "can") else None)
 
 
 def _kind_of_call(name: str, *, takes_user: bool = False) -> str | None:

@@ -24,9 +24,10 @@ _ESCAPERS = {
         r"\b(redact|scrub|obfuscate|censor|anonymi[sz]e)|^mask\b"
         r"|(strip|hide|omit|remove|filter) (secret|password|credential|sensitive|token)"
     ),
+    "security/crypto": regex(r"^(hash|encrypt) (password|token|secret)|^(make password|generate password hash)$"),
     "security/xss": regex(
         r"\b(escape|escaped|escapejs|sanitiz\w+|sanitis\w+|purify|bleach|xss)\b|^(h|esc)$|strip ?(tags|html)"
-        r"|clean html|^clean$|html (encode|clean)|encode (for )?html|^format html|^safe (url|href|link)$"
+        r"|clean html|^clean$|html (utils? )?(encode|clean)|encode (for )?html|^format html|^safe (url|href|link)$"
     ),
 }
 _MARKUP = vocabulary(
@@ -40,8 +41,8 @@ _ACCESS = regex(
     r"|\b(requires?|req|ensure|check|verify|assert|must|has|is|only|validate)( be| any| site| repo| org| valid)?"
     r" (login|logged in|signed in|sign in|admin|staff|owner|ownership|roles?|access|member|signature|scopes?)\b"
     r"|\b(can|cannot|may) (read|write|view|edit|update|delete|manage|access|admin|create|modify|change|publish)\b"
-    r"|^(can|cannot|use guards|roles|roles allowed|user passes test|require user|rate ?limit\w*|throttle|helmet)$"
-    r"|\b(rate limiter|allowed to|owned by|access check|is logged|is signed)\b"
+    r"|^(can|cannot|use guards|roles|roles allowed|user passes test|require user|throttle|helmet)$"
+    r"|\b(rate ?limit\w*|allowed to|owned by|access check|is logged|is signed)\b"
 )
 
 

@@ -9,6 +9,8 @@ from prparty.domain.patterns import regex
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.languages import CODE, is_test_path, language_of
 
+# Judging a removal reads the whole file, so only this many in a file are judged. Three are shown.
+MAX_REMOVALS = 100
 NAME = regex(r"[A-Za-z_]\w*")
 
 

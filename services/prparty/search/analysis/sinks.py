@@ -96,8 +96,8 @@ _PROPERTIES: dict[str, Danger] = {"innerHTML": "html", "outerHTML": "html", "__h
 _STARTS_SHELL = regex(r"""["'](?:/\w+/)?(?:sh|bash|zsh|cmd|powershell)["'],\s*["'][-/]c""")
 _OWN_PATH = regex(r"""^(?:new )?(?:URL|urljoin)\(["'`]/\w|originalUrl|nextUrl(?!\.search)|URL\.Path|(?i:refer)""")
 _TOOLING = regex(
-    r"(?i)(^|/)(migrat\w+|seeds?|scripts?|tools?|bin|build|tasks|alembic|fixtures|examples?|bench\w*|\.github)/"
-    r"|(^|/)(setup|\w*file|[\w.]+\.config)\.\w+$|\.rake$"
+    r"(?i)(^|/)(migrat\w+|seeds?|scripts?|tools?|bin|build|alembic|fixtures|examples?|bench\w*|\.github)/"
+    r"|(^|/)(setup|(gulp|grunt|nox|fab|mage)file|[\w.]+\.config)\.\w+$|\.rake$"
 )
 
 
@@ -132,7 +132,8 @@ def chosen_hosts(code: Code, danger: Danger) -> Iterator[Flow]:
         for value in flow.values(found.sink.value) or [found.sink.value]:
             for before, hole in holes(flow.spelled_out(value)):
                 is_at_host = before in ("", "//", "http://", "https://")
-                if is_at_host and flow.origin(hole).trust == Trust.UNTRUSTED and not _OWN_PATH.search(hole.text()):
+                is_own = _OWN_PATH.search(hole.text()) or found.source.endswith(("location.search`", "location.hash`"))
+                if is_at_host and not is_own and flow.origin(hole).trust == Trust.UNTRUSTED:
                     yield found
 
 

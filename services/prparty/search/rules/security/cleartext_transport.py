@@ -27,7 +27,8 @@ def check(file: FileChange) -> Iterator[Hit]:
             continue
         secure = f"{address[1]}s://{address[2]}"
         is_value = line[: address.start()].endswith(("'", '"', "`")) and "placeholder" not in line
-        if secure in old or _LOADS_CODE.search(line) or (is_value and _CARRIES_SECRETS.search(line)):
+        is_downgrade = secure + line[address.end() : address.end() + 20] in old
+        if is_downgrade or _LOADS_CODE.search(line) or (is_value and _CARRIES_SECRETS.search(line)):
             yield Hit(
                 number,
                 title=f"`{address[2]}` is reached without encryption",

@@ -5,7 +5,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.protections import escapes_against
-from prparty.search.analysis.removals import called_names, is_newly_used
+from prparty.search.analysis.removals import MAX_REMOVALS, called_names, is_newly_used
 from prparty.search.analysis.sinks import quoted
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
@@ -20,6 +20,7 @@ _HARM = {
     "change the meaning of the text that it goes into.",
     "security/path_traversal": "With `../` in it, a path built from it now leaves its folder.",
     "security/exposure": "Whatever sensitive data it holds now goes out in full.",
+    "security/crypto": "It is now kept in the clear, so whoever reads the store can use it.",
 }
 # These escape, or bind, whatever they are given.
 _SAFE_PLACES = regex(
@@ -39,14 +40,15 @@ def check(file: FileChange) -> Iterator[Hit]:
     remaining = _escapes(file.after)
     lost = Counter(kind for _, kind in _escapes(file.before)) - Counter(kind for _, kind in remaining)
     places = _places(file.after)
-    protected = {node for call, _ in remaining for node in (call.receiver, *call.arguments)}
-    for call, kind in removed:
+    protected = {call.node for call, _ in remaining}
+    for call, kind in removed[:MAX_REMOVALS]:
         value = _escaped_value(call)
         if not lost[kind] or value is None or is_newly_used(file, call.name):
             continue
         line = file.before.line_map.follow(first_line(call.node))
         nearby = [node for node in places.get(value.text(), [])[:200] if abs(first_line(node) - line) <= _LINES_AROUND]
-        if protected.isdisjoint(nearby) and (bare := _now_bare(file, call, value, nearby)):
+        nearby = [node for node in nearby if protected.isdisjoint(node.ancestors())]
+        if bare := _now_bare(file, call, value, nearby):
             yield Hit(
                 bare,
                 title=f"{quoted(value)} no longer passes through `{call.name}`",
@@ -59,9 +61,8 @@ def check(file: FileChange) -> Iterator[Hit]:
 def _escapes(code: Code) -> list[tuple[Call, str]]:
     found = []
     for call in code.calls:
-        qualified = " ".join(call.chain[-2:]) if call.name in ("Base", "Clean", "clean") else call.name
-        is_formatting = call.name.startswith("format_html")  # raw-html judges what takes its place
-        if not is_formatting and (kind := escapes_against(qualified) or _escapes_by_hand(call)):
+        qualified = " ".join(call.chain[-2:]) if call.name in ("Base", "Clean", "clean", "encode") else call.name
+        if kind := escapes_against(qualified) or _escapes_by_hand(call):
             found.append((call, kind))
     return found
 
@@ -75,7 +76,8 @@ def _escapes_by_hand(call: Call) -> str | None:
 def _escaped_value(call: Call) -> SgNode | None:
     if _escapes_by_hand(call) and len(call.arguments) == 2:
         return call.receiver
-    return call.arguments[0] if call.arguments else call.receiver
+    arguments = call.arguments[1:] if call.name == "format_html" else call.arguments
+    return arguments[0] if arguments else call.receiver
 
 
 def _places(code: Code) -> dict[str, list[SgNode]]:

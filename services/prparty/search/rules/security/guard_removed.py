@@ -1,10 +1,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from prparty.domain.secret_names import vocabulary
+from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.guards import Guard, guards, kind_of_guard, place_of, refusal, route_of
 from prparty.search.analysis.protections import controls_access, is_validator
-from prparty.search.analysis.removals import NAME, added_names, called_names, is_newly_used
+from prparty.search.analysis.removals import MAX_REMOVALS, NAME, added_names, called_names, is_newly_used
 from prparty.search.analysis.sinks import quoted
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
@@ -36,14 +36,16 @@ def check(file: FileChange) -> Iterator[Hit]:
         balance[guard.place] += 1
     for guard in before:
         balance[guard.place] -= 1
-    # A guard that appears on a class, a router or a helper may be this one in a new place.
-    if any(gain > 0 for gain in balance.values()):
+    # A guard that appears on the router, the class or another of its methods may be this one in a new place.
+    gainers = {place.partition(".")[0] for place, gain in balance.items() if gain > 0}
+    if "" in gainers:
         return
+    removed = [guard for guard in removed if guard.place.partition(".")[0] not in gainers]
     kept = {(guard.place, guard.test.text()) for guard in after}
     places, new_checks = _places(file.after), _new_checks(file)
-    for guard in removed:
-        is_lost = balance[guard.place] < 0 and (guard.place, guard.test.text()) not in kept
-        if is_lost and guard.place in places and guard.place not in new_checks and _leaves_a_hole(file, guard):
+    lost = [guard for guard in removed if balance[guard.place] < 0 and (guard.place, guard.test.text()) not in kept]
+    for guard in [guard for guard in lost if guard.place in places and guard.place not in new_checks][:MAX_REMOVALS]:
+        if _leaves_a_hole(file, guard):
             where = f" from `{guard.place}`" if guard.place else ""
             yield Hit(
                 _anchor(file, guard),
@@ -78,7 +80,7 @@ def _leaves_a_hole(file: FileChange, guard: Guard) -> bool:
         return False
     body = field(guard.node, "consequence", "body")
     if body is None:
-        return True
+        return not _is_renamed(file, guard)
     if guard.test in (guard.node.field("condition"), guard.node.field("initializer")) and refusal(guard.node):
         # A refusal that stays, with an edited condition, is for guard-weakened to judge.
         outcome = body.text().strip("{} \t\n").partition("\n")[0]
@@ -88,6 +90,16 @@ def _leaves_a_hole(file: FileChange, guard: Guard) -> bool:
     # What ran only for those who were approved must still be there.
     work = text_of(next(iter(parts(body)), None)).partition("\n")[0]
     return file.source.after.count(work) >= file.source.before.count(work)
+
+
+def _is_renamed(file: FileChange, guard: Guard) -> bool:
+    """Whether a new name that resembles the guard's stands on its line."""
+    line = _anchor(file, guard)
+    if not file.after.line_map.is_changed(line):
+        return False
+    words = set(name_words(guard.test.text().partition("(")[0].rpartition(".")[2]))
+    names = NAME.findall(file.after.document.lines[line - 1][:300])
+    return any(len(words.intersection(name_words(name))) > 1 and name not in file.source.before for name in names)
 
 
 def _has_moved(file: FileChange, guard: Guard) -> bool:

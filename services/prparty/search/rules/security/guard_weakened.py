@@ -4,18 +4,15 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.domain.secret_names import name_words
 from prparty.search.analysis.conditions import Clause, alternatives
-from prparty.search.analysis.guards import guards, kind_of_guard, refusal
-from prparty.search.analysis.removals import NAME, added_names, is_newly_used
+from prparty.search.analysis.guards import guards, kind_of_approver, kind_of_guard, refusal
+from prparty.search.analysis.removals import MAX_REMOVALS, NAME, added_names, is_newly_used
 from prparty.search.analysis.sinks import quoted
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import field, first_line, parts, text_of
 
-_APPROVING = regex(r"^(?:(?:is|are) )?(?:valid|safe|allowed|trusted|same|local|can|may|has|verify|authori[sz]ed)\b")
-_RISKY_INPUT = {"redirect": "redirect", "origin": "csrf", "url": "ssrf", "host": "ssrf", "path": "path_traversal"}
 _PRESENCE = regex(r"^[\w@]+$|==(?:nil|null|undefined)$|isNone$")
 
 
@@ -31,7 +28,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         return
     old_ones = _decisions(file.before)
     new_ones = {first_line(new.node): new for new in _decisions(file.after, any_refusal=True)} if old_ones else {}
-    for old in old_ones:
+    for old in old_ones[:MAX_REMOVALS]:
         line = file.before.line_map.follow(first_line(old.node))
         for new in (new_ones[near] for near in range(line, line + 6) if near in new_ones):
             if new.outcome == old.outcome and (hit := _compare(file, old, new)):
@@ -51,20 +48,12 @@ def _decisions(code: Code, *, any_refusal: bool = False) -> list[_Decision]:
     for function in code.functions:
         last = parts(function.body)[-1:]
         last = parts(last[0])[-1:] if last and last[0].kind() == "statement_list" else last
-        if last and code.is_changed(last[0]) and (kind := _approves(function.name)):
+        if last and code.is_changed(last[0]) and (kind := kind_of_approver(function.name)):
             answer = last[0]
             while answer.kind() in (*code.grammar.returns, "expression_list") and parts(answer):
                 answer = parts(answer)[0]
             found.append(_Decision(answer, kind, "", alternatives(answer, code.grammar, holds=False)))
     return found
-
-
-def _approves(name: str) -> str | None:
-    words = name_words(name)
-    if not _APPROVING.search(" ".join(words)):
-        return None
-    risk = next((f"security/{kind}" for word, kind in _RISKY_INPUT.items() if word in words), None)
-    return kind_of_guard(name) or (risk if words[0] not in ("has", "can") else None)
 
 
 def _compare(file: FileChange, old: _Decision, new: _Decision) -> Hit | None:

@@ -1,11 +1,18 @@
 from collections.abc import Iterator
 
+from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
+from prparty.domain.secret_names import vocabulary
 from prparty.search.analysis.removals import lost_options
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE
 
+# The patterns are compiled only when the removed lines hold one of these.
+_HINTS = vocabulary(
+    "-security -options escape sanitize _html safe csrf hidden_tag authenticity write_only jsonignore select: ssrf "
+    "redirect defused doctype secure_proc entities reader readheader max_content maxfile bodylimit"
+)
 # What protects, the kind of fault without it, and the harm.
 _MEASURES = (
     (
@@ -29,6 +36,19 @@ _MEASURES = (
         "The field, which was kept back, now goes out with the rest.",
     ),
     (
+        regex(
+            r"\b(\w{0,20}(?:SSRF|ssrf|Ssrf)\w{0,20}(?=[(.])|[sS]afe_?(?:[fF]etch|[hH]ttp|HTTP|[rR]equest)\w{0,20}"
+            r"|allow_redirects(?==False)|CheckRedirect|maxRedirects(?=: 0))"
+        ),
+        "security/ssrf",
+        "The request can now reach internal addresses, directly or through a redirect.",
+    ),
+    (
+        regex(r"(defusedxml|disallow-doctype-decl|FEATURE_SECURE_PROCESSING|resolve_entities(?==False))"),
+        "security/injection",
+        "A crafted XML document can now read this machine's files or exhaust its memory.",
+    ),
+    (
         regex(r"\b(MaxBytesReader|LimitReader|ReadHeaderTimeout|MAX_CONTENT_LENGTH|maxFileSize|bodyLimit)\b"),
         "security/dos",
         "One huge or slow message can now use up the service's memory or connections.",
@@ -37,7 +57,8 @@ _MEASURES = (
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    for measure, kind, harm in _MEASURES if not file.is_deleted else ():
+    removed = "" if file.is_deleted else "\n".join(line for _, line in removed_lines(file.source)).lower()
+    for measure, kind, harm in _MEASURES if any(hint in removed for hint in _HINTS) else ():
         for line, name in lost_options(file.after, measure):
             fix = f"Restore `{name}`, unless another layer already does its job."
             yield Hit(line, f"The protection `{name}` was removed", harm, fix, kind=kind)
@@ -47,15 +68,12 @@ RULE = Rule(
     id="hardening-removed",
     kind="security/config",
     severity="medium",
-    about="""A small edit drops a security header, an escaping option, a form's CSRF token or a size limit.
+    about="""A small edit drops a security header, an escaping option, a form's CSRF token, a guarded HTTP client
+    or XML parser, or a size limit.
 
     It stays quiet when the measure moves elsewhere in the change, or goes along with the code that it protected.""",
     check=EachFile(check),
     languages=CODE | {"html"},
-    triggers=(
-        *("-Security", "-Options", "escape", "sanitize", "_html", "safe_links", "csrf", "hidden_tag", "authenticity"),
-        *("write_only", "JsonIgnore", "select: false", "Reader", "ReadHeader", "MAX_CONTENT", "maxFile", "bodyLimit"),
-    ),
     references=("CWE-693",),
     fires=(
         Example("pay.html", "<form method=post>\n</form>", before="<form method=post>\n{% csrf_token %}\n</form>"),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.guards import guards
+from prparty.search.analysis.removals import NAME
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE
@@ -24,9 +25,11 @@ _FILTERS = (
     regex(r"\b(?:current_|request\.)(user|account|team|organi[sz]ation)\.\w+\.(?:find|where|get|filter|all)"),
     regex(r"\b(policy_scope|accessible_by|restrict|visible_to|for_user|owned_by|viewable_by|editable_by)\("),
     regex(rf"\b(?:find|delete|get|exists)\w{{0,30}}By\w{{1,30}}And{_OWNER}", re.I),
+    regex(rf"\.(?:get|find|delete|remove)\w{{1,30}}\((?:[\w.]{{1,40}}, ){{0,3}}[\w.]{{0,20}}?{_OWNER}\.?id\b", re.I),
 )
 _QUERY = regex(
     r"(?i)\bwhere\b|\.objects\b|\.query\b|get_object_or_404|\.(?:find|filter|delete|update|destroy)\w*[(!]|\.all\b"
+    r"|\.(?:get|remove)\w{1,30}\([^()]{0,80}id\b"
 )
 _ACCESS_WORD = regex(r"(?i)auth|perm|polic|scope|access|visib")
 
@@ -93,7 +96,9 @@ def _unscoped_query(file: FileChange, first: int, last: int, owner: str) -> int 
     for hunk in hunks:
         removed = _lines(file.before, hunk.old_start, hunk.old_start + hunk.old_count - 1)
         around = "\n".join(_lines(file.after, max(first, hunk.new_start - 6), hunk.new_start))
-        if len(removed) <= 3 and _mentions("".join(removed), owner) and _QUERY.search(around):
+        added = _lines(file.after, hunk.new_start, hunk.new_start + hunk.new_count - 1)
+        is_deletion = len(removed) <= 3 and set(NAME.findall(" ".join(added))) <= set(NAME.findall(" ".join(removed)))
+        if is_deletion and _mentions("".join(removed), owner) and _QUERY.search(around):
             return hunk.new_start
     return None
 

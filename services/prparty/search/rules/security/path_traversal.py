@@ -6,7 +6,6 @@ from prparty.search.analysis.sinks import quoted, sinks, untrusted_flows
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import text_of
 
 # A root folder for `sendFile`, and the paths that upload middleware makes up itself.
 _CONFINED = regex(r"\broot\b *[:,}]|\bfiles?(?:\[\w+\]|\.\w+)?\.(?:path|filepath|tempFilePath|tempfile)\b")
@@ -35,7 +34,7 @@ def _extractions(code: Code) -> Iterator[Hit]:
         function = code.document.function_around(sink.node, named=True)
         values = (sink.node, *code.shared(DataFlow).values(sink.value))
         joined = next((value for value in values if _ENTRY_NAME.search(value.text())), None)
-        if joined and not _CONTAINMENT.search(text_of(function and function.node)):
+        if joined and function and not _CONTAINMENT.search(function.node.text()):
             yield Hit(
                 joined,
                 title="An archive entry's name chooses where it is written",

@@ -4,9 +4,9 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.data_flow import DataFlow, Trust
-from prparty.search.analysis.protections import sounds_like_markup
+from prparty.search.analysis.protections import cleans, sounds_like_markup
 from prparty.search.analysis.sinks import Sink, is_tooling, quoted, sinks
-from prparty.search.analysis.string_building import literal_text
+from prparty.search.analysis.string_building import holes, literal_text, outermost, pieces
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call
@@ -55,6 +55,8 @@ def _unescaped(code: Code, sink: Sink, is_markup: bool) -> SgNode | None:
     element = enclosing(sink.node, ("jsx_self_closing_element", "jsx_opening_element"))
     if element and text_of(element.field("name")).lower() in ("script", "style"):
         return None
+    if not is_markup and sink.name != "`format_html`" and (spliced := _spliced_into_markup(code, sink.value)):
+        return next((value for value in spliced if _could_be_text(code, value)), None)
     built = flow.spelled_out(sink.value)
     # On a server, marking a lone value as safe is how helpers hand back the markup that they built.
     is_built = is_markup or (len(built) > 1 and sink.name != "`format_html`")
@@ -65,10 +67,23 @@ def _unescaped(code: Code, sink: Sink, is_markup: bool) -> SgNode | None:
     ):
         return None
     function = code.document.function_around(sink.node, named=True)
-    if not is_built and ".text()" in text_of(function and function.node)[:5000]:  # a fragment that the server rendered
+    if not is_built and function and ".text()" in function.node.text():  # a fragment that the server rendered
         return None
     values = (piece for piece in built if not isinstance(piece, str))
     return next((value for value in values if _could_be_text(code, value)), None)
+
+
+def _spliced_into_markup(code: Code, value: SgNode) -> list[SgNode]:
+    """The values within HTML that is put together in steps, by `+=` or by joining a list."""
+    call = as_call(value, code.grammar)
+    if call and call.name != "join":
+        return []
+    steps = [value, *code.shared(DataFlow).values(value)]
+    strings = [string for step in steps for string in code.document.nodes(*code.grammar.strings, within=step)[:20]]
+    wholes = dict.fromkeys(outermost(string, code.grammar) for string in strings if _TAG.search(string.text()))
+    is_cleaned = any(cleans(step_call.name) for step in steps if (step_call := as_call(step, code.grammar)))
+    found = (hole for whole in wholes for _, hole in holes(pieces(whole, code.grammar)))
+    return [] if is_cleaned else [hole for hole in found if hole.text() != value.text()]
 
 
 def _could_be_text(code: Code, value: SgNode) -> bool:

@@ -19,7 +19,7 @@ _METHODS = tuple(
 _LOGGER = regex(r"(?i)log|^console$|^zap$")
 _REFERENCE = regex(r"[@\w.?]+(?:\[[\"':]?[\w-]+[\"']?\])?$")
 _NOT_THE_VALUE = vocabulary("has is use num max next page masked hashed redacted missing valid invalid cancellation")
-_ABOUT_CREDENTIALS = regex(r"(?i)auth|session|login|bearer|jwt|reset|api")
+_ABOUT_CREDENTIALS = regex(r"(?i)auth|session|login|bearer|jwt|reset|api|access|refresh|invit|verif|secret")
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -57,8 +57,8 @@ def _is_secret(text: str, context: str) -> bool:
         return False
     name = text.rpartition(".")[2].rpartition("[")[2]
     words = name_words(name)
-    if words == ("token",):  # parsers have them too
-        return _ABOUT_CREDENTIALS.search(context) is not None
+    if words[-1:] == ("token",) and not _ABOUT_CREDENTIALS.search(context):  # parsers and pagers have them too
+        return False
     is_header = words in (("authorization",), ("cookie",)) and "header" in text.lower()
     return is_header or (names_secret(name) and words != ("pass",) and _NOT_THE_VALUE.isdisjoint(words))
 

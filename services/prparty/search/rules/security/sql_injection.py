@@ -25,6 +25,7 @@ _FRAGMENT = regex(
 )
 _IN_QUOTES = regex(r"(?:[=<>(,]|like|interval)\s*\\?'[%\w ]{0,20}$", re.I)
 _AS_VALUE = regex(r"(?:[\w\")]\s*(?:[=<>]|!=|<>|[<>]=)|\blike|\bin\s*\(|\b(?:order by|limit|offset))\s*$", re.I)
+_PLACEHOLDERS = (" ?", "?", " :", *(f"{space}${digit}" for space in ("", " ") for digit in "123456789"))
 _ORDERING = regex(r"(?i)sort|order|direction")
 _OWN_SQL = regex(r"(?i)placeholder|clause|sql|table|schema|quer(y|ies)\w|condition|\bmarks?\b|bind")
 _MESSAGES = regex(r"(?i)error|exception|log|print|warn|debug|info|fatal")
@@ -102,9 +103,20 @@ def _is_unbound(code: Code, before: str, value: SgNode, trust: Trust) -> bool:
     name = text_of(value)[:200]
     if trust == Trust.SAFE or _OWN_SQL.search(name) or is_tooling(code.path):
         return False
+    if _was_bound(code, before):
+        return True
     if _IN_QUOTES.search(before) and before.count("'") % 2:
         return trust == Trust.ARGUMENT or not ("(" in name or name.startswith(("self.", "this.")))
     return trust == Trust.ARGUMENT and bool(_AS_VALUE.search(before) or _ORDERING.search(name))
+
+
+def _was_bound(code: Code, before: str) -> bool:
+    """Whether the change takes a placeholder out of this very place."""
+    lead = before.rpartition("\0")[2].rstrip("' ")[-16:]
+    if code is not code.file.after or not _AS_VALUE.search(lead):
+        return False
+    source = code.file.source
+    return any(lead + mark in source.before and lead + mark not in source.after for mark in _PLACEHOLDERS)
 
 
 def _from_request(value: SgNode, source: SgNode) -> Hit:

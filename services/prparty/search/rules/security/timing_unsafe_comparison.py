@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from prparty.domain.changes import removed_lines
+from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret, vocabulary
 from prparty.search.analysis.data_flow import DataFlow, Trust
@@ -11,6 +11,7 @@ from prparty.search.analysis.sinks import quoted
 from prparty.search.analysis.string_building import BINARY
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
+from prparty.syntax.calls import as_call
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import parts
 
@@ -21,8 +22,9 @@ _REMEDIES = {
     "ruby": "ActiveSupport::SecurityUtils.secure_compare",
 }
 _CONSTANT_TIME = regex(
-    r"(?i)constant_?time|compare_digest|timingSafe|(?:secure|safe)_?(?:compare|eq)|hmac\.Equal|isEqual"
+    r"(?i)constant_?time|compare_digest|timingSafe|(?:secure|safe)_?(?:compare|eq)|hmac\.Equal|Digest\.isEqual"
 )
+_HINTS = ("secret", "pass", "token", "key", "srf", "hmac", "otp", "credential")
 _PROOFS = vocabulary("csrf xsrf hmac otp totp")
 _CHECKING = regex(r"(?i)auth|verif|valid|check|login|sign_?in|middleware|webhook|clean_|allowed|guard|hmac")
 # Two things that the same person typed, and the tokens of parsers and paging.
@@ -38,13 +40,18 @@ def check(code: Code) -> Iterator[Hit]:
         return
     flow = code.shared(DataFlow)
     was_safe = _names_compared_safely(code)
+    lowered = code.text.lower()
+    if not was_safe and not any(hint in lowered for hint in _HINTS):
+        return
     for node, sides in _comparisons(code):
         texts = [side.text()[:200] for side in sides]
         if any(_NOT_A_PROOF.search(text) for text in texts) or not all(_is_variable(code, side) for side in sides):
             continue
         is_regression = was_safe and all(was_safe.issuperset(NAME.findall(text)[-1:]) for text in texts)
         secret = next((side for side in sides if _holds_secret(code, side)), None)
-        if not (secret or is_regression):
+        # In Python, a comparison given to a call is how a query's filter is written.
+        is_filter = code.language == "python" and (node.parent() or node).kind() == "argument_list"
+        if is_filter or not (secret or is_regression):
             continue
         function = code.document.function_around(node, named=True)
         is_check = _CHECKING.search(function.name if function else "") or _CHECKING.search(code.path)
@@ -71,11 +78,10 @@ def _comparisons(code: Code) -> Iterator[tuple[SgNode, list[SgNode]]]:
 
 def _names_compared_safely(code: Code) -> set[str]:
     """The names on the constant-time comparisons that the change removes."""
-    if code is not code.file.after or len(_CONSTANT_TIME.findall(code.file.source.before)) <= len(
-        _CONSTANT_TIME.findall(code.file.source.after)
-    ):
+    source = code.file.source
+    lines = [line for _, line in removed_lines(source) if _CONSTANT_TIME.search(line)]
+    if code is not code.file.after or not lines or any(_CONSTANT_TIME.search(line) for _, line in added_lines(source)):
         return set()
-    lines = (line for _, line in removed_lines(code.file.source) if _CONSTANT_TIME.search(line))
     return {name for line in lines for name in NAME.findall(line)}
 
 
@@ -85,11 +91,14 @@ def _is_variable(code: Code, side: SgNode) -> bool:
 
 
 def _holds_secret(code: Code, side: SgNode) -> bool:
-    names = [name for name in NAME.findall(side.text()[:200]) if name not in ("encode", "strip", "trim", "String")]
+    call = as_call(side, code.grammar)
+    is_computed = call and call.name not in ("get", "Get", "getenv", "Getenv", "header", "FormValue", "str", "String")
+    written = call.callee if call and is_computed else side.text()
+    names = [name for name in NAME.findall(written[:200]) if name not in ("encode", "strip", "trim", "String")]
     name = names[-1] if names else ""
     words = name_words(name)
     if words[-1:] in (("signature",), ("sig",), ("digest",), ("hexdigest",), ("mac",)):
-        return "hmac" in code.text.lower()
+        return any(word in code.text for word in ("hmac", "Hmac", "HMAC"))
     return names_secret(name) or not _PROOFS.isdisjoint(words[-1:])
 
 

@@ -39,6 +39,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     gone = [output for output in old if output not in kept]
     was_escaped = {name for output in gone if not _is_raw(output, file.path) for name in _values(output)}
     escaper_of = {name: escaper for output in gone for escaper in _escapers(output) for name in _values(output)}
+    lost_sanitised = any(_is_raw(output, file.path) and _escapers(output) and not _values(output) for output in gone)
     for number, output in new:
         values = _values(output)
         if _escapers(output):
@@ -49,7 +50,7 @@ def check(file: FileChange) -> Iterator[Hit]:
             # The template's own escaping does for HTML, but not for scripts or addresses.
             if _is_raw(output, file.path) or escaper_of[lost] not in ("escape", "e", "h", "force_escape"):
                 yield _hit(number, f"`{lost}` no longer passes through `{escaper_of[lost]}`", lost)
-        elif _is_raw(output, file.path) and (value := _exposed(values, was_escaped)):
+        elif _is_raw(output, file.path) and (value := _exposed(values, set(values) if lost_sanitised else was_escaped)):
             yield _hit(number, f"`{value}` is rendered without escaping", value)
 
 
@@ -64,7 +65,7 @@ def _names(output: str) -> list[str]:
 def _escapers(output: str) -> list[str]:
     short = ("e", "j", "tojson", "json_script", "js", "urlquery", "urlize")
     names = _names(output)
-    return [name for name in names if name in short or escapes_against(name.rpartition(".")[2])]
+    return [name for name in names if name in short or name[:5] == "clean" or escapes_against(name.rpartition(".")[2])]
 
 
 def _values(output: str) -> tuple[str, ...]:

@@ -6,7 +6,9 @@ from prparty.search.engine.subjects import Code
 
 _TRIGGER = regex(r"(?m)^[^#\n]{0,80}\bpull_request_target\b")
 _THEIR_CODE = regex(r"^\s*ref:.{0,200}(?:pull_request\.head\.(?:sha|ref)|github\.head_ref|refs/pull/)|gh pr checkout")
-_RUNS_IT = regex(r"\b(?:npm|pnpm|yarn|bun|make|pip|pytest|tox|go|mvn|gradle|bundle|cargo|docker) |uses: \./| \./\w")
+_RUNS_IT = regex(
+    r"(?:^|run:|&&)\s*+(?:(?:npm|pnpm|yarn|bun|make|pip|pytest|tox|go|mvn|bundle|cargo)\b(?!:)|\./\w)|uses: \./"
+)
 _APPROVAL = regex(r"environment:|head\.repo\.full_name ==|labels?\.|author_association")
 
 
