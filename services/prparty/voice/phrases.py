@@ -25,7 +25,7 @@ _AEGIS = Phrases(
         "security/rce": "Whoever can put code on our server holds the keep",
         "security/xss": "A script smuggled into the page acts with the visitor's own seal",
         "security/auth": "A gate that asks no one's name is a hole in the wall",
-        "security/secrets": "A key left in the repository belongs to everyone who clones it",
+        "security/secrets": "A key left lying about belongs to whoever passes",
         "security/path_traversal": "Two dots and a slash will tunnel under any wall",
         "security/ssrf": "The enemy need not enter if our own messenger runs his errands",
         "security/redirect": "Our banner must not lead travellers into an ambush",
@@ -45,7 +45,7 @@ _SCHEMA = Phrases(
     asides={
         "db/n+1": "N rows, N round trips",
         "db/transaction": "All of it commits, or none should",
-        "db/migration": "Production has rows, and traffic",
+        "db/migration": "Migrations meet real data",
         "db/data_loss": "Lost rows stay lost",
         "db/query": "The database does as asked, not as meant",
         "security/injection": "Values are parameters, never query text",
@@ -105,7 +105,7 @@ _ECHO = Phrases(
     asides={
         "tests/coverage": "What if it breaks next week, and what if every test stays green",
         "tests/edge_cases": "What if the input is wrong, what if it is missing, what if the call fails halfway",
-        "tests/flaky": "What if the machine is slow today, and what if we all learn to press retry",
+        "tests/flaky": "What if it passes today and fails tomorrow, and what if we all learn to press retry",
         "tests/ineffective": "What if the code were wrong, and what if the suite passed all the same",
         "correctness/logic": "What if this runs exactly as written, and not as meant",
         "correctness/error_handling": "What if it fails, and what if nobody ever hears of it",
@@ -119,7 +119,7 @@ _ECHO = Phrases(
     },
     endings=(
         "Give me peace: {remedy}.",
-        "I will stop asking when you do this: {remedy}.",
+        "To end my questions, {remedy}.",
         "For your penance, {remedy}.",
     ),
 )
@@ -132,7 +132,7 @@ _CODEX = Phrases(
     ),
     asides={
         "docs/missing": "Convention holds that what others must use is written down",
-        "docs/outdated": "Convention holds that the text changes in the same commit as the code",
+        "docs/outdated": "Convention holds that the text and the code tell one story",
         "docs/link": "Convention holds that a reference leads where it says",
         "ux/copy": "Convention holds that documentation is proofread, for it will be quoted",
         "": "Convention holds that a reader may trust the page",
