@@ -11,15 +11,14 @@ from google.protobuf.message import DecodeError, Message
 from prparty.domain.secrets import mask
 from prparty.domain.words import word
 from prparty.gateway.memory import AnswerMemory
-from prparty.gateway.slots import ModelSlots
+from prparty.gateway.models import Models
 from prparty.llm.failures import BAD_ANSWER, BUDGET, BUSY, TIMEOUT, UNUSABLE, timed_out
 from prparty.llm.prompts import prompt_version
-from prparty.llm.settings import Budget, ModelSettings, main_model, voice_model
+from prparty.llm.settings import ModelSettings
 from prparty.llm.tokens import estimate_request
 from prparty.llm.usage import add_usage
 from prparty.runtime.errors import DeadlineExceeded, PrPartyError
 from prparty.runtime.observer import observer
-from prparty.runtime.settings import load
 from prparty.v1.stage_pb2 import Stage
 from prparty.v1.usage_pb2 import ModelFailure, Usage
 
@@ -45,25 +44,9 @@ Response = TypeVar("Response", bound=ModelResponse)
 Call = Callable[[Stage.ValueType, Callable[[Any], Awaitable[Any]], Any], Awaitable[Any]]
 
 
-class Models:
-    """The configured models, with the slots that all runs share."""
-
-    def __init__(self, deadline: float) -> None:
-        self.main, self.voice = main_model(), voice_model()
-        self.token_budget = load(Budget).token_budget
-        self.slots = {
-            model.model_url: ModelSlots(model.model_concurrency, deadline) for model in (self.voice, self.main) if model
-        }
-
-    def for_stage(self, stage: Stage.ValueType) -> ModelSettings:
-        model = self.voice if stage == Stage.STAGE_VOICE else self.main
-        assert model is not None, "callers check that a model is set"
-        return model
-
-
 class ModelCalls:
-    def __init__(self, models: Models, memory: AnswerMemory | None, call: Call) -> None:
-        self.usage = Usage()
+    def __init__(self, models: Models, memory: AnswerMemory | None, call: Call, usage: Usage) -> None:
+        self._usage = usage
         self._models, self._memory, self._call = models, memory, call
         self._reserved = 0  # tokens, for the calls in flight
         self._outages = {url: slots.outages for url, slots in models.slots.items()}
@@ -125,7 +108,7 @@ class ModelCalls:
         if self._models.slots[model.model_url].outages > self._outages[model.model_url]:
             return ModelFailure(cause=TIMEOUT, reason=str(timed_out(model)))
         budget = self._models.token_budget
-        if self.usage.input_tokens + self.usage.output_tokens + self._reserved + expected > budget:
+        if self._usage.input_tokens + self._usage.output_tokens + self._reserved + expected > budget:
             reason = f"the budget of {budget:,} tokens does not cover this; raise PRPARTY_TOKEN_BUDGET"
             return ModelFailure(cause=BUDGET, reason=reason)
         return self._unusable.get(model)
@@ -152,8 +135,8 @@ class ModelCalls:
         return response
 
     def _count(self, stage: Stage.ValueType, usage: Usage) -> None:
-        add_usage(self.usage, usage)
-        add_usage(self.usage.stages[word(Stage, stage)], usage)
+        add_usage(self._usage, usage)
+        add_usage(self._usage.stages[word(Stage, stage)], usage)
 
     async def recall(self, stage: Stage.ValueType, identity: bytes) -> bytes | None:
         if self._memory is None:

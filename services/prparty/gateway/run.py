@@ -9,7 +9,7 @@ from typing import TypeVar
 from prparty.domain.secrets import mask
 from prparty.domain.words import word
 from prparty.gateway.memory import AnswerMemory
-from prparty.gateway.model_calls import ModelCalls, Models
+from prparty.gateway.models import Models
 from prparty.gateway.services import Services
 from prparty.runtime.deadlines import deadline_in, time_left
 from prparty.runtime.errors import DeadlineExceeded, PrPartyError
@@ -17,6 +17,7 @@ from prparty.runtime.observer import observer
 from prparty.runtime.settings import Settings
 from prparty.v1.event_pb2 import Event
 from prparty.v1.stage_pb2 import Gap, Stage
+from prparty.v1.usage_pb2 import Usage
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
@@ -36,8 +37,12 @@ class Run:
     ) -> None:
         self.id, self.services, self.settings, self.models = run_id, services, settings, models
         self.gaps: list[Gap] = []
-        self.model_calls = ModelCalls(models, memory, self.call)
-        self.ask_model, self.usage = self.model_calls.ask, self.model_calls.usage
+        self.usage = Usage()
+        if models.slots:
+            from prparty.gateway.model_calls import ModelCalls  # a run with no model starts sooner without it
+
+            self.model_calls = ModelCalls(models, memory, self.call, self.usage)
+            self.ask_model = self.model_calls.ask
         self._send = send
         self._sequence = 0
 

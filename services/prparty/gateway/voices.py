@@ -4,10 +4,10 @@ import asyncio
 
 from prparty.domain.party import Member
 from prparty.gateway.run import Run
-from prparty.llm.failures import TIMEOUT
 from prparty.runtime.errors import PrPartyError
 from prparty.v1.finding_pb2 import Finding
 from prparty.v1.stage_pb2 import Stage
+from prparty.v1.usage_pb2 import FailureCause
 from prparty.v1.voice_pb2 import SpeakRequest, SpeakResponse
 
 _VOICE = Stage.STAGE_VOICE
@@ -38,7 +38,7 @@ async def _from_model(run: Run, member: Member, findings: list[Finding]) -> dict
         return lines
     request = SpeakRequest(character_id=member.id, findings=new, use_model=True)
     response = await calls.ask_afresh(_VOICE, run.services.voice.speak, request, SpeakResponse)
-    if response.failure.cause == TIMEOUT:
+    if response.failure.cause == FailureCause.FAILURE_CAUSE_TIMEOUT:
         return None
     for finding in new:
         if not response.failure.cause and finding.id in response.lines:
