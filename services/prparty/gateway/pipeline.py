@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
 
 from prparty.gateway.memory import AnswerMemory
-from prparty.gateway.model_calls import Models
+from prparty.gateway.models import Models
 from prparty.gateway.review import review
 from prparty.gateway.run import Run
 from prparty.gateway.services import Services

@@ -6,7 +6,6 @@ from prparty.domain.changes import added_count, diff_excerpt, near_hunks, readab
 from prparty.domain.findings import worst_first
 from prparty.gateway.files import added_ignores, report_files
 from prparty.gateway.gather import gather
-from prparty.gateway.model_pass import ModelPass
 from prparty.gateway.rule_pass import find_by_rules
 from prparty.gateway.run import Run, Stopwatch
 from prparty.gateway.turns import take_turns
@@ -75,16 +74,27 @@ async def _find(
     """The rules and the model work side by side, and the rules' findings are sent first."""
     watch = Stopwatch()
     by_rules: asyncio.Future[list[Finding]] = asyncio.get_running_loop().create_future()
-    by_model = ModelPass(run, change, packs, by_rules)
-    async with asyncio.TaskGroup() as tasks:
-        searching = tasks.create_task(by_model.search(request.depth, tasks)) if run.models.main else None
+
+    async def run_rules() -> tuple[list[Finding], list[DroppedCandidate]]:
         findings, dropped = await find_by_rules(run, change, list(request.external_findings))
         by_rules.set_result(findings)  # the dismissed ones too, or a model could bring them back
         findings = _without_dismissed(findings, dropped, request)
         _stage_complete(run, Stage.STAGE_RULES, watch, findings)
-        if searching:
-            await searching
-            _stage_complete(run, Stage.STAGE_SEARCH, watch)
+        return findings, dropped
+
+    if run.models.main is None:
+        found = await run_rules()
+        _stage_complete(run, Stage.STAGE_VALIDATION, Stopwatch())
+        return found
+
+    from prparty.gateway.model_pass import ModelPass
+
+    by_model = ModelPass(run, change, packs, by_rules)
+    async with asyncio.TaskGroup() as tasks:
+        searching = tasks.create_task(by_model.search(request.depth, tasks))
+        findings, dropped = await run_rules()
+        await searching
+        _stage_complete(run, Stage.STAGE_SEARCH, watch)
         watch = Stopwatch()
     findings += _without_dismissed(await by_model.findings(), dropped, request)
     _stage_complete(run, Stage.STAGE_VALIDATION, watch)
