@@ -44,7 +44,7 @@ def check(code: Code) -> Iterator[Hit]:
             "Deleting the line later does not take it out of the history.",
             fix="Revoke the credential, and read its replacement from the environment or a secret store.",
             key=sha256(code.text[secret.start : secret.end].encode(errors="replace")).hexdigest(),
-            severity="medium" if is_illustration else "high" if secret.kind in _LESS_CERTAIN else None,
+            severity="low" if is_illustration else "high" if secret.kind in _LESS_CERTAIN else None,
         )
 
 
@@ -80,7 +80,7 @@ RULE = Rule(
 
     A provider's token, a private key or a password in a connection string is critical. A random-looking value under a
     secret's name is high. Placeholders, local addresses and public keys are left alone. In tests, examples and
-    documents only a provider's token counts, as medium. The value is never sent anywhere to be tried.""",
+    documents only a provider's token counts, as low. The value is never sent anywhere to be tried.""",
     check=EachSide(check),
     files="all",
     references=("CWE-798",),

@@ -16,8 +16,8 @@ from prparty.v1.finding_pb2 import Trait
 
 _TAG = regex(r"</?[a-zA-Z]")
 _NOT_FROM_PEOPLE = regex(
-    r"(?i)^(?:_|t|\w*gettext\w*|i18n\.t|translate|JSON\.stringify)\(|(?:id|pk|count|index|size|width|height|class|"
-    r"classes|colou?r|style|url\(\)|_url|attrs|indent)\W{0,2}$|slug|\b(?:cfg|conf|config|settings?)\."
+    r"(?i)^(?:str\()?(?:_|t|\w*gettext\w*|i18n\.t|translate|JSON\.stringify)\(|(?:id|pk|count|index|size|width|height|class|"
+    r"classes|colou?r|style|url|path|attrs|indent)\W{0,2}$|slug|\b(?:cfg|conf|config|settings?)\."
 )
 _KEEPS_MARKUP = ("replace", "replaceAll", "marked", "parse", "markdown")
 

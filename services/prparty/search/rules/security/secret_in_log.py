@@ -4,11 +4,12 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret, vocabulary
+from prparty.search.analysis.data_flow import DataFlow
 from prparty.search.analysis.sinks import is_tooling, quoted
 from prparty.search.analysis.string_building import pieces
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import Call, as_call
+from prparty.syntax.calls import Call, as_call, string_value
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import parts
 
@@ -28,7 +29,8 @@ def check(code: Code) -> Iterator[Hit]:
     for call in code.calls_to(*_METHODS):
         if any(_LOGGER.search(name) for name in call.chain[:-1]):
             for value in _printed(call):
-                if _is_secret(value.text(), f"{code.path} {call.node.text()[:400]}"):
+                context = f"{code.path} {call.node.text()[:400]}"
+                if _is_secret(value.text(), context) and not _is_label(code, value):
                     yield Hit(
                         value,
                         title=f"{quoted(value)} is written to the log",
@@ -50,6 +52,12 @@ def _printed(call: Call) -> Iterator[SgNode]:
             pending += [part.field("value") or part for part in parts(node)]
         else:
             yield from (piece for piece in pieces(node, call.grammar) if not isinstance(piece, str))
+
+
+def _is_label(code: Code, value: SgNode) -> bool:
+    """A constant such as `ProxyPassword = "proxy.password"` names a setting."""
+    given = code.shared(DataFlow).values(value)
+    return bool(given) and all(string_value(node, code.grammar) for node in given)
 
 
 def _is_secret(text: str, context: str) -> bool:

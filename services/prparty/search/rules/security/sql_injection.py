@@ -21,7 +21,8 @@ _STATEMENT = regex(
 )
 _FRAGMENT = regex(
     r"\b(?:SELECT|WHERE|ORDER BY|GROUP BY|HAVING|I?LIKE|VALUES|CASE WHEN)\s|^\s*(?:AND|OR) \S+ ?(?:[=<>]|IN\b)"
-    r"|\b\w+\((?:[\w.]+, ?)?'%?\0%?'\)"
+    r"|(?i:\b(?:\w{0,12}_ts(?:query|vector)|to_\w{1,12}|date_\w{1,8}|json\w?_\w{1,16}|lower|upper|unaccent|similarity))"
+    r"\((?:[\w.']+, ?)?'%?\0%?'[,)]"
 )
 _IN_QUOTES = regex(r"(?:[=<>(,]|like|interval)\s*\\?'[%\w ]{0,20}$", re.I)
 _AS_VALUE = regex(r"(?:[\w\")]\s*(?:[=<>]|!=|<>|[<>]=)|\blike|\bin\s*\(|\b(?:order by|limit|offset))\s*$", re.I)

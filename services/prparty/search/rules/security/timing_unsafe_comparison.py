@@ -13,7 +13,7 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import as_call
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import parts
+from prparty.syntax.nodes import parts, text_of
 
 _REMEDIES = {
     "python": "hmac.compare_digest",
@@ -86,6 +86,10 @@ def _names_compared_safely(code: Code) -> set[str]:
 
 
 def _is_variable(code: Code, side: SgNode) -> bool:
+    if code.language == "go" and side.kind() in code.grammar.members:  # another package's constant
+        package = text_of(side.field("operand"))
+        if side.text().count(".") == 1 and not package.startswith(("conf", "setting")):
+            return not any(package in statement.names for statement in code.document.imports)
     is_literal = side.kind() in code.grammar.strings and "{" not in side.text()
     return not is_literal and NAME.search(side.text()) is not None and side.kind() != "simple_symbol"
 

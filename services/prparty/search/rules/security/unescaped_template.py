@@ -22,8 +22,8 @@ _NAME = regex(r"[A-Za-z_][\w.]*")
 _STRING = regex(r"""(?<!=)"[^"]*"|'[^']*'""")
 _SYNTAX = vocabulary("safe Safe SafeHTML safeHTML raw v html th text utext innerHTML")
 _PEOPLES_TEXT = vocabulary(
-    "name username title comment description message query search q bio email label note notes text subject params "
-    "request input value error summary caption filename branch url"
+    "name username title comment description message query search q bio email label note notes subject params "
+    "request input error summary caption filename branch url"
 )
 
 
@@ -50,8 +50,9 @@ def check(file: FileChange) -> Iterator[Hit]:
             # The template's own escaping does for HTML, but not for scripts or addresses.
             if _is_raw(output, file.path) or escaper_of[lost] not in ("escape", "e", "h", "force_escape"):
                 yield _hit(number, f"`{lost}` no longer passes through `{escaper_of[lost]}`", lost)
-        elif _is_raw(output, file.path) and (value := _exposed(values, set(values) if lost_sanitised else was_escaped)):
-            yield _hit(number, f"`{value}` is rendered without escaping", value)
+        elif _is_raw(output, file.path) and not any(map(sounds_like_markup, _names(output))):
+            if value := _exposed(values, set(values) if lost_sanitised else was_escaped):
+                yield _hit(number, f"`{value}` is rendered without escaping", value)
 
 
 def _is_raw(output: str, path: str) -> bool:
@@ -78,7 +79,7 @@ def _values(output: str) -> tuple[str, ...]:
 def _exposed(values: tuple[str, ...], was_escaped: set[str]) -> str | None:
     if values[:1] == ("autoescape",):
         return "autoescape off"
-    if any(sounds_like_markup(value) or value in ("include", "t") or "help" in value for value in values):
+    if any(value in ("include", "t") or "help" in value for value in values):
         return None
     return next((v for v in values if v in was_escaped or not _PEOPLES_TEXT.isdisjoint(name_words(v)[-1:])), None)
 

@@ -54,6 +54,8 @@ def _is_predictable(call: Call, code: Code) -> bool:
 
 def _must_be_unguessable(name: str) -> bool:
     words = name_words(name)
+    if "for" in words:  # `idForToken` makes an id
+        return False
     is_code = words[-1:] in (("code",), ("id",), ("key",)) and not _CODE_PURPOSES.isdisjoint(words[-2:-1])
     return names_secret(name) or is_code or not _UNGUESSABLE.isdisjoint(words)
 
