@@ -111,3 +111,16 @@ def test_secrets_reach_neither_the_model_nor_the_result(serve_model):
     result = evaluation_of(BASE, {"keys.py": f'TOKEN = "{secret}"\n'})
     assert "TOKEN = " in prompts(model)["qa_engineer", 2]
     assert secret not in str(result) + "".join(request.text for request in model.requests)
+
+
+def test_a_diff_past_the_budget_costs_nothing(serve_model, monkeypatch):
+    model = serve_model(council())
+    monkeypatch.setenv("PRPARTY_TOKEN_BUDGET", "20000")
+    result = evaluation_of(BASE, {"steps.py": module(330)})
+    assert not model.requests and not result.complete and "PRPARTY_TOKEN_BUDGET" in result.gaps[0].reason
+
+
+def test_a_part_that_overflows_the_servers_window_is_halved(serve_model):
+    answer = council()
+    serve_model(lambda request: Error(400, "context length exceeded") if request.tokens > 3000 else answer(request))
+    assert evaluation_of(BASE, {"steps.py": module(150)}, depth=Depth.DEPTH_FAST).complete

@@ -103,3 +103,11 @@ def test_a_review_shares_its_findings_and_outlives_the_council():
 
     result = review_of(BASE, TESTED, replace(embedded(), council=Down()), council=True)
     assert result.complete and not result.evaluation.complete
+
+
+def test_a_test_reaches_what_a_constructor_calls():
+    code = (
+        "class Cart:\n    def __init__(self):\n        self.fill()\n    def fill(self): ...\n    def drop(self): ...\n"
+    )
+    functions = evaluation_of(BASE, {"cart.py": code, "test_cart.py": "assert Cart()\n"}).evidence.functions
+    assert [each.name for each in functions if not each.reached_by_test] == ["Cart.drop"]

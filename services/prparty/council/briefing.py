@@ -1,7 +1,6 @@
 """What an agent reads. All but its own role and questions is the same for the five, and comes first."""
 
 from functools import partial
-from textwrap import shorten
 
 from prparty.domain.council import lines_of, scales_of
 from prparty.domain.words import word
@@ -29,7 +28,7 @@ def prompt_for(request: DeliberateRequest) -> Prompt:
         evidence=request.evidence,
         handle=partial(word, Agent),
         severity=partial(word, Severity),
-        short=partial(shorten, placeholder="…"),
+        short=_short,
     )
     roles = {"code": FileRole.FILE_ROLE_SOURCE, "tests": FileRole.FILE_ROLE_TEST, "other": FileRole.FILE_ROLE_OTHER}
     lines = {name: lines_of(request.evidence, role) for name, role in roles.items()}
@@ -44,3 +43,8 @@ def prompt_for(request: DeliberateRequest) -> Prompt:
         shared=f"{fill('council/evidence.md', lines=lines)}\n\n{material}",
         user=task,
     )
+
+
+def _short(text: str, most: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[:most]}…"

@@ -1,10 +1,9 @@
 """Which changed functions the tests lead to, judged by names and routes. No test is run."""
 
 import re
-from collections import defaultdict
 from functools import cached_property
 
-from prparty.search.analysis.reach import known_tests, new_functions
+from prparty.search.analysis.reach import known_tests, new_functions, tests_by_name
 from prparty.search.analysis.wording import identifiers_in
 from prparty.search.engine.subjects import WholeChange
 from prparty.syntax.functions import Function
@@ -20,7 +19,7 @@ class Reach:
         self._change = WholeChange(change)
 
     def includes(self, path: str, function: Function) -> bool:
-        return _known_as(function) in self._names or (path, function.span) in self._new_and_reached
+        return function.name in self._names or (path, function.span) in self._new_and_reached
 
     @cached_property
     def _new_and_reached(self) -> set[tuple[str, tuple[int, int]]]:
@@ -29,21 +28,13 @@ class Reach:
 
     @cached_property
     def _names(self) -> set[str]:
-        """Those in the tests, and those that the changed files' functions lead on to."""
-        reached = {name for text in self._change.shared(known_tests).values() for name in identifiers_in(text)}
-        by_name: defaultdict[str, list[Function]] = defaultdict(list)
-        for path, file in self._change.files.items():
-            if reached and language_of(path) in CODE and not is_test_path(path):
-                for function in file.after.document.functions:
-                    by_name[_known_as(function)].append(function)
-        pending = list(reached & by_name.keys())
-        while pending:
-            for function in by_name.pop(pending.pop(), []):
-                names = identifiers_in(function.node.text()) - reached
-                reached |= names
-                pending += names
-        return reached
-
-
-def _known_as(function: Function) -> str:
-    return function.owner if re.fullmatch(_IMPLICIT, function.name) else function.name
+        functions = [
+            function
+            for path, file in self._change.files.items()
+            if language_of(path) in CODE and not is_test_path(path)
+            for function in file.after.document.functions
+        ]
+        text = "\n".join(self._change.shared(known_tests).values())
+        named = identifiers_in(text)
+        named |= {each.name for each in functions if each.owner in named and re.fullmatch(_IMPLICIT, each.name)}
+        return set(tests_by_name({"": " ".join(named)}, functions))

@@ -44,7 +44,7 @@ def reply_form(agent: Agent.ValueType, round_number: int, askers: tuple[Agent.Va
             "recommendations": _list_of(str),
         },
     }
-    fields = opening[round_number] | {"position": (Said, ...)}
+    fields: dict[str, Any] = opening[round_number] | {"position": (Said, ...)}
     for scale in scales_of(agent, round_number):
         fields[scale.name] = _number(scale.lowest, scale.highest)
     fields["confidence"] = _number(0, 100)

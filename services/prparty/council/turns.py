@@ -49,7 +49,7 @@ def _turn(request: DeliberateRequest, askers: tuple[Agent.ValueType, ...], reply
         questions=remarks("questions"),
         answers=[Remark(to=asker, text=_said(reply[answer_field(asker)])) for asker in askers],
         objections=remarks("objections"),
-        agreement=from_word(Agreement, reply["agreement"]) if "agreement" in reply else None,
+        agreement=from_word(Agreement, reply["agreement"]) if "agreement" in reply else Agreement.AGREEMENT_UNSPECIFIED,
         agreement_reason=_said(reply.get("agreement_reason", "")),
         disputes=[_dispute(request.agent, each) for each in listed("disputes")],
         recommendations=sentences("recommendations"),

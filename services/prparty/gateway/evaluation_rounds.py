@@ -72,6 +72,10 @@ async def _hold(run: Run, request: DeliberateRequest, parts: list[Pack]) -> Roun
 
 async def _turn(run: Run, shared: DeliberateRequest, agent: Agent.ValueType, parts: list[Pack]) -> AgentTurn:
     """An agent that could not read every part is absent: no score rests on part of a diff."""
+    if (least := len(AGENTS) * sum(part.tokens for part in parts)) > run.models.token_budget:
+        # Starting would spend the whole budget and still leave every agent short of the end.
+        reason = f"five readings of this diff take over {least:,} tokens; raise PRPARTY_TOKEN_BUDGET"
+        return AgentTurn(round=shared.round, agent=agent, absent=True, absence_reason=reason)
 
     async def ask(number: int, part: Pack) -> DeliberateResponse:
         request = DeliberateRequest(agent=agent, code=part, part=number, parts=len(parts))

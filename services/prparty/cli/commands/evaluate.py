@@ -72,7 +72,7 @@ def evaluate(
     commits = list_commits(
         local.path, revisions, since=since, count=count if is_range else 1, first_parent=first_parent
     )
-    title = ", ".join(filter(None, (revisions, since and f"since {since}", count and f"newest {count}")))
+    title = (f"The newest {count:,} of " if count else "") + revisions + (f" since {since}" if since else "")
     batch = Batch(title, commits, request, server, score_merges=first_parent or not is_range, fresh=fresh)
     if dry_run:
         return print(batch.estimate())

@@ -40,7 +40,7 @@ def render_range(result: RangeEvaluation) -> str:
     remarks = [(wording.commit(each), text) for each in result.evaluations if (text := wording.remark(each))]
     return _document(
         [
-            f"## The council on {escape(result.title)}",
+            f"## The council: {escape(result.title)}",
             " · ".join(wording.range_facts(result)),
             " · ".join(f"{name} **{value}**" for name, value in wording.totals(result).items()),
             _table(("Commit", "Date", "Title", *wording.COLUMNS), rows) if rows else "",

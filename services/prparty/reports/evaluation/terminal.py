@@ -4,7 +4,7 @@ from typing import Self
 
 from rich.text import Text
 
-from prparty.domain.council import AGENTS
+from prparty.domain.council import AGENTS, Scale
 from prparty.reports.evaluation import wording
 from prparty.reports.terminal.progress import Progress
 from prparty.reports.terminal.screen import Screen, line, words
@@ -107,7 +107,7 @@ def _metrics(screen: Screen, result: Evaluation) -> None:
             screen.row(_INDENT, label, line(wording.MISSING.rjust(8), "magenta"))
             continue
         value = line(wording.amount(scale, metric.value).rjust(8), "bold")
-        bar = _bar(screen, None if scale.in_hours else metric.value)
+        bar = _bar(screen, None if scale.in_hours else metric.value, scale)
         screen.row(_INDENT, label, value, "  ", bar, "  ", wording.standing(metric))
         if grounds := wording.grounds(scale, metric):
             screen.write(words(grounds, "dim"), indent=_INDENT + "  ")
@@ -140,16 +140,16 @@ def show_table(result: RangeEvaluation) -> None:
     screen.write(line(f"{wording.range_method(result)} {result.notice}", "dim"))
 
 
-def _tone(value: float | None) -> str:
-    return "dim" if value is None else "green" if value >= 8 else "yellow" if value >= 6 else "red"
+def _tone(value: float | None, scale: Scale | None = None) -> str:
+    return {"strong": "green", "fair": "yellow", "weak": "red"}.get(wording.tone(value, scale), "default")
 
 
 def _score(value: float | None, width: int) -> Text:
     return line(wording.figure(value).rjust(width), f"bold {_tone(value)}")
 
 
-def _bar(screen: Screen, value: float | None) -> Text:
+def _bar(screen: Screen, value: float | None, scale: Scale | None = None) -> Text:
     if value is None:
         return line(" " * 10)
     full = round(value)
-    return line(screen.glyphs.full * full, _tone(value)) + line(screen.glyphs.empty * (10 - full), "dim")
+    return line(screen.glyphs.full * full, _tone(value, scale)) + line(screen.glyphs.empty * (10 - full), "dim")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import NamedTuple
 
-from prparty.domain.council import ACTUAL_TIME, AGENTS, DEBT, IDEAL_TIME, METRICS, ROUNDS, SCALES, Scale
+from prparty.domain.council import ACTUAL_TIME, AGENTS, DEBT, IDEAL_TIME, IMPACT, METRICS, ROUNDS, SCALES, Scale
 from prparty.domain.words import word
 from prparty.reports.text import counted
 from prparty.reports.wording import gap_text, usage_text
@@ -66,6 +66,13 @@ def facts(evaluation: Evaluation) -> list[str]:
 
 def figure(value: float | None) -> str:
     return MISSING if value is None else f"{round(value, 1) + 0.0:,.1f}"  # adding zero drops the sign of -0.0
+
+
+def tone(value: float | None, scale: Scale | None = None) -> str:
+    """One of "strong", "fair" or "weak", by the figure as shown. Hours and impact are neither good nor bad."""
+    if value is None or (scale and (scale.in_hours or scale is IMPACT)):
+        return ""
+    return "strong" if round(value, 1) >= 8 else "fair" if round(value, 1) >= 6 else "weak"
 
 
 def amount(scale: Scale, value: float) -> str:

@@ -7,7 +7,7 @@ table?.tHead.addEventListener("click", ({ target }) => {
   for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
   heading.ariaSort = direction > 0 ? "ascending" : "descending";
   const key = (row) => row.cells[heading.cellIndex].dataset.sort;
-  const compare = heading.matches(".number") ? (a, b) => a - b : (a, b) => a.localeCompare(b);
+  const compare = heading.matches(".digits") ? (a, b) => a - b : (a, b) => a.localeCompare(b);
   const rows = [...table.tBodies[0].rows];
   rows.sort((a, b) => !key(a) - !key(b) || direction * compare(key(a), key(b)));
   for (const row of rows) table.tBodies[0].append(row);
