@@ -9,6 +9,7 @@ import re
 
 import pytest
 
+from prparty.v1.finding_pb2 import CATEGORY_SECURITY
 from tests.support.reviews import review_of
 
 FAULTS = {
@@ -123,24 +124,18 @@ SOUND = [
 ]  # fmt: skip
 
 
-def reviewed(cases):
-    """The security rules that fire on each case. One review serves them all, each in a folder of its own."""
-    before, after = {}, {}
-    for number, (name, text) in enumerate(cases):
-        old, new = (re.sub(r"«([^¦]*)¦([^»]*)»", side, text) + "\n" for side in (r"\1", r"\2"))
-        after[f"app{number}/{name}"] = new
-        if old != new:
-            before[f"app{number}/{name}"] = old
-    result = review_of(before, after)
+def security_rules_on(name, text):
+    old, new = (re.sub(r"«([^¦]*)¦([^»]*)»", side, text) + "\n" for side in (r"\1", r"\2"))
+    result = review_of({} if old == new else {name: old}, {name: new})
     assert result.complete
-    security = [finding for finding in result.findings if finding.references]
-    return [{finding.rule for finding in security if finding.file == path} for path in after]
+    return {finding.rule for finding in result.findings if finding.category == CATEGORY_SECURITY}
 
 
 @pytest.mark.parametrize(("rule", "case"), [(rule, case) for rule, cases in FAULTS.items() for case in cases])
 def test_finds(rule, case):
-    assert reviewed([case]) == [{rule}]
+    assert security_rules_on(*case) == {rule}
 
 
-def test_stays_quiet_on_sound_code():
-    assert [(case, rules) for case, rules in zip(SOUND, reviewed(SOUND), strict=True) if rules] == []
+@pytest.mark.parametrize("case", SOUND)
+def test_stays_quiet_on_sound_code(case):
+    assert security_rules_on(*case) == set()

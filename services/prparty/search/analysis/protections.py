@@ -31,8 +31,8 @@ _ESCAPERS = {
     ),
 }
 _MARKUP = vocabulary(
-    "html svg icon markup markdown linkified rendered render sanitized sanitised sanitize safe escaped clean cleaned css "
-    "template highlighted json widget"
+    "html svg icon markup markdown linkified rendered render sanitized sanitised sanitize safe escaped clean cleaned "
+    "css template highlighted json widget"
 )
 _VALIDATOR = regex(r"\b(valid\w*|verif\w+|check|assert|ensure|allowed|is safe|matches|fullmatch|match string)\b")
 _ACCESS = regex(

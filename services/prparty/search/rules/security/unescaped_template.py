@@ -51,7 +51,8 @@ def check(file: FileChange) -> Iterator[Hit]:
             if _is_raw(output, file.path) or escaper_of[lost] not in ("escape", "e", "h", "force_escape"):
                 yield _hit(number, f"`{lost}` no longer passes through `{escaper_of[lost]}`", lost)
         elif _is_raw(output, file.path) and not any(map(sounds_like_markup, _names(output))):
-            if value := _exposed(values, set(values) if lost_sanitised else was_escaped):
+            value = _exposed(values, set(values) if lost_sanitised else was_escaped)
+            if value:
                 yield _hit(number, f"`{value}` is rendered without escaping", value)
 
 
