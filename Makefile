@@ -35,6 +35,7 @@ pins: ## Pin the dependencies anew (needs uv)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "PR Party needs Python 3.11 or newer: try make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -q --no-deps -r requirements.txt -e .
+	@$(BIN)/python -m compileall -q services
 	@touch $@
 
 .venv/.dev: .venv/.runtime requirements-dev.txt
