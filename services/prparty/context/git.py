@@ -164,7 +164,7 @@ def _is_current(directory: Path) -> bool:
 def _complaint(stderr: bytes) -> str:
     text = stderr.decode(errors="replace")
     if "promisor remote" in text or "lazy fetching" in text:
-        return "this partial clone lacks some of the change's files; run `git diff BASE HEAD` once to fetch them"
+        return "this partial clone lacks files; check out the head and run `git diff BASE HEAD` to fetch them"
     lines = text.strip().splitlines() or ["it ended with no message"]
     cause = next((line for line in lines if line.startswith("fatal: ")), lines[-1])
     return f"git: {cause.removeprefix('fatal: ')}"

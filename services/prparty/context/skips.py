@@ -51,7 +51,7 @@ _HEADER_CHARACTERS = 3_000
 _COMMENT = regex(r"\s*(?:$|//|#|/?\*|--|<!--|<\?|;|%)")
 _GENERATED_MARK = regex(
     r"^\W*@generated\b"
-    r"|(?:^\W*|\b(?:file|code) (?:is |was |has been )?)(?:auto-?|automatically |machine[- ])?generated\b"
+    r"|(?:^\W*|\b(?:file|code|class) (?:is |was |has been )?)(?:auto[- ]?|automatically |machine[- ])?generated\b"
     r"(?s:.{0,300}?)(?:do not|don't|never) (?:manually )?(?:edit|modify)"
     r"|^\W*(?:do not|don't) (?:edit|modify)\b.{0,80}generated\b"
     r"|^\W*this file (?:is|was) (?:auto-?|automatically )generated\b",

@@ -3,7 +3,7 @@
 import os
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 from prparty.context import limits
@@ -120,6 +120,7 @@ class WorkingTree(_GitTree):
         git.switch_off_filters()
         self._tracked = git.start("ls-files", "-z")
         self._untracked = git.start("ls-files", "-z", "--others", "--exclude-standard")
+        self.deleted: Collection[str] = ()  # the index still lists these
 
     @cached_property
     def untracked(self) -> list[str]:
@@ -128,7 +129,8 @@ class WorkingTree(_GitTree):
 
     @cached_property
     def paths(self) -> Sequence[str]:
-        return list(dict.fromkeys(split_paths(self._tracked.output()) + self.untracked))
+        listed = dict.fromkeys(split_paths(self._tracked.output()) + self.untracked)
+        return [path for path in listed if path not in self.deleted]
 
     def mode(self, path: str) -> int:
         """The file's type as `stat` gives it, or 0 if it is absent or lies behind a link."""

@@ -79,6 +79,8 @@ def compare_working_tree(git: Git, base: str) -> Comparison:
             Version(path[:-1], SUBMODULE) if path.endswith("/") else Version(path, tree.mode(path) or stat.S_IFREG)
         )
         differences.append(Difference(deleted.pop(path).old if path in deleted else None, version))
+    moved = {item.old.path for item in differences if item.old} - {item.latest.path for item in differences}
+    tree.deleted = deleted.keys() | moved
     differences = [difference for difference in differences if not _is_only_touched(git, tree, difference)]
     description = ChangeDescription(title="Changes in the working tree", base=start)
     return Comparison(_tree_at(git, start), tree, [*differences, *deleted.values()], description, bool(tree.untracked))

@@ -36,7 +36,8 @@ class Commit:
     def _date(self) -> str:
         try:
             seconds, offset = self._headers("committer")[0].split()[-2:]
-            return datetime.fromtimestamp(int(seconds), datetime.strptime(offset, "%z").tzinfo).isoformat()
+            zone = datetime.fromisoformat(f"2000-01-01T00:00{offset}").tzinfo
+            return datetime.fromtimestamp(int(seconds), zone).isoformat()
         except (IndexError, ValueError, OverflowError, OSError):
             return ""
 

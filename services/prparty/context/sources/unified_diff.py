@@ -153,8 +153,13 @@ class _Reader:
         hunks = [self._hunk()]
         while self._peek().startswith("@@"):
             hunks.append(self._hunk())
-        after = self._peek()
-        if after.startswith(("+", "-")) and after.rstrip() not in ("--", "---") and not self._at_names():
+        # What follows may be a mail's signature or prose, but nothing that looks like more of the hunk.
+        ahead = 0
+        while self._at + ahead < len(self._lines) and self._peek(ahead)[:1] in ("", " "):
+            ahead += 1
+        after = self._peek(ahead)
+        is_removal = not ahead and after.startswith("-") and after.rstrip() not in ("--", "---")
+        if after.startswith("+") or (is_removal and not self._at_names()):
             raise self._damaged("the hunk above has more lines than its `@@` line says")
         return hunks
 

@@ -12,7 +12,7 @@ from prparty.syntax.nodes import span
 _CALLED = regex(r"\b(\w{4,}+)\(")
 _STANDS_ALONE = regex(r"(?:^|/)(?:migrations?|migrate|examples?|scripts?|seeds?)/|\.stories\.")
 _FEWEST_LINES = 3
-_UNSHARED_TOKENS = 25  # enough where the change turns one piece of code into two
+_UNSHARED_TOKENS, _UNSHARED_NAMES = 25, 3  # enough where the change turns one piece of code into two
 _COPIED_TOKENS, _COPIED_NAMES, _COPIED_LINES = 60, 8, 6
 _MOST_COPIES = 3  # more make it the project's idiom
 _MOST_JUDGED = 40
@@ -87,7 +87,8 @@ def _matters(change: WholeChange, own: Tokens, copy: Copy, sources: list[Tokens]
     first, last = own.lines(copy.own)
     names = {token for token in copy.equal if len(token) > 3}
     is_large = len(copy.equal) >= _COPIED_TOKENS and len(names) >= _COPIED_NAMES and last - first + 1 >= _COPIED_LINES
-    if not is_large and not (len(names) >= _FEWEST_LINES and _was_shared(change, own, copy)):
+    is_logic = len(names) >= _UNSHARED_NAMES and copy.equal.count("return") < 2  # and not a row of error checks
+    if not is_large and not (is_logic and _was_shared(change, own, copy)):
         return False
     code = (file for file in change.files.values() if file.after.language in CODE)
     growth = sum(file.shared(_after).count(copy.longest) - file.shared(_before).count(copy.longest) for file in code)

@@ -21,6 +21,8 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
                     "these files runs before the other's names exist, so the order of imports can break start-up.",
                     fix="Move what both need into a module that imports neither, or import it where it is used.",
                     path=file.path,
+                    # JavaScript binds imports late, so most of its cycles load, where Python's raise ImportError.
+                    severity=None if file.after.language == "python" else "low",
                 )
 
 

@@ -67,9 +67,12 @@ def _lost_names(file: FileChange, neighbours: list[Document]) -> set[str]:
 
 
 def _top_level(document: Document) -> set[str]:
-    methods = {function.name for function in document.functions if function.owner}
-    free = {function.name for function in document.functions if not function.owner}
-    return set(document.definitions) - (methods - free)
+    scopes = document.grammar.functions + document.grammar.classes
+    return {
+        name
+        for name, statements in document.definitions.items()
+        if any(node.kind() != "method_declaration" and not enclosing(node, scopes) for node in statements)
+    }
 
 
 def _bound_otherwise(document: Document) -> set[str]:
@@ -140,6 +143,12 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "shop/Till.java",
+            "package shop;\npublic class Till {\n  public Till() {}\n}",
+            "package shop;\npublic class Till {\n  int cash;\n}",
+            {"app/Main.java": "package app;\nimport shop.Till;\nclass Main {}"},
+        ),
         Example("src/dates.ts", "export function formatDay(day: Date) {}\n", _DATES, _REPORT),
         Example("src/dates.ts", "export { formatDay } from 'calendar';\n", _DATES, _REPORT),
         Example(

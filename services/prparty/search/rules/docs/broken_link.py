@@ -32,7 +32,7 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
                 continue
             is_new = old_targets is not None and target not in old_targets
             was_whole = _joined(old_path, target) in removed or _joined(old_path, target) in change.paths
-            if was_whole or (is_new and (_FILE_SUFFIX.search(target) or "/" not in document.path)):
+            if was_whole or (is_new and (_FILE_SUFFIX.search(target) or document.path.upper() == "README.MD")):
                 yield _hit(change, document.path, line, target)
 
 
@@ -105,7 +105,7 @@ RULE = Rule(
     about="""A relative link in Markdown leads to no file.
 
     Either the change adds the link, or it moves or deletes the file that an old link leads to. Links in code blocks
-    and to other sites are left alone, as are those with no file suffix below the top folder, which may be routes.""",
+    and to other sites are left alone, as are those with no file suffix outside the README, which may be routes.""",
     check=AllFiles(check),
     files="all",
     whole_files=True,
