@@ -14,6 +14,7 @@ from prparty.search.analysis.paths import statement_of
 from prparty.search.engine.rule import Hit, SeverityWord
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
+from prparty.syntax.functions import Function
 from prparty.syntax.languages import is_test_path, language_of
 
 WORD = regex(r"[A-Za-z_]\w*")
@@ -29,7 +30,7 @@ class Safeguard(NamedTuple):
 
     languages: Collection[str]
     cues: tuple[str, ...]  # the pattern is tried only on text that holds one of these, in lower case
-    pattern: re.Pattern[str]
+    pattern: re.Pattern[str]  # its group `stays`, if any, is the thing protected, which must still be there
     title: str
     explanation: str
     fix: str
@@ -91,6 +92,21 @@ def counterpart(file: FileChange, old_line: int) -> int:
     return max(numbers, key=lambda number: len(words.intersection(WORD.findall(lines[number - 1]))), default=start)
 
 
+def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
+    """For `file.shared`: the edited functions, and top-level callbacks, such as route handlers, whose heading stays."""
+    if file.is_new or file.is_deleted:
+        return []
+    old, new = (
+        {
+            code.document.lines[function.span[0] - 1].strip(): function
+            for function in code.functions
+            if not function.name and not code.document.function_around(function.node)
+        }
+        for code in (file.before, file.after)
+    )
+    return [(old[heading], function) for heading, function in new.items() if heading in old] + file.edited_functions
+
+
 def node_at(document: Document, line: int, column: int) -> SgNode:
     """The smallest node at a one-based line and zero-based column."""
     node = document.root
@@ -144,11 +160,13 @@ def _code_stays(file: FileChange, number: int, match: re.Match[str]) -> bool:
         node = node_at(before, number, match.start())
         if node.kind() in before.grammar.comments:
             return False
-        holders = [pair for pair in file.edited_functions if pair[0].span[0] <= number <= pair[0].span[1]]
+        holders = [pair for pair in file.shared(edited_scopes) if pair[0].span[0] <= number <= pair[0].span[1]]
         if holders:
             old_text, new_text = statement_of(node).text(), holders[-1][1].declaration.text()
         elif before.function_around(node, named=True):
             return False
+    if subject := match.groupdict().get("stays"):
+        return any(word.endswith(subject) for word in WORD.findall(new_text))
     words = set(WORD.findall(old_text.replace(match[0], " "))) - _SYNTAX
     kept = words.intersection(WORD.findall(new_text))
     return len(kept) >= _SHARE_KEPT * len(words) and (bool(words) or _hunk_is_small(file, number))

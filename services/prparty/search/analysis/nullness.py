@@ -1,0 +1,92 @@
+"""Where code tests a value for being absent, and where it counts on its being there."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from ast_grep_py import SgNode
+
+from prparty.domain.patterns import regex
+from prparty.syntax.calls import Call
+from prparty.syntax.document import Document
+from prparty.syntax.nodes import enclosing, field, parts, text_of, unwrap
+
+NOTHING = {"python": "None", "go": "nil", "ruby": "nil"}
+_NULLS = ("null", "undefined", "None", "nil")
+_PATH = regex(r"@?[\w$]+(?:\.[\w$]+(?:\(\))?)*$")
+_OPERATORS = ("binary_expression", "binary", "comparison_operator", "boolean_operator")
+_NEGATIONS = ("unary_expression", "not_operator", "unary")
+_ACCESSES = ("subscript", "subscript_expression", "element_reference", "method_invocation")
+_TESTS_RECEIVER = ("nil?", "present?", "blank?", "try", "presence", "is_a?", "respond_to?")
+_SAFE_ON_NIL = (*_TESTS_RECEIVER, "to_s", "to_i", "to_a", "to_h", "inspect", "class", "in?")
+_TESTS_ARGUMENT = regex(r"(?:Objects|Optional|Strings|\w+Utils?|Array)\.(?:is|has|eq|non|ofNullable)\w*$|isinstance$|hasattr$")
+
+
+class Test(NamedTuple):
+    node: SgNode
+    value: str  # such as "user.profile"
+    # "null" compares with nothing, "truth" may be about emptiness instead, "chain" is `?.` or `&.`.
+    form: Literal["null", "truth", "chain"]
+
+
+class Use(NamedTuple):
+    node: SgNode
+    value: str
+
+
+def null_tests(within: SgNode, document: Document) -> list[Test]:
+    grammar = document.grammar
+    kinds = (*_OPERATORS, *_NEGATIONS, *grammar.conditionals, *grammar.loops, *grammar.members, *grammar.calls)
+    found = [test for node in document.nodes(*kinds, within=within) for test in _tests_at(node, document)]
+    # Java's assertions are off in production.
+    return [
+        test
+        for test in found
+        if _PATH.match(test.value) and not (document.language == "java" and enclosing(test.node, ("assert_statement",)))
+    ]
+
+
+def uses(within: SgNode, document: Document) -> list[Use]:
+    """Reads through a value that fail when it is absent."""
+    calls = document.grammar.calls if document.language == "ruby" else ()
+    found = []
+    for node in document.nodes(*document.grammar.members, *_ACCESSES, *calls, "unary_expression", within=within):
+        owner = field(node, "object", "operand", "value", "receiver")
+        is_unary = node.kind() == "unary_expression"
+        if owner and not _is_optional(owner) and (not is_unary or node.text().startswith("*")):
+            if text_of(node.field("method")) not in _SAFE_ON_NIL and owner.kind() != "non_null_expression":
+                found.append(Use(node, _plain(owner)))
+    return found
+
+
+def compared_with_null(node: SgNode) -> SgNode | None:
+    sides = parts(node) if node.kind() in _OPERATORS else []
+    is_equality = node.kind() == "comparison_operator" or "=" in text_of(node.field("operator"))
+    return sides[0] if len(sides) == 2 and is_equality and sides[1].text() in _NULLS else None
+
+
+def _plain(node: SgNode) -> str:
+    return node.text()[:200].replace("?.", ".").replace("&.", ".")
+
+
+def _is_optional(owner: SgNode) -> bool:
+    return text_of(owner.next()) in ("?.", "&.")
+
+
+def _tests_at(node: SgNode, document: Document) -> Iterator[Test]:
+    grammar, operator = document.grammar, text_of(node.field("operator"))
+    if compared := compared_with_null(node):
+        yield Test(node, _plain(compared), "null")
+    elif (owner := field(node, "object", "receiver")) and _is_optional(owner):
+        yield Test(node, _plain(owner), "chain")
+    elif node.kind() in grammar.calls:
+        call = Call(node, grammar)
+        if call.receiver and call.name in _TESTS_RECEIVER:
+            yield Test(node, _plain(call.receiver), "null" if call.name == "nil?" else "truth")
+        elif _TESTS_ARGUMENT.match(call.callee):
+            yield from (Test(node, _plain(argument), "truth") for argument in call.arguments)
+    elif document.language not in ("go", "java"):
+        if operator in ("&&", "||", "??", "and", "or", "!", "not") or node.kind() == "not_operator":
+            operands = parts(node)
+        else:
+            operands = parts(node)[1:2] if node.kind() == "conditional_expression" else node.field_children("condition")
+        yield from (Test(node, _plain(unwrap(operand, grammar)), "truth") for operand in operands)

@@ -1,0 +1,97 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.resources import leaks
+from prparty.search.analysis.safeguards import Safeguard, hit_for, losses
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange
+from prparty.syntax.languages import CODE
+
+
+def _cleanup(cues: tuple[str, ...], pattern: str, substitute: str | None = None) -> Safeguard:
+    return Safeguard(
+        CODE,
+        cues,
+        regex(pattern),
+        title="The cleanup {0} was removed",
+        explanation="What it released is still taken, so each run now leaves it behind.",
+        fix="Restore {0}, unless something else now owns it.",
+        substitute=regex(substitute) if substitute else None,
+    )
+
+
+_SAFEGUARDS = (
+    _cleanup(
+        ("close", "stop(", "release", "dispose", "unsubscribe", "disconnect", "shutdown", "destroy()"),
+        r"\b(?P<stays>\w+)(?:\.Body)?\??\.(?:[Cc]lose|Stop|release|dispose|unsubscribe|disconnect|shutdown|destroy)\(\)",
+        r"\b\w*(?:\.Body)?\??\.?(?:[Cc]lose\w*|Stop|release|dispose|unsubscribe|disconnect|shutdown|destroy)\(|\bwith \w|\btry \(",
+    ),
+    _cleanup(("clear",), r"\bclear(?P<stays>Timeout|Interval)\b"),
+    _cleanup(("listener",), r"\bremove(?P<stays>(?:Event)?Listener)\b", r"\bremove(?:Event)?Listener|\bsignal\b"),
+    _cleanup(("revoke",), r"\brevoke(?P<stays>ObjectURL)\b"),
+    _cleanup(("defer",), r"\bdefer (?:os\.Remove(?:All)?\()(?P<stays>\w+)\)?"),
+    Safeguard(
+        {"python", "go"},
+        ("timeout",),
+        regex(r"\btimeout=[\w.]+(?=[,)])|\bTimeout: +[\w. *]+(?=,)"),
+        title="The call lost its {0}",
+        explanation="A peer that stops answering can now hold it for ever.",
+        fix="Restore {0}.",
+        severity="low",
+        substitute=regex(r"(?i)timeout\w*[=:( ] *[\w. *]*"),
+    ),
+    Safeguard(
+        CODE,
+        ("lock", "synchronized", "concurrent", "volatile"),
+        regex(r"\b[\w.]{1,40}\.R?Lock\(\)|\bsynchronized\b|\bvolatile\b|\bwith [\w.]*lock:|\bnew ConcurrentHashMap"),
+        title="Shared state is no longer protected: {0} was removed",
+        explanation="Two threads can now use it at once, and lose an update or see it half made.",
+        fix="Restore {0}, unless only one thread reaches this code.",
+        kind="correctness/concurrency",
+        substitute=regex(r"[\w.]{0,40}(?:Lock\(\)|lock[:(]|[sS]ynchronized|volatile|Concurrent\w+|[aA]tomic|sync\.)"),
+    ),
+)
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    for safeguard in _SAFEGUARDS:
+        for loss in losses(file, safeguard):
+            # `resource-leak` reports the plain cases.
+            if not any(loss.text.startswith(f"{leak.name}.") for leak in file.after.shared(leaks)):
+                yield hit_for(loss, safeguard)
+
+
+RULE = Rule(
+    id="cleanup-removed",
+    kind="correctness/resource",
+    severity="medium",
+    about="""A close, a timeout, a lock or the clearing of a timer is removed, and what it looked after stays.
+
+    It is left alone when the change does the same job somewhere else.""",
+    check=EachFile(check),
+    languages=CODE,
+    fires=(
+        Example(
+            "zip.go",
+            before="package a\nfunc Pack(w io.Writer) {\n\tz := zip.NewWriter(w)\n\tdefer z.Close()\n\tfill(z)\n}",
+            after="package a\nfunc Pack(w io.Writer) {\n\tz := zip.NewWriter(w)\n\tfill(z)\n}",
+        ),
+        Example(
+            "wait.js",
+            before="function wait(f) {\n  const t = setTimeout(f, 9);\n  return () => clearTimeout(t);\n}",
+            after="function wait(f) {\n  setTimeout(f, 9);\n}",
+        ),
+        Example(
+            "Tally.java",
+            before="class Tally {\n  synchronized void add() {\n    count++;\n  }\n}",
+            after="class Tally {\n  void add() {\n    count++;\n  }\n}",
+        ),
+    ),
+    near_misses=(
+        Example(
+            "notes.py",
+            before="def load(path):\n    f = connect(path)\n    f.read()\n    f.close()",
+            after="def load(path):\n    with connect(path) as f:\n        f.read()",
+        ),
+    ),
+)

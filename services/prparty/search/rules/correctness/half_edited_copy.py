@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line, span, text_of
+
+_TOKEN = regex(r"[A-Za-z_]\w*|\S")
+_LONGEST_BLOCK = 60
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for second in code.nodes("if_statement", "if"):
+        first = second.prev()
+        if first is None or first.kind() != second.kind() or span(second)[1] - first_line(second) > _LONGEST_BLOCK:
+            continue
+        renamed = _one_difference(text_of(first.field("condition")), text_of(second.field("condition")))
+        if renamed is None:
+            continue
+        old, new = renamed
+        original, copy = _TOKEN.findall(first.text()), _TOKEN.findall(second.text())
+        # The original never needs the new name, and the copy has taken it on everywhere but once.
+        if (
+            new not in original
+            and copy.count(old) == 1
+            and copy.count(new) >= 2
+            and original.count(old) == copy.count(new) + 1
+        ):
+            lines = second.text().split("\n")
+            index = next(index for index, line in enumerate(lines) if old in _TOKEN.findall(line))
+            yield Hit(
+                first_line(second) + index,
+                title=f"`{old}` stands where `{new}` seems meant",
+                explanation=f"This block mirrors the one before it with `{new}` for `{old}`, except here.",
+                fix=f"Use `{new}`.",
+            )
+
+
+def _one_difference(first: str, second: str) -> tuple[str, str] | None:
+    one, other = _TOKEN.findall(first), _TOKEN.findall(second)
+    changed = {(old, new) for old, new in zip(one, other, strict=False) if old != new}
+    return changed.pop() if len(one) == len(other) and len(changed) == 1 and min(changed)[0].isidentifier() else None
+
+
+RULE = Rule(
+    id="half-edited-copy",
+    kind="correctness/logic",
+    severity="medium",
+    about="""A block copies the one before it with one name replaced, and misses the name in one place.
+
+    The two blocks must use their names equally often, so blocks that only look alike are left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    fires=(
+        Example(
+            "box.js",
+            "if (width > limit) {\n  warn(width);\n  clip(width);\n}\nif (height > limit) {\n  warn(height);\n  clip(width);\n}",
+        ),
+    ),
+    near_misses=(Example("box.js", "if (width) {\n  clip(width);\n}\nif (height) {\n  clip(height, width);\n}"),),
+)

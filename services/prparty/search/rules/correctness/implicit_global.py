@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.bindings import is_assigned, unbound
+from prparty.search.analysis.wording import identifiers_in
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    assigned = [] if file.is_deleted else [node for node in file.after.shared(unbound) if is_assigned(node)]
+    if not assigned:
+        return
+    known = {node.text() for node in file.before.shared(unbound)}
+    announced = identifiers_in(" ".join(_GLOBALS_COMMENT.findall(file.source.after)))
+    for node in assigned:
+        name = node.text()
+        if name not in known and name not in announced and file.after.document.function_around(node):
+            yield Hit(
+                node,
+                title=f"`{name}` is assigned without being declared",
+                explanation=f"In a script `{name}` becomes a global that every call shares, and in strict code the assignment throws.",
+                fix=f"Declare `{name}` with `const` or `let`.",
+            )
+
+
+_GLOBALS_COMMENT = regex(r"/\* ?globals? ([^*]*)")
+
+RULE = Rule(
+    id="implicit-global",
+    kind="correctness/undefined",
+    severity="medium",
+    about="""A function assigns to a name that nothing declares.
+
+    Names that the file already shared with the page, or lists in a `global` comment, are left alone.""",
+    check=EachFile(check),
+    languages={"javascript"},
+    whole_files=True,
+    fires=(Example("sum.js", "function sum(items) {\n  total = 0;\n  for (item of items) total += item;\n}"),),
+    near_misses=(Example("sum.js", "let total;\nfunction reset(start) {\n  start = start || 0;\n  total = start;\n}"),),
+)

@@ -1,0 +1,138 @@
+from collections.abc import Iterator
+
+from prparty.domain.changes import removed_lines
+from prparty.domain.patterns import regex
+from prparty.search.analysis.loops import names_in
+from prparty.search.analysis.nullness import NOTHING, Test, Use, null_tests, uses
+from prparty.search.analysis.safeguards import counterpart, edited_scopes
+from prparty.search.analysis.wording import excerpt, identifiers_in
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.calls import as_call, assignment
+from prparty.syntax.document import Document
+from prparty.syntax.functions import Function
+from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import contains, first_line, offset, span, text_of
+
+_NEAR = 8
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    reported: set[int] = set()
+    for old, new in reversed(file.shared(edited_scopes)):
+        tests = [test for test in null_tests(old.node, file.before.document) if file.before.is_changed(test.node)]
+        for test, use in _left_unguarded(tests, old, new, file) if tests else ():
+            if offset(use.node) not in reported:
+                reported.add(offset(use.node))
+                yield _hit(test, use, file)
+
+
+def _left_unguarded(tests: list[Test], old: Function, new: Function, file: FileChange) -> Iterator[tuple[Test, Use]]:
+    before, after = file.before.document, file.after.document
+    still_tested = {test.value for test in null_tests(new.node, after)}
+    lost = {test.value: test for test in reversed(tests) if test.value not in still_tested}
+    if not lost:
+        return
+    old_text = "".join(old.node.text().replace("?.", ".").replace("&.", ".").split())
+    for use in uses(new.node, after):
+        test = lost.get(use.value)
+        if test is None or span(use.node)[1] < file.before.line_map.follow(first_line(test.node)):
+            continue
+        del lost[use.value]
+        # The use is an old one, or stands in the very place of the test.
+        stays = "".join(use.node.text().split()) in old_text or first_line(use.node) == counterpart(
+            file, first_line(test.node)
+        )
+        if (
+            stays
+            and _sources(use.value, old, before) == _sources(use.value, new, after)
+            and not _is_vetted(use, new, file)
+        ):
+            yield test, use
+
+
+def _sources(value: str, function: Function, document: Document) -> set[str]:
+    """The parameter and assignments that give the value. If they changed, it may no longer be able to be absent."""
+    root = value.partition(".")[0]
+    given = {parameter.node.text() for parameter in function.parameters if root in identifiers_in(parameter.name)}
+    for node, targets, values in map(assignment, document.nodes(*document.grammar.assignments, within=function.node)):
+        if any(target.text() == value or root in names_in(target, document) - {"self"} for target in targets):
+            call = as_call(next(iter(values), None), document.grammar)
+            given.add(call.callee if call else "".join(node.text().split()))
+    return given
+
+
+def _is_vetted(use: Use, function: Function, file: FileChange) -> bool:
+    """Whether a new call before the use may do the testing instead, or the change retypes the field."""
+    for call in file.after.document.calls(within=function.node):
+        is_earlier = offset(call.node) < offset(use.node) and not contains(call.node, use.node)
+        if is_earlier and file.after.is_changed(call.node) and call.callee not in file.source.before:
+            if any(f"{use.value}.".startswith(f"{text_of(given)}.") for given in (*call.arguments, call.receiver)):
+                return True
+    return use.value.rpartition(".")[2] in file.change.shared(_no_longer_optional)
+
+
+_OPTIONAL = regex(r"(\w+)(?:\?:|:.{0,80}\| (?:null|undefined|None)| = .{0,200}null=True| +\*\w)")
+
+
+def _no_longer_optional(change: WholeChange) -> set[str]:
+    lines = (line.strip() for file in change.files.values() for _, line in removed_lines(file.source))
+    return {match[1] for line in lines if (match := _OPTIONAL.match(line))}
+
+
+def _hit(test: Test, use: Use, file: FileChange) -> Hit:
+    nothing = NOTHING.get(file.after.language, "null")
+    gap, line = counterpart(file, first_line(test.node)), first_line(use.node)
+    # TypeScript's compiler would have objected, if it is strict.
+    is_certain = test.form == "null" and file.after.language not in ("typescript", "tsx")
+    return Hit(
+        (gap if 0 <= line - gap <= _NEAR else line, line),
+        title=f"`{use.value}` is used without the check for {nothing} that it had",
+        explanation=f"The change removes `{excerpt(test.node.text().partition(chr(10))[0])}`, but `{use.value}` comes "
+        f"from the same place as before. When it is {nothing}, `{excerpt(use.node.text())}` fails.",
+        fix=f"Restore the check, unless `{use.value}` can no longer be {nothing}.",
+        severity="medium" if is_certain else "low",
+    )
+
+
+RULE = Rule(
+    id="null-check-removed",
+    kind="correctness/logic",
+    severity="medium",
+    about="""A test for null, nil or None is removed, and the code still reads through the value.
+
+    It is left alone when the value comes from somewhere new, when its type changes, or when a new call may test it.""",
+    check=EachFile(check),
+    languages=CODE,
+    whole_files=True,
+    fires=(
+        Example(
+            "owner.py",
+            before="def city(order):\n    if order.address is None:\n        return ''\n    return order.address.city",
+            after="def city(order):\n    return order.address.city",
+        ),
+        Example(
+            "owner.go",
+            before='package a\nfunc Name(id int) string {\n\tu := find(id)\n\tif u == nil {\n\t\treturn ""\n\t}\n\treturn u.Name\n}',
+            after="package a\nfunc Name(id int) string {\n\tu := find(id)\n\treturn u.Name\n}",
+        ),
+        Example(
+            "routes.js",
+            before="app.get('/me', (req, res) => {\n  res.send(req.user?.name);\n});",
+            after="app.get('/me', (req, res) => {\n  res.send(req.user.name);\n});",
+        ),
+        Example("owner.rb", before="def name\n  owner&.name\nend", after="def name\n  owner.name\nend"),
+    ),
+    near_misses=(
+        Example(
+            "owner.py",
+            before="def name(pk):\n    user = find(pk)\n    if user is None:\n        abort(404)\n    return user.name",
+            after="def name(pk):\n    user = find_or_404(pk)\n    return user.name",
+        ),
+        Example(
+            "owner.js",
+            before="function name(user) {\n  if (!user) return;\n  return user.name;\n}",
+            after="function name(user) {\n  return user?.name;\n}",
+        ),
+    ),
+)

@@ -1,0 +1,87 @@
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode
+
+from prparty.search.analysis.wording import excerpt
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE, JAVASCRIPT
+from prparty.syntax.nodes import parts
+
+_OPERATIONS = ("binary_expression", "binary", "comparison_operator", "boolean_operator")
+# `x != x` is the old test for NaN.
+_ALIKE_IS_POINTLESS = ("==", "===", "<", ">", "<=", ">=", "&&", "||", "and", "or", "is")
+_EQUALITIES = ("==", "===", "!=", "!==")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for node in code.nodes(*_OPERATIONS):
+        sides = node.children()
+        if len(sides) == 3 and (verdict := _judge(sides[0], sides[1].text(), sides[2], code)):
+            yield Hit(node, f"`{excerpt(node.text())}` {verdict[0]}", _ALWAYS, verdict[1])
+    for branch in code.nodes("if_statement", "ternary_expression"):
+        condition, then = branch.field("condition"), branch.field("consequence")
+        otherwise = branch.field("alternative")
+        if otherwise and otherwise.kind() == "else_clause":
+            otherwise = parts(otherwise)[0]
+        if not condition or not then or not otherwise:
+            continue
+        if (
+            (again := otherwise.field("condition"))
+            and again.text() == condition.text()
+            and not otherwise.field("initializer")
+        ):
+            yield Hit(again, f"`{excerpt(again.text())}` is tested twice", "The second branch can never run.", _MEANT)
+        elif then.text() == otherwise.text():
+            yield Hit(
+                condition,
+                "Both branches are the same",
+                f"`{excerpt(condition.text())}` decides nothing.",
+                "Correct one branch, or drop the condition.",
+                severity="low",
+            )
+
+
+_ALWAYS = "The outcome doesn't depend on the value that was meant to be tested."
+_MEANT = "Test the value that was meant."
+
+
+def _judge(left: SgNode, operator: str, right: SgNode, code: Code) -> tuple[str, str] | None:
+    if operator in _ALIKE_IS_POINTLESS and left.kind() == right.kind():
+        text = left.text()
+        if text == right.text() and "(" not in text and "<-" not in text and not text.isdigit():
+            return "has the same thing on both sides", _MEANT
+    if operator in _EQUALITIES and code.language in JAVASCRIPT:
+        if right.kind() in ("array", "object") or right.text() == "NaN":
+            return "never finds the two equal", "Test the length, the keys or `Number.isNaN` instead."
+    elif operator in _EQUALITIES and code.language == "java" and right.kind() == "string_literal":
+        return "compares references, not text", "Use `equals`."
+    if operator in ("or", "||") and right.kind() == "string" and left.kind() in _OPERATIONS:
+        compared = left.children()
+        if compared[1].text() in ("==", "===") and compared[2].kind() == "string" and len(right.text()) > 2:
+            return "is always true", "Compare the value with each alternative."
+    if operator in ("or", "||") and left.kind() == right.kind() and left.kind() in _OPERATIONS:
+        one, other = left.children(), right.children()
+        is_same_test = one[0].text() == other[0].text() and one[1].text() == other[1].text() and "!=" in one[1].text()
+        if is_same_test and one[2].kind() in code.grammar.strings and other[2].kind() in code.grammar.strings:
+            return "is always true", "Join the two tests with `and`."
+    return None
+
+
+RULE = Rule(
+    id="pointless-condition",
+    kind="correctness/logic",
+    severity="medium",
+    about="""A condition compares a value with itself, repeats an earlier one, or can have only one outcome.
+
+    It is nearly always a slip for another name or operator. `x != x`, which tests for NaN, is left alone.""",
+    check=EachSide(check),
+    languages=CODE,
+    fires=(
+        Example("same.go", "package a\nfunc Same(a, b P) bool { return a.X == a.X && a.Y == b.Y }"),
+        Example("state.py", "def done(state):\n    return state == 'paid' or 'sent'"),
+        Example("state.ts", "const open = state !== 'paid' || state !== 'sent';"),
+        Example("State.java", 'class State { boolean paid(String s) { return s == "paid"; } }'),
+    ),
+    near_misses=(Example("same.js", "const isNan = (x) => x !== x;\nconst tie = roll() === roll();"),),
+)

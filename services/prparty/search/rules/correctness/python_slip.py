@@ -1,0 +1,104 @@
+import json
+from collections import Counter
+from collections.abc import Iterator
+
+from prparty.search.analysis.outside_tools import run_tool
+from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange, WholeChange
+
+_UNDEFINED = (
+    "correctness/undefined",
+    "high",
+    "Python raises an error when this line runs.",
+    "Define or import the name, or correct it.",
+)
+_FORMAT = (
+    "correctness/logic",
+    "medium",
+    "Formatting fails when this line runs.",
+    "Make the placeholders match the values.",
+)
+_MISPLACED = ("correctness/logic", "high", "Python refuses to load the file.", "Correct the statement.")
+_INEFFECTIVE = ("correctness/logic", "medium", "The code doesn't do what it appears to.", "Correct or remove it.")
+_HANDLING = (
+    "correctness/error_handling",
+    "medium",
+    "The error isn't handled as it appears to be.",
+    "Correct the handler.",
+)
+_SYNTAX = "invalid-syntax"
+# Ruff's code, to the kind, severity, consequence and remedy.
+_CHECKS = {
+    **dict.fromkeys(("F821", "F822", "F823", "PLE0118"), _UNDEFINED),
+    **dict.fromkeys(("F501", "F502", "F503", "F505", "F506", "F507", "F509", "F521", "F524", "F525"), _FORMAT),
+    **dict.fromkeys(("PLE1205", "PLE1206", "PLE1307"), _FORMAT),
+    **dict.fromkeys(("F701", "F702", "F706", "F707"), _MISPLACED),
+    **dict.fromkeys(("F601", "F631", "F632", "F634", "B002", "B015", "PLE0101", "PLW0177"), _INEFFECTIVE),
+    **dict.fromkeys(("B012", "B016", "B025", "B030", "PLW0711"), _HANDLING),
+}
+# The newest version accepts the most syntax and knows the most built-in names.
+_OPTIONS = ("check", "--isolated", "--no-cache", "--exit-zero", "--target-version=py314", "--output-format=json")
+
+Problem = tuple[str, str, int]  # code, message and line
+
+
+def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    files = [file for file in files if file.source.after and not file.path.endswith(".pyi") and not _is_template(file)]
+    after = _problems({file: file.source.after for file in files})
+    before = _problems({file: file.source.before for file in after if file.source.before})
+    for file, problems in after.items():
+        old = Counter((code, message) for code, message, _ in before.get(file, ()))
+        if any(code == _SYNTAX for code, _ in old):
+            continue
+        broken = [problem for problem in problems if problem[0] == _SYNTAX]
+        for code, message, line in broken[:1] or problems:
+            # A name that was already undefined, and worked, is put there by a framework.
+            if (code, message) not in old:
+                kind, severity, consequence, fix = _CHECKS.get(code, _MISPLACED)
+                title = message.partition(". ")[0].rstrip(".")
+                title = f"The file no longer parses: {title}" if code == _SYNTAX else title
+                yield Hit(line, title, consequence, fix, severity=severity, kind=kind, path=file.path)  # type: ignore[arg-type]
+
+
+def _is_template(file: FileChange) -> bool:
+    return "{{" in file.path or "_template/" in file.path or "\n<<<<<<< " in file.source.after
+
+
+def _problems(texts: dict[FileChange, str]) -> dict[FileChange, list[Problem]]:
+    if not texts:
+        return {}
+    files = list(texts)
+    copies = {f"m{number}.py": texts[file] for number, file in enumerate(files)}
+    found: dict[FileChange, list[Problem]] = {}
+    for item in json.loads(
+        run_tool("ruff", [*_OPTIONS, f"--select={','.join(_CHECKS)}", "--no-respect-gitignore"], copies)
+    ):
+        file = files[int(item["filename"].rpartition("m")[2].removesuffix(".py"))]
+        # A package may list its modules in `__all__`.
+        if not (item["code"] == "F822" and file.path.endswith("__init__.py")):
+            found.setdefault(file, []).append((item["code"] or _SYNTAX, item["message"], item["location"]["row"]))
+    return found
+
+
+RULE = Rule(
+    id="python-slip",
+    kind="correctness/undefined",
+    severity="high",
+    about="""Python code names something undefined, no longer parses, or makes another near-certain slip.
+
+    These are a few of ruff's checks, run without the repository's configuration: undefined names, format strings that
+    don't fit their values, `is` with a literal, repeated keys, and handlers that can't work. `noqa` is honoured.""",
+    check=AllFiles(check),
+    languages={"python"},
+    files="all",
+    whole_files=True,
+    fires=(
+        Example("stamp.py", before="import time\nnow = time.time()", after="now = time.time()"),
+        Example("stamp.py", "def now(:\n    pass"),
+        Example("stamp.py", "label = '%s of %s' % (1, 2, 3)"),
+    ),
+    near_misses=(
+        Example("stamp.py", before="a = _('one')", after="a = _('one')\nb = _('two')"),
+        Example("stamp.py", "from time import *\nnow = time()"),
+    ),
+)

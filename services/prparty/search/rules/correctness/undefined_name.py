@@ -1,0 +1,126 @@
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode
+
+from prparty.search.analysis.bindings import declared_names, is_assigned, unbound
+from prparty.search.analysis.loops import names_in
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule, SeverityWord
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
+from prparty.syntax.document import Document
+from prparty.syntax.functions import Function
+from prparty.syntax.languages import JAVASCRIPT
+from prparty.syntax.nodes import offset
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    if file.is_deleted:
+        return
+    found = _in_ruby(file) if file.after.language == "ruby" else _in_javascript(file)
+    for name, (node, severity) in dict(reversed([(node.text(), (node, severity)) for node, severity in found])).items():
+        yield Hit(
+            node,
+            title=f"`{name}` is not defined here",
+            explanation=f"Nothing in scope declares or imports `{name}`, so this line fails when it runs.",
+            fix=f"Define or import `{name}`, or correct the name.",
+            severity=severity,
+        )
+
+
+def _in_javascript(file: FileChange) -> Iterator[tuple[SgNode, SeverityWord]]:
+    found = file.after.shared(unbound)
+    if not found or "/* global" in file.source.after or "/*global" in file.source.after:
+        return
+    known = {node.text() for node in (*file.before.shared(unbound), *filter(is_assigned, found))}
+    removed = declared_names(file.before)
+    # A script shares the page's globals, and some frameworks import for the author.
+    is_module = bool(file.after.document.imports) and not file.change.shared(_imports_by_itself)
+    for node in found:
+        name = node.text()
+        if name in known or not is_module:
+            continue
+        is_component = (parent := node.parent()) is not None and parent.kind().startswith("jsx_") and name[0].isupper()
+        if name[0].islower() or (is_component and parent is not None and parent.kind() != "jsx_expression"):
+            yield node, "high" if name in removed else "medium"
+
+
+def _imports_by_itself(change: WholeChange) -> bool:
+    return any("nuxt.config" in path or "auto-imports" in path for path in change.paths)
+
+
+def _in_ruby(file: FileChange) -> Iterator[tuple[SgNode, SeverityWord]]:
+    """A bare name may be a method from anywhere, so only one that is known as a local variable counts."""
+    document = file.after.document
+    for old, new in file.edited_functions:
+        mine = _locals(new.node, document)
+        # A class method has no attributes that a name could stand for.
+        suspects = (
+            file.after.shared(_all_locals)
+            if new.node.kind() == "singleton_method"
+            else _locals(old.node, file.before.document)
+        )
+        was_bare = {node.text() for node in _bare_names(old, file.before.document)} - _locals(
+            old.node, file.before.document
+        )
+        for node in _bare_names(new, document):
+            name = node.text()
+            if name in suspects and name not in mine and name not in was_bare and not _may_be_method(name, file):
+                yield node, "medium"
+
+
+def _bare_names(function: Function, document: Document) -> list[SgNode]:
+    called = {offset(name) for call in document.nodes("call", within=function.node) if (name := call.field("method"))}
+    names = document.nodes("identifier", within=function.body) if function.body else []
+    return [node for node in names if offset(node) not in called]
+
+
+def _all_locals(code: Code) -> set[str]:
+    return _locals(code.document.root, code.document)
+
+
+def _locals(within: SgNode, document: Document) -> set[str]:
+    lists = ("method_parameters", "block_parameters", "lambda_parameters", "exception_variable", "in_clause", "for")
+    nodes = document.nodes(*lists, *document.grammar.assignments, within=within)
+    targets = (node.field("left") or node for node in nodes)
+    return {name for target in targets if target.kind() != "call" for name in names_in(target, document)}
+
+
+def _may_be_method(name: str, file: FileChange) -> bool:
+    texts = (other.source.after for other in file.change.files.values())
+    marks = (f"def {name}", f"def self.{name}", f":{name}", f"<{name}>")
+    return any(mark in text for text in texts for mark in marks)
+
+
+RULE = Rule(
+    id="undefined-name",
+    kind="correctness/undefined",
+    severity="high",
+    about="""JavaScript, TypeScript or Ruby code uses a name that nothing in scope defines.
+
+    In a module that is any lower-case name or component that isn't declared, imported or a well-known global. In Ruby
+    it is a local variable that was removed, or that belongs to another method. Python has `python-slip`.""",
+    check=EachFile(check),
+    languages=JAVASCRIPT | {"ruby"},
+    whole_files=True,
+    fires=(
+        Example(
+            "price.ts",
+            before="import { round, tax } from './sums';\nexport const gross = (net) => round(net + tax(net));",
+            after="import { tax } from './sums';\nexport const gross = (net) => round(net + tax(net));",
+        ),
+        Example("price.js", "import a from 'a';\nfunction one(net) { return net; }\nfunction two() { return net; }"),
+        Example("price.rb", before="def gross\n  rate = 2\n  net * rate\nend", after="def gross\n  net * rate\nend"),
+    ),
+    near_misses=(
+        Example(
+            "price.tsx",
+            """
+            import { tax as levy } from "./sums";
+            export function Price({ net = 0, rates: [first, ...others] }: Props) {
+              for (const rate of others) setTimeout(() => later(rate));
+              function later(rate: number) {}
+              return <b>{levy(net, first)}</b>;
+            }""",
+        ),
+        Example("page.js", "$(() => tooltips.start());"),
+    ),
+)

@@ -1,0 +1,108 @@
+from collections.abc import Iterator
+
+from prparty.search.analysis.loops import names_in
+from prparty.search.analysis.paths import statement_of
+from prparty.search.analysis.queries import queries_among
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.calls import Call, as_call
+from prparty.syntax.functions import Function
+from prparty.syntax.languages import JAVASCRIPT
+from prparty.syntax.nodes import first_line, offset, text_of
+
+_HANDLES = ("tx", "trx", "txn", "transaction", "t", "manager", "entityManager")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    if code.language == "go":
+        for _, targets, values in code.assignments:
+            call = as_call(values[0], code.grammar) if len(targets) == 2 and values else None
+            if (
+                call
+                and call.name in ("Begin", "BeginTx", "Beginx")
+                and (function := code.document.function_around(call.node))
+            ):
+                yield from _by_hand(call, targets[0].text(), function, code)
+    for call in code.calls_to("$transaction", "transaction", "Transaction"):
+        callback = next((node for node in call.arguments if node.kind() in code.grammar.closures), None)
+        given = Function(callback, code.grammar).parameters if callback else []
+        if callback and given and given[0].name in _HANDLES and "sequelize" not in call.callee.lower():
+            yield from _outside(code.document.calls(within=callback), call, given[0].name, code)
+    if code.language in JAVASCRIPT:
+        for call in code.calls_to("query"):
+            opening = text_of(next(iter(call.arguments), None)).strip("'\"`;").upper()
+            if opening in ("BEGIN", "START TRANSACTION") and text_of(call.receiver).lower().endswith("pool"):
+                yield Hit(
+                    call.node,
+                    title="The transaction is opened on the pool",
+                    explanation="Each query may get a different connection, so the statements that follow are not part of it.",
+                    fix="Take one client from the pool and run the whole transaction on it.",
+                )
+
+
+def _by_hand(begin: Call, handle: str, function: Function, code: Code) -> Iterator[Hit]:
+    calls = [call for call in code.document.calls(within=function.node) if offset(call.node) > offset(begin.node)]
+    endings = {call.name: call for call in calls if call.chain[0] == handle}
+    if commit := endings.get("Commit"):
+        yield from _outside([call for call in calls if offset(call.node) < offset(commit.node)], begin, handle, code)
+        if (
+            "rollback" not in function.node.text().lower()
+            and len(code.document.nodes("return_statement", within=function.node)) > 3
+        ):
+            yield Hit(
+                begin.node,
+                title=f"`{handle}` is never rolled back",
+                explanation="An early return leaves the transaction open, holding its connection and its locks.",
+                fix=f"Add `defer {handle}.Rollback()` once it has begun.",
+                severity="medium",
+            )
+    elif any(name.startswith("Exec") for name in endings) and "commit" not in function.node.text().lower():
+        if f"return {handle}" not in function.node.text():
+            yield Hit(
+                begin.node,
+                title=f"`{handle}` is never committed",
+                explanation="Its writes are thrown away.",
+                fix=f"Call `{handle}.Commit()` and check its error.",
+            )
+
+
+def _outside(calls: list[Call], opener: Call, handle: str, code: Code) -> Iterator[Hit]:
+    """Queries that go to the handle that the transaction came from."""
+    outer = opener.chain[:-1]
+    for query in queries_among(calls, code.document):
+        call = query.call
+        if call.chain[: len(outer)] == outer and handle not in names_in(statement_of(call.node), code.document):
+            yield Hit(
+                first_line(call.node),
+                title=f"`{call.callee}` runs outside the transaction around it",
+                explanation="It takes another connection, so it isn't rolled back with the rest, doesn't see their writes, "
+                "and can wait for ever on their locks.",
+                fix=f"Run it on `{handle}`.",
+                severity="high" if query.writes else "medium",
+            )
+
+
+RULE = Rule(
+    id="transaction-misuse",
+    kind="db/transaction",
+    severity="high",
+    about="""A query bypasses the transaction around it, or a transaction is never ended.
+
+    The code looks atomic and isn't. Sequelize, which can pass the transaction along by itself, is left alone.""",
+    check=EachSide(check),
+    languages=JAVASCRIPT | {"go"},
+    triggers=("ransaction", "Begin", "BEGIN"),
+    fires=(
+        Example(
+            "teams.ts",
+            """
+            export const found = (name: string) => prisma.$transaction(async (tx) => {
+              const team = await tx.team.create({ data: { name } });
+              await prisma.member.create({ data: { teamId: team.id } });
+            });""",
+        ),
+        Example("teams.go", 'package a\nfunc Wipe() {\n\ttx, _ := db.Begin()\n\ttx.Exec("DELETE FROM teams")\n}'),
+        Example("teams.js", "async function start() {\n  await pool.query('BEGIN');\n}"),
+    ),
+    near_misses=(Example("teams.js", "knex.transaction((trx) => knex('teams').transacting(trx).insert({ name }));"),),
+)
