@@ -86,7 +86,7 @@ def scores(evaluation: Evaluation) -> dict[str, float | None]:
         "Quality": evaluation.quality_score if evaluation.HasField("quality_score") else None,
     }
     if evaluation.HasField("quality_opinion"):
-        found["Agents' opinion"] = evaluation.quality_opinion.value
+        found["Opinion"] = evaluation.quality_opinion.value
     return found
 
 
@@ -111,7 +111,10 @@ def grounds(scale: Scale, metric: Metric) -> str:
         return metric.figures
     values = [view.value for view in metric.views]
     unit = " h" if scale.in_hours else ""
-    return f"{len(values)} views from {min(values):g} to {max(values):g}{unit}, spread {metric.spread:.1f}"
+    if min(values) == max(values):
+        return f"{len(values)} views of {values[0]:g}{unit}, no spread"
+    spread = f"{'scaled ' if scale.in_hours else ''}spread {metric.spread:.1f}"
+    return f"{len(values)} views from {min(values):g} to {max(values):g}{unit}, {spread}"
 
 
 def points(turn: AgentTurn) -> Iterator[Point]:
