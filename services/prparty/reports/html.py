@@ -5,7 +5,6 @@ from functools import partial
 from prparty.domain.words import word
 from prparty.reports import wording
 from prparty.reports.coverage import file_tally, unread_files
-from prparty.reports.evaluation.html import section
 from prparty.reports.look import templates
 from prparty.reports.look.markup import highlighted, prose
 from prparty.scoring.damage import BLOCKING_DAMAGE, CHANGES_DAMAGE
@@ -26,10 +25,18 @@ def render(result: ReviewResult, *, plain: bool = False) -> str:
         turns={word(Character, character.character_id): _turn(character) for character in result.characters},
         files=file_tally(result),
         unread=unread_files(result),
-        council=section(result.evaluation) if result.HasField("evaluation") else "",
+        council=_council(result),
         wording=wording,
         highlighted=highlighted,
     )
+
+
+def _council(result: ReviewResult) -> str:
+    if not result.HasField("evaluation"):
+        return ""
+    from prparty.reports.evaluation.html import section
+
+    return section(result.evaluation)
 
 
 def _turn(character: CharacterResult) -> tuple[str, str]:

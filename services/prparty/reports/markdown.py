@@ -6,7 +6,6 @@ from prparty.domain.party import MEMBERS
 from prparty.domain.words import word
 from prparty.reports import wording
 from prparty.reports.coverage import file_tally, unread_files
-from prparty.reports.evaluation.markdown import section
 from prparty.reports.markdown_text import code_block, code_span, escape
 from prparty.scoring.damage import FULL_HP
 from prparty.v1.finding_pb2 import Character, Finding, Severity
@@ -38,6 +37,8 @@ def render(result: ReviewResult, *, plain: bool = False, findings: Sequence[Find
         blocks += _dialogues(result)
     blocks += _omissions(result)
     if result.HasField("evaluation"):
+        from prparty.reports.evaluation.markdown import section
+
         blocks.append(section(result.evaluation))
     blocks.append(f"<sub>{' · '.join(filter(None, (file_tally(result), wording.usage_text(result.usage))))}</sub>")
     return "\n\n".join(blocks) + "\n"
