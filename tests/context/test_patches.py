@@ -37,6 +37,7 @@ def test_a_patch_alone_keeps_its_line_numbers():
         DIFF.replace("\n", "\r\n"),
         "\ufeff" + DIFF,
         DIFF.rstrip(),
+        DIFF.replace(".py\n", ".py  \n"),
         f"Please look:\n\n```diff\n{DIFF}```\nThanks\n",
         MAIL % "" + DIFF + "-- \n2.40.0\n",
         MAIL % "Content-Transfer-Encoding: quoted-printable\n" + DIFF.replace("=", "=3D"),
@@ -46,7 +47,7 @@ def test_a_patch_alone_keeps_its_line_numbers():
         unified(BEFORE, AFTER, "/tmp/old/src/app.py\t2024-01-01 10:00:00", "../new/src/app.py\t2024-01-02 10:00:00"),
         unified(BEFORE, AFTER, "src/app.py.orig", "src/app.py"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_every_dress_of_a_diff_reads_the_same(diff):
     assert list(patch_change(diff).files) == list(patch_change(DIFF).files)

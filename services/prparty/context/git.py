@@ -93,7 +93,8 @@ class Git:
     def __exit__(self, *_: object) -> None:
         self._running.close()
 
-    def start(self, *arguments: str, stdin: int = subprocess.DEVNULL, own_group: bool = False) -> Command:
+    def start(self, *arguments: str, stdin: int = subprocess.DEVNULL, detached_with: int | None = None) -> Command:
+        """Given a descriptor to keep open, git gets a process group of its own."""
         try:
             process = subprocess.Popen(
                 ["git", *arguments],
@@ -102,7 +103,8 @@ class Git:
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                start_new_session=own_group,
+                start_new_session=detached_with is not None,
+                pass_fds=() if detached_with is None else (detached_with,),
             )
         except FileNotFoundError:
             raise Unavailable("git is not installed, or is not on the PATH") from None

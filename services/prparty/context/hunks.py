@@ -11,6 +11,7 @@ from pathlib import Path
 
 from prparty.context.git import WITHOUT_USER_SETTINGS, Git
 from prparty.context.text import line_count
+from prparty.runtime.errors import Unavailable
 from prparty.v1.change_pb2 import Hunk
 
 HUNK_HEADER = r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@"
@@ -56,6 +57,13 @@ def moves_between(deleted: Sequence[str], added: Sequence[str]) -> list[tuple[in
 
 
 def _compare(old: Mapping[int, str], new: Mapping[int, str], *options: str) -> str:
+    try:
+        return _compare_copies(old, new, *options)
+    except OSError as error:
+        raise Unavailable(f"can't write to a temporary folder ({error.strerror}); TMPDIR names another") from None
+
+
+def _compare_copies(old: Mapping[int, str], new: Mapping[int, str], *options: str) -> str:
     with tempfile.TemporaryDirectory(prefix="prparty-") as name:
         for side, texts in (("old", old), ("new", new)):
             Path(name, side).mkdir()

@@ -36,10 +36,12 @@ class ContextService:
         _ = self._remotes
 
     async def gather(self, request: GatherRequest) -> GatherResponse:
+        if request.source.HasField("repository"):
+            await self._remotes.refresh(request.source.repository)
         return await in_thread(self._gather, request)
 
     def _gather(self, request: GatherRequest) -> GatherResponse:
-        change = self.read(request.source, for_model=request.pack_tokens > 0)
+        change = self.read(request.source, for_model=request.pack_tokens > 0, refreshed=True)
         if request.pack_tokens <= 0:
             return GatherResponse(change=change)
 
@@ -47,21 +49,22 @@ class ContextService:
 
         return GatherResponse(change=change, packs=build_packs(change, request.pack_tokens))
 
-    def read(self, source: Source, *, for_model: bool) -> Change:
+    def read(self, source: Source, *, for_model: bool, refreshed: bool = False) -> Change:
+        """The blocking form of `gather`, without packs. `refreshed` says that a remote was just fetched."""
         if source.HasField("change"):
             from prparty.context.sources.given import checked_change
 
             return checked_change(source.change)
-        with self._compare(source) as comparison:
+        with self._compare(source, refreshed=refreshed) as comparison:
             return _change_of(comparison, for_model=for_model)
 
     @contextmanager
-    def _compare(self, source: Source) -> Iterator[Comparison]:
+    def _compare(self, source: Source, *, refreshed: bool) -> Iterator[Comparison]:
         if source.HasField("local"):
             with Git(local.repository_root(source.local.path)) as git:
                 yield _compare_local(git, source.local)
         elif source.HasField("repository"):
-            with self._remotes.compare(source.repository) as comparison:
+            with self._remotes.compare(source.repository, refreshed=refreshed) as comparison:
                 yield comparison
         elif source.HasField("patch"):
             from prparty.context.sources.patch import compare_patch

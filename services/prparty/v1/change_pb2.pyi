@@ -312,7 +312,6 @@ class Import(_message.Message):
     PATH_FIELD_NUMBER: _builtins.int
     NAMES_FIELD_NUMBER: _builtins.int
     DEFERRED_FIELD_NUMBER: _builtins.int
-    IS_NEW_FIELD_NUMBER: _builtins.int
     CYCLE_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     specifier: _builtins.str
@@ -321,8 +320,6 @@ class Import(_message.Message):
     """It may be a file that the change takes away. A Go package is its folder, with a slash at the end."""
     deferred: _builtins.bool
     """For types only, or inside a function, so not loaded with the importing file."""
-    is_new: _builtins.bool
-    """Set when the importing file loads this one with itself, and did not before the change."""
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names that it binds in the importing file."""
@@ -339,12 +336,11 @@ class Import(_message.Message):
         path: _builtins.str = ...,
         names: _abc.Iterable[_builtins.str] | None = ...,
         deferred: _builtins.bool = ...,
-        is_new: _builtins.bool = ...,
         cycle: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cycle", b"cycle", "deferred", b"deferred", "is_new", b"is_new", "line", b"line", "names", b"names", "path", b"path", "specifier", b"specifier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cycle", b"cycle", "deferred", b"deferred", "line", b"line", "names", b"names", "path", b"path", "specifier", b"specifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

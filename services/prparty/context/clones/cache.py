@@ -22,15 +22,18 @@ class CloneCache:
     def __init__(self, root: Path, most_bytes: int) -> None:
         self._root, self._most_bytes = root, most_bytes
 
+    def folder(self, url: RemoteUrl) -> Path:
+        return self._root / hashlib.sha256(str(url).removesuffix(".git").encode()).hexdigest()[:32]
+
     @contextmanager
     def using(self, url: RemoteUrl) -> Iterator[Path]:
         """The clone's folder, which is not evicted while the block runs."""
-        folder = self._root / hashlib.sha256(str(url).removesuffix(".git").encode()).hexdigest()[:32]
+        folder = self.folder(url)
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
         while True:
             folder.mkdir(mode=0o700, exist_ok=True)
-            with locked(folder / "users", fcntl.LOCK_SH) as is_held:
-                if is_held:
+            with locked(folder / "users", fcntl.LOCK_SH) as lock:
+                if lock is not None:
                     os.utime(folder)
                     yield folder
                     return
@@ -46,20 +49,20 @@ class CloneCache:
         total, count = sum(size for _, _, size in clones), len(clones)
         for _, folder, size in sorted(clones):
             if total > self._most_bytes or count > _MOST_CLONES or not size:
-                with locked(folder / "users", fcntl.LOCK_EX) as is_held:
-                    if is_held:
+                with locked(folder / "users", fcntl.LOCK_EX) as lock:
+                    if lock is not None:
                         discard(folder / "git")
                         shutil.rmtree(folder, ignore_errors=True)
                         total, count = total - size, count - 1
 
 
 @contextmanager
-def locked(path: Path, kind: int) -> Iterator[bool]:
-    """Whether the lock was free. A file that was evicted in the meantime locks nothing."""
+def locked(path: Path, kind: int) -> Iterator[int | None]:
+    """The lock's descriptor, or None if it was not free. A file that was evicted in the meantime locks nothing."""
     try:
         descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
     except FileNotFoundError:
-        yield False
+        yield None
         return
     try:
         try:
@@ -67,7 +70,7 @@ def locked(path: Path, kind: int) -> Iterator[bool]:
             is_held = os.path.samestat(os.fstat(descriptor), path.stat())
         except (BlockingIOError, FileNotFoundError):
             is_held = False
-        yield is_held
+        yield descriptor if is_held else None
     finally:
         os.close(descriptor)
 

@@ -40,8 +40,8 @@ def local_ref(revision: str) -> str:
     return f"refs/fetched/{hashlib.sha256(revision.encode()).hexdigest()[:32]}"
 
 
-def fetch(repository: Path, url: RemoteUrl, revisions: Sequence[str], settings: CloneSettings) -> None:
-    """The caller holds the clone's fetch lock."""
+def fetch(repository: Path, url: RemoteUrl, revisions: Sequence[str], settings: CloneSettings, lock: int) -> None:
+    """Git shares the clone's fetch lock, so a fetch that outlives this process still keeps the next one out."""
     is_new = not (repository / "HEAD").exists()
     if is_new:
         discard(repository)
@@ -56,7 +56,7 @@ def fetch(repository: Path, url: RemoteUrl, revisions: Sequence[str], settings: 
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
         refspecs = [f"+{revision}:{local_ref(revision)}" for revision in revisions]
         try:
-            process = git.start("fetch", *options, "--", str(url), *refspecs, own_group=True).process
+            process = git.start("fetch", *options, "--", str(url), *refspecs, detached_with=lock).process
             complaint = _watch(process, repository, settings)
             if process.returncode:
                 raise _error(complaint, url, revisions)

@@ -63,8 +63,7 @@ class Cycles:
         known = {file.path, *(imported.path for imported in old_imports if _is_loaded(imported))}
         self._reads_left = _MOST_CYCLE_READS
         for imported in edited:
-            imported.is_new = imported.path not in known
-            if imported.is_new:
+            if imported.path not in known:
                 imported.cycle.extend(self._way_back(imported.path, file.path))
 
     def _way_back(self, start: str, goal: str) -> list[str]:

@@ -33,7 +33,7 @@ def repository_root(path: str) -> Path:
         raise BadInput(f"there is no directory {path!r}") from None
     if not directory.is_dir():
         raise BadInput(f"{path!r} is not a directory")
-    if (directory / ".git").exists():
+    if (directory / ".git").exists() or all((directory / name).exists() for name in ("HEAD", "objects", "refs")):
         return directory
     with Git(directory) as git:
         try:

@@ -102,7 +102,7 @@ class _Reader:
             raise self._damaged("a merge's combined diff can't be reviewed; use `git diff FIRST_PARENT MERGE`")
         if self._peek().startswith("@@ -"):
             raise self._damaged("this hunk has no `---` and `+++` lines above it to name its file")
-        line = self._take()
+        line = self._take().rstrip(" ")
         if line.startswith("Binary files ") and line.endswith(" differ"):
             old, _, new = line.removeprefix("Binary files ").removesuffix(" differ").partition(" and ")
             return FilePatch(*paths_of(unquote(old), unquote(new)), opaque=True)
@@ -112,7 +112,7 @@ class _Reader:
         return None
 
     def _plain_file(self) -> FilePatch:
-        (old, _, old_time), (new, _, new_time) = (self._take()[4:].partition("\t") for _ in range(2))
+        (old, _, old_time), (new, _, new_time) = (self._take()[4:].rstrip(" ").partition("\t") for _ in range(2))
         patch = FilePatch(*paths_of(unquote(old), unquote(new)), self._hunks())
         # `diff -N` dates an absent file at the start of the epoch, in local time.
         absent = ("1970-01-01", "1969-12-31", "(nonexistent)")
@@ -123,13 +123,13 @@ class _Reader:
         return patch
 
     def _git_file(self) -> FilePatch:
-        names = split_header(self._take().removeprefix("diff --git "))
+        names = split_header(self._take().removeprefix("diff --git ").rstrip(" "))
         patch = FilePatch("", "")
         while header := re.fullmatch(_GIT_HEADER, self._peek()):
-            patch.headers[header[1]] = header[2]
+            patch.headers[header[1]] = header[2].rstrip(" ")
             self._take()
         if self._at_names():
-            old, new = (unquote(self._take()[4:].partition("\t")[0]) for _ in range(2))
+            old, new = (unquote(self._take()[4:].rstrip(" ").partition("\t")[0]) for _ in range(2))
             patch.hunks = self._hunks()
         else:
             old, new = names
