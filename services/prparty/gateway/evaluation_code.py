@@ -9,8 +9,8 @@ from prparty.v1.pack_pb2 import Excerpt, Pack
 
 _MARGINS = (30, 10, 3)  # unchanged lines around each hunk: the widest with which the diff stays small
 _SMALL_DIFF_TOKENS = 4000
-_CITED_TOKENS = 1200
-_CITED_MARGINS = (12, 6, 3, 1, 0)
+_CITED_TOKENS = 1600
+_CITED_MARGINS = (20, 12, 8, 5, 3, 1, 0)
 
 
 def diff_parts(change: Change, tokens: int) -> list[Pack]:

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from contextlib import suppress
 
-from prparty.domain.council import AGENTS, IMPACT, SCALES
+from prparty.domain.council import AGENTS, IMPACT, OPINION, SCALES
 from prparty.gateway.evaluation_code import cited_code, diff_parts
 from prparty.gateway.run import Run
 from prparty.llm.failures import TOO_LARGE
@@ -56,7 +56,8 @@ async def _consensus(run: Run, last: Round, brief: DeliberateRequest) -> dict[st
     request = ScoreEvaluationRequest(round=last, actual_time_hours=brief.actual_time_hours or None)
     with suppress(PrPartyError):  # the agents still have each other's figures
         scored = await run.call(Stage.STAGE_SCORING, run.services.scoring.score_evaluation, request)
-        return {name: metric.value for name, metric in scored.metrics.items()}
+        opinion = {OPINION.name: scored.quality_opinion} if scored.HasField("quality_opinion") else {}
+        return {name: metric.value for name, metric in {**scored.metrics, **opinion}.items()}
     return {}
 
 

@@ -11,7 +11,7 @@ from prparty.reports.evaluation import wording
 from prparty.v1.evaluation_pb2 import Agent, Evaluation
 
 _LONGEST_MEAN = 15  # commits
-_APART = 1.6  # percent of the height, between the lines of agents who agree
+_APART = 2.2  # percent of the height, between the lines of agents who agree
 
 
 class Axis(NamedTuple):
@@ -44,8 +44,12 @@ class Chart(NamedTuple):
     dots: list[Mark]
 
 
-def axis_for(scale: Scale, values: Sequence[float]) -> Axis:
-    return _around_zero(values) if scale.in_hours else Axis(scale.lowest, scale.highest)
+def axis_for(scale: Scale, result: Evaluation) -> Axis:
+    """The metrics in hours share one, so that they can be compared by eye."""
+    if not scale.in_hours:
+        return Axis(scale.lowest, scale.highest)
+    hours = [metric for each, metric in wording.metrics(result) if metric and each.in_hours]
+    return _around_zero([view.value for metric in hours for view in metric.views])
 
 
 def _around_zero(values: Sequence[float]) -> Axis:
