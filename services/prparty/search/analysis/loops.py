@@ -115,4 +115,4 @@ def _callback(call: Call, document: Document) -> Loop | None:
         return None
     function = Function(closure, document.grammar)
     items = [parameter.node for parameter in function.parameters]
-    return function.body and Loop(call.node, call.receiver, items, function.body, document)
+    return Loop(call.node, call.receiver, items, function.body, document) if function.body else None

@@ -9,7 +9,7 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.schema_calls import step_of
 from prparty.search.analysis.sql import Statement, Step, split_statements, steps_in
-from prparty.search.engine.subjects import Code
+from prparty.search.engine.subjects import Code, WholeChange
 from prparty.syntax.calls import Call, string_value
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
@@ -86,14 +86,8 @@ class Migration:
     @cached_property
     def on_existing_tables(self) -> list[Step]:
         """The up steps, less those on tables that this change creates, which are empty and unused."""
-        files = self._code.file.change.files.values()
-        siblings = (
-            [file.after.shared(Migration) for file in files if file.is_new and is_migration(file.path)]
-            if self.up
-            else []
-        )
-        created = {step.table for other in (self, *siblings) for step in other.up if step.action == "create_table"}
-        return [step for step in self.up if step.table not in created]
+        created = _created(self.up) | self._code.file.change.shared(_new_tables) if self.up else set()
+        return [step for step in self.up if step.table.lower() not in created]
 
     @cached_property
     def database(self) -> str:
@@ -119,11 +113,20 @@ class Migration:
         steps = [(step, script.is_down) for script, statement in self.statements for step in steps_in(statement)]
         for call in self._document.calls() if self._applies else ():
             if step := step_of(call):
-                steps.append((step, is_in_down_step(call.node, self._document)))
+                steps.append((step, _is_in_down_step(call.node, self._document)))
         return sorted(steps, key=lambda step: step[0].line)
 
 
-def is_in_down_step(node: SgNode, document: Document) -> bool:
+def _created(steps: list[Step]) -> set[str]:
+    return {step.table.lower() for step in steps if step.action == "create_table"}
+
+
+def _new_tables(change: WholeChange) -> set[str]:
+    files = (file for file in change.files.values() if file.is_new and is_migration(file.path))
+    return {table for file in files for table in _created(file.after.shared(Migration).up)}
+
+
+def _is_in_down_step(node: SgNode, document: Document) -> bool:
     grammar = document.grammar
     for ancestor in node.ancestors():
         if ancestor.kind() in grammar.functions + grammar.closures:
@@ -160,4 +163,4 @@ def _embedded(document: Document) -> Iterator[Script]:
             is_joined = parent.kind().startswith(("binary", "concatenated", "attribute", "member", "augmented"))
             is_whole = not is_joined and not any(mark in text for mark in "?%\\{")
             text = text.replace("\\`", "`").replace('\\"', '"').replace("\\'", "'")
-            yield Script(first_line(node), text, is_in_down_step(node, document), is_whole)
+            yield Script(first_line(node), text, _is_in_down_step(node, document), is_whole)

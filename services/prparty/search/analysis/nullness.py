@@ -18,7 +18,9 @@ _NEGATIONS = ("unary_expression", "not_operator", "unary")
 _ACCESSES = ("subscript", "subscript_expression", "element_reference", "method_invocation")
 _TESTS_RECEIVER = ("nil?", "present?", "blank?", "try", "presence", "is_a?", "respond_to?")
 _SAFE_ON_NIL = (*_TESTS_RECEIVER, "to_s", "to_i", "to_a", "to_h", "inspect", "class", "in?")
-_TESTS_ARGUMENT = regex(r"(?:Objects|Optional|Strings|\w+Utils?|Array)\.(?:is|has|eq|non|ofNullable)\w*$|isinstance$|hasattr$")
+_TESTS_ARGUMENT = regex(
+    r"(?:Objects|Optional|Strings|\w+Utils?|Array)\.(?:is|has|eq|non|ofNullable)\w*$|isinstance$|hasattr$"
+)
 
 
 class Test(NamedTuple):

@@ -12,13 +12,17 @@ from prparty.syntax.nodes import offset, text_of
 
 # Each group is named for what is opened.
 _OPENERS = {
-    "python": regex(r"(?P<file>(?:io\.|codecs\.|gzip\.|tarfile\.)?open|(?:zipfile\.)?ZipFile)$|(?P<connection>(?:sqlite3|psycopg2?|pymysql)\.connect|socket\.socket)$"),
+    "python": regex(
+        r"(?P<file>(?:io\.|codecs\.|gzip\.|tarfile\.)?open|(?:zipfile\.)?ZipFile)$|(?P<connection>(?:sqlite3|psycopg2?|pymysql)\.connect|socket\.socket)$"
+    ),
     "go": regex(
         r"(?P<file>os\.(?:Open|Create|OpenFile|CreateTemp))$|(?P<ticker>time\.NewTicker)$|(?P<connection>net\.Dial\w*)$"
         r"|(?P<response>http\.(?:Get|Post|PostForm|Head)|[\w.]*[cC]lient\.Do)$"
         r"|(?P<result>(?:[\w.]*\.)?(?:db|DB|tx|conn|stmt)\.Queryx?(?:Context)?)$"
     ),
-    "java": regex(r"(?P<file>File(?:InputStream|OutputStream|Reader|Writer)|Files\.(?:lines|walk|list|new\w+))$|(?P<connection>\w*(?:[sS]ource|Manager)\.getConnection)$"),
+    "java": regex(
+        r"(?P<file>File(?:InputStream|OutputStream|Reader|Writer)|Files\.(?:lines|walk|list|new\w+))$|(?P<connection>\w*(?:[sS]ource|Manager)\.getConnection)$"
+    ),
     "ruby": regex(r"(?P<file>File\.(?:open|new))$"),
     "javascript": regex(r"(?P<connection>[\w.]*[pP]ool\.(?:connect|getConnection)|[\w.]*\.createQueryRunner)$"),
 }
@@ -43,7 +47,12 @@ def leaks(code: Code) -> list[Leak]:
     found = []
     for node, targets, values in code.assignments:
         call = as_call(values[0], code.grammar) if values and targets and targets[0].kind() == "identifier" else None
-        if call and node.kind() != "resource" and not call.node.field("block") and (opened := openers.match(call.callee)):
+        if (
+            call
+            and node.kind() != "resource"
+            and not call.node.field("block")
+            and (opened := openers.match(call.callee))
+        ):
             name, function = targets[0].text(), code.document.function_around(node, named=True)
             is_declared_here = code.language != "go" or node.kind() == "short_var_declaration"
             if function and is_declared_here and name != "_" and function.name != "main":

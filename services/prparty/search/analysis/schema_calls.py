@@ -20,7 +20,7 @@ _ACTIONS = {
     for name in names
 }
 _TABLE_BLOCKS = ("alterTable", "table", "batch_alter_table")
-_FIRST_NAME = regex(r"""["'`:]([\w.]+)""")
+_FIRST_NAME = regex(r"""["'`:]([\w.]+)([#$]?\{|["'] ?[+%])?""")
 _REQUIRED = regex(r"nullable=False|(?:null|allowNull|isNullable): false|notNull: true|\.notNullable\(")
 _HAS_DEFAULT = regex(r"server_default|default(?:Value)?:|\.defaultTo\(|autoIncrement|isGenerated|Identity\(")
 
@@ -48,7 +48,7 @@ def step_of(call: Call) -> Step | None:
 def _name_in(text: str) -> str:
     """ "?" stands for a name that is worked out when the migration runs."""
     match = _FIRST_NAME.search(text.replace(": ", " "))
-    return match[1].rpartition(".")[2].lower() if match else "?"
+    return match[1].rpartition(".")[2] if match and not match[2] else "?"
 
 
 def _surrounding_table(call: Call) -> str:

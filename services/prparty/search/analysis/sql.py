@@ -50,6 +50,10 @@ class Step(NamedTuple):
     required: bool = False  # a column that is NOT NULL and has no default
     concurrent: bool = False
 
+    @property
+    def label(self) -> str:
+        return ".".join(filter(None, (self.table, self.name)))
+
 
 def split_statements(script: str, line: int = 1) -> Iterator[Statement]:
     masked = _OPAQUE.sub(lambda match: _blank(match[0]), script)
@@ -69,15 +73,15 @@ def steps_in(statement: Statement) -> Iterator[Step]:
     line, text = statement
     if match := _CREATE_INDEX.match(text):
         concurrent = "concurrently" in match[0].lower()
-        yield Step("create_index", match[2].lower(), (match[1] or "").lower(), line, concurrent=concurrent)
+        yield Step("create_index", match[2], (match[1] or ""), line, concurrent=concurrent)
     elif match := _DROP_INDEX.match(text):
-        yield Step("drop_index", "", match[1].lower(), line)
+        yield Step("drop_index", "", match[1], line)
     for action, head in _HEADS.items():
         if match := head.match(text):
             if action == "alter":
-                yield from _alterations(match[1].lower(), statement, match.end())
+                yield from _alterations(match[1], statement, match.end())
             else:
-                yield Step(action, match[1].lower(), "", line)
+                yield Step(action, match[1], "", line)
 
 
 def _alterations(table: str, statement: Statement, start: int) -> Iterator[Step]:
@@ -89,4 +93,4 @@ def _alterations(table: str, statement: Statement, start: int) -> Iterator[Step]
         for action, pattern in _CLAUSES.items():
             if match := pattern.match(text):
                 required = bool(_NOT_NULL.search(text)) and not _FILLS_ITSELF.search(text)
-                yield Step(action, table, match[1].lower(), line, required)
+                yield Step(action, table, match[1], line, required)

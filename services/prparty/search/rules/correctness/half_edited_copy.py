@@ -7,6 +7,7 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line, span, text_of
 
 _TOKEN = regex(r"[A-Za-z_]\w*|\S")
+_STRING = regex(r"""'[^']*'|"[^"]*+\"""")
 _LONGEST_BLOCK = 60
 
 
@@ -38,7 +39,7 @@ def check(code: Code) -> Iterator[Hit]:
 
 
 def _one_difference(first: str, second: str) -> tuple[str, str] | None:
-    one, other = _TOKEN.findall(first), _TOKEN.findall(second)
+    one, other = (_TOKEN.findall(_STRING.sub("", text)) for text in (first, second))
     changed = {(old, new) for old, new in zip(one, other, strict=False) if old != new}
     return changed.pop() if len(one) == len(other) and len(changed) == 1 and min(changed)[0].isidentifier() else None
 

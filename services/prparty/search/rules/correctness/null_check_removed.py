@@ -4,6 +4,7 @@ from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.loops import names_in
 from prparty.search.analysis.nullness import NOTHING, Test, Use, null_tests, uses
+from prparty.search.analysis.paths import statement_of
 from prparty.search.analysis.safeguards import counterpart, edited_scopes
 from prparty.search.analysis.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -39,13 +40,15 @@ def _left_unguarded(tests: list[Test], old: Function, new: Function, file: FileC
         if test is None or span(use.node)[1] < file.before.line_map.follow(first_line(test.node)):
             continue
         del lost[use.value]
+        if file.after.line_map.follow(first_line(use.node)) > span(statement_of(test.node).parent() or test.node)[1]:
+            continue  # the test never guarded it
         # The use is an old one, or stands in the very place of the test.
         stays = "".join(use.node.text().split()) in old_text or first_line(use.node) == counterpart(
             file, first_line(test.node)
         )
         if (
             stays
-            and _sources(use.value, old, before) == _sources(use.value, new, after)
+            and _sources(use.value, old, before) >= _sources(use.value, new, after)
             and not _is_vetted(use, new, file)
         ):
             yield test, use

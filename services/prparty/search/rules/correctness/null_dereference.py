@@ -5,7 +5,7 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.conditions import alternatives
 from prparty.search.analysis.nullness import NOTHING, Use, compared_with_null, null_tests, uses
-from prparty.search.analysis.paths import is_conditional, statements
+from prparty.search.analysis.paths import is_conditional, statement_of, statements
 from prparty.search.analysis.queries import is_one_off
 from prparty.search.analysis.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -106,6 +106,8 @@ def _may_be_pointer(call: Call) -> bool:
 def _unchecked_use(call: Call, code: Code) -> SgNode | None:
     parent, function = call.node.parent(), code.document.function_around(call.node)
     if parent is None or function is None or enclosing(call.node, ("try_statement",)) or is_one_off(code.path):
+        return None
+    if statement_of(call.node).kind() in code.grammar.conditionals and parent.kind() == "assignment":
         return None
     value = text_of(parent.field("left")) if parent.kind() == "assignment" else call.node.text()[:200]
     text = function.node.text()

@@ -9,7 +9,7 @@ from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import offset
+from prparty.syntax.nodes import first_line, offset
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -31,12 +31,17 @@ def _in_javascript(file: FileChange) -> Iterator[tuple[SgNode, SeverityWord]]:
     if not found or "/* global" in file.source.after or "/*global" in file.source.after:
         return
     known = {node.text() for node in (*file.before.shared(unbound), *filter(is_assigned, found))}
-    removed = declared_names(file.before)
+    removed, declared = declared_names(file.before), declared_names(file.after)
     # A script shares the page's globals, and some frameworks import for the author.
     is_module = bool(file.after.document.imports) and not file.change.shared(_imports_by_itself)
     for node in found:
         name = node.text()
-        if name in known or not is_module:
+        # A name on a wholly new line may be a global that this file hasn't needed before.
+        line = first_line(node)
+        is_edit = file.after.line_map.is_changed(line) and file.before.line_map.is_changed(
+            file.after.line_map.follow(line)
+        )
+        if name in known or not is_module or not (is_edit or name in removed or name in declared):
             continue
         is_component = (parent := node.parent()) is not None and parent.kind().startswith("jsx_") and name[0].isupper()
         if name[0].islower() or (is_component and parent is not None and parent.kind() != "jsx_expression"):

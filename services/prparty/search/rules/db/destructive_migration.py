@@ -29,12 +29,13 @@ def check(code: Code) -> Iterator[Hit]:
 
 
 def _look_alike(old: str, new: str) -> bool:
-    return old in new or new in old or old.replace("_", "") == new.replace("_", "")
+    old, new = (name.lower().replace("_", "") for name in (old, new))
+    return old in new or new in old
 
 
 def _is_retired(step: Step, code: Code) -> bool:
     """The change takes the name out of the code too, so the loss is meant."""
-    name = (step.name or step.table).replace("_", "")
+    name = (step.name or step.table).replace("_", "").lower()
     return not code.file.change.shared(_removed_words).isdisjoint(
         (name, name.removesuffix("s"), name.removesuffix("id"))
     )
@@ -67,7 +68,7 @@ def _replaced(old: Step, new: Step) -> Hit:
 
 
 def _dropped(steps: list[Step]) -> Hit:
-    first = ".".join(filter(None, (steps[0].table, steps[0].name)))
+    first = steps[0].label
     more = f" and {len(steps) - 1} more" if len(steps) > 1 else ""
     return Hit(
         steps[0].line,

@@ -18,13 +18,13 @@ def check(code: Code) -> Iterator[Hit]:
     if not up or not down or any("?" in step.table + step.name or step.action == "rename" for step in up + down):
         return
     undone = {(_UNDOES.get(step.action), _subject(step)) for step in down}
-    dropped = {step.table for step in down + up if step.action == "drop_table"}
+    dropped = {step.table.lower() for step in down + up if step.action == "drop_table"}
     words = _words_of_down_step(code, down)
     left = [
         step
         for step in up
         if step.action in _UNDOES.values() and (step.action, _subject(step)) not in undone
-        if step.table not in dropped
+        if step.table.lower() not in dropped
     ]
     done = {(step.action, _subject(step)) for step in up}
     for step in down:
@@ -33,7 +33,7 @@ def check(code: Code) -> Iterator[Hit]:
             left.remove(meant[0])
             yield _wrong_name(step, meant[0])
     for step in left:
-        if step.action != "create_index" and (step.name or step.table) not in words:
+        if step.action != "create_index" and (step.name or step.table).lower() not in words:
             yield _left_behind(step, down[0].line)
 
 
@@ -49,12 +49,12 @@ def _words_of_down_step(code: Code, down: list[Step]) -> set[str]:
     return set(WORD.findall(" ".join(lines).lower()))
 
 
-def _subject(step: Step) -> tuple[str, str]:
-    return "" if step.action.endswith("index") else step.table, step.name
+def _subject(step: Step) -> str:
+    return _label(step).lower()
 
 
 def _label(step: Step) -> str:
-    return ".".join(filter(None, _subject(step)))
+    return step.name if step.action.endswith("index") else step.label
 
 
 def _wrong_name(step: Step, meant: Step) -> Hit:

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
@@ -40,7 +41,9 @@ def check(file: FileChange) -> Iterator[Hit]:
         given = call.node.field("arguments")
         if given and file.before.is_changed(given) and (text := _what_stays(call, file)):
             lost = [name for name in _relations(call) if _is_lost(name, text, file)]
-            if lost:
+            # A list that gains a relation as it loses one follows a change in the model.
+            is_reworked = any(name in text for name in file.shared(_gained))
+            if lost and not is_reworked:
                 loss = Loss(f"{call.name}({', '.join(lost)})", 0, counterpart(file, span(given)[0]))
                 yield hit_for(loss, _DECLARED)
 
@@ -60,8 +63,10 @@ def _what_stays(call: Call, file: FileChange) -> str:
     holders = [new for old, new in file.edited_functions if old.span[0] <= first <= old.span[1]]
     if holders:
         text = holders[-1].node.text()
-    elif file.before.document.function_around(call.node, named=True):
-        return ""
+    elif gone := file.before.document.function_around(call.node, named=True):
+        # An override that only added the loading leaves the inherited query in use.
+        is_override = call.chain[0] == "super" and f"class {gone.owner}" in file.source.after
+        return gone.owner if is_override else ""
     else:
         line = counterpart(file, first)
         text = "\n".join(file.after.document.lines[max(line - 2, 0) : line + last - first + 1])
@@ -69,32 +74,34 @@ def _what_stays(call: Call, file: FileChange) -> str:
 
 
 def _is_lost(relation: str, new_text: str, file: FileChange) -> bool:
-    """Not when it is loaded elsewhere in the change, or when the code that read it goes too."""
-    loaded, dropped = file.change.shared(_survey)
-    return relation not in loaded and (relation not in dropped or f".{relation}" in new_text)
+    """Not when it is loaded elsewhere instead, or when the code that read it goes too."""
+    unloaded, unread = file.change.shared(_survey)
+    return relation in unloaded and (relation not in unread or f".{relation}" in new_text)
 
 
-def _survey(change: WholeChange) -> tuple[set[str], set[str]]:
-    loaded: set[str] = set()
-    dropped: set[str] = set()
-    for file in change.files.values():
-        if not is_test_path(file.path):
-            loaded.update(_newly_loaded(file.after))
-            lines = (line for _, line in removed_lines(file.source))
-            dropped.update(
-                name for line in lines for name in _READ.findall(line) if f".{name}" not in file.source.after
-            )
-    return loaded, dropped
+def _survey(change: WholeChange) -> tuple[Counter[str], set[str]]:
+    """The relations that fewer queries load, and the attributes that a file stops reading."""
+    before: Counter[str] = Counter()
+    after: Counter[str] = Counter()
+    unread: set[str] = set()
+    for file in (file for path, file in change.files.items() if not is_test_path(path)):
+        before += file.before.shared(_loaded)
+        after += file.after.shared(_loaded)
+        # Loading `a__b` loads `a` too.
+        after.update(name.rpartition("__")[0] for name in file.shared(_gained))
+        read = {name for _, line in removed_lines(file.source) for name in _READ.findall(line)}
+        unread |= read.difference(_READ.findall(file.source.after)) if read else read
+    return before - after, unread
 
 
-def _newly_loaded(code: Code) -> Iterator[str]:
+def _gained(file: FileChange) -> Counter[str]:
+    return file.after.shared(_loaded) - file.before.shared(_loaded)
+
+
+def _loaded(code: Code) -> Counter[str]:
     loaders = _LOADERS.get(code.language, ())
-    for call in code.calls_to(*loaders) if any(loader in code.document.text for loader in loaders) else ():
-        given = call.node.field("arguments")
-        # An edit inside the list may only have removed a line.
-        if given and (code.is_changed(given) or span(given)[0] < span(given)[1]):
-            for word in WORD.findall(given.text()):
-                yield from (word, *word.split("__"))
+    calls = code.calls_to(*loaders) if any(loader in code.document.text for loader in loaders) else []
+    return Counter(relation for call in calls for relation in _relations(call))
 
 
 RULE = Rule(

@@ -4,7 +4,7 @@ from prparty.search.analysis.migrations import is_migration
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import text_of
+from prparty.syntax.nodes import first_line, text_of
 from prparty.v1.finding_pb2 import Trait
 
 _QUERIES = frozenset({"objects", "query", "findAll", "findOne", "bulkCreate", "find_each", "where", "update_all"})
@@ -17,15 +17,13 @@ _REMEDIES = {
 def check(code: Code) -> Iterator[Hit]:
     if not is_migration(code.path):
         return
-    seen: set[str] = set()
     for call in code.document.calls():
         is_query = not _QUERIES.isdisjoint(call.chain[1:3])
         is_argument = call.name == "query" and call.arguments and code.language == "python"
         model = text_of(call.arguments[0]) if is_argument else call.chain[0]
-        if is_query and model not in seen and _is_live(model, code):
-            seen.add(model)
+        if is_query and _is_live(model, code):
             yield Hit(
-                call.node.range().start.line + 1,
+                first_line(call.node),
                 title=f"The migration queries the application's current `{model}`",
                 explanation=f"`{model}` will gain columns that don't exist yet at this point in the history, "
                 "and then this migration fails on a new or older database.",
@@ -34,6 +32,7 @@ def check(code: Code) -> Iterator[Hit]:
                 severity="low" if code.language == "ruby" else None,
                 traits=(Trait.TRAIT_BREAKS_PATTERN,) if "get_model" in code.document.text else (),
             )
+            return
 
 
 def _is_live(model: str, code: Code) -> bool:

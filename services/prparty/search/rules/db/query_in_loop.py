@@ -1,12 +1,14 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.callees import callee_of
+from prparty.search.analysis.callees import Callee, callee_of
 from prparty.search.analysis.loops import Loop, loops
 from prparty.search.analysis.paths import is_conditional, leaves_early, statement_of
 from prparty.search.analysis.queries import Query, is_one_off, queries, queries_among
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule, SeverityWord
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
+from prparty.syntax.document import Document
+from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import contains, offset, span
 
@@ -20,9 +22,9 @@ def check(code: Code) -> Iterator[Hit]:
         if trips and loop.grows_with_data:
             reported.update(offset(call.node) for call, _ in trips)
             call, query = min(trips, key=lambda trip: trip[1].writes)
-            # One-off code may take its time over reads; a row-by-row rewrite of a table holds locks.
-            if query.writes or not is_one_off(code.path):
-                yield _hit(call, query, loop, code)
+            # One-off code may take its time, except that a row-by-row rewrite of a table holds locks.
+            if not is_one_off(code.path) or (query.writes and code.language != "ruby"):
+                yield _hit(call, query, loop, code, only_reads=not any(query.writes for _, query in trips))
 
 
 def _round_trips(loop: Loop, code: Code) -> Iterator[tuple[Call, Query]]:
@@ -50,16 +52,33 @@ def _saves_item(call: Call, loop: Loop, code: Code) -> Query | None:
 
 
 def _through_helper(call: Call, loop: Loop, code: Code) -> Query | None:
-    if not any(map(loop.varies, [*call.arguments, *call.keywords.values()])) or not (callee := callee_of(call, code)):
+    # A helper whose result nobody wants is a whole operation, which no single query replaces.
+    statement = statement_of(call.node)
+    if statement.kind() == "expression_statement" and statement.text().removeprefix("await ").startswith(
+        call.node.text()
+    ):
         return None
-    function, document = callee
-    if contains(function.node, call.node) and document is code.document:
+    callee = callee_of(call, code) if call.arguments or call.keywords else None
+    if callee is None or (callee.document is code.document and contains(callee.function.node, call.node)):
         return None
+    known = code.shared(_lookups)
+    if callee not in known:
+        known[callee] = _lookup_in(*callee)
+    return known[callee]
+
+
+def _lookups(_: Code) -> dict[Callee, Query | None]:
+    return {}
+
+
+def _lookup_in(function: Function, document: Document) -> Query | None:
+    """The query that a function always runs, if it only reads."""
     inner = queries_among(document.calls(within=function.node), document)
-    always = [query for query in inner if not is_conditional(query.call.node, function.node, document.grammar)]
-    # A helper that also writes is a whole operation, which no single query replaces.
-    is_lookup = always and not any(query.writes for query in inner) and "cache" not in function.node.text().lower()
-    return always[0] if is_lookup else None
+    if any(query.writes for query in inner) or "cache" in function.node.text().lower():
+        return None
+    return next(
+        (query for query in inner if not is_conditional(query.call.node, function.node, document.grammar)), None
+    )
 
 
 def _is_rare(call: Call, query: Query, loop: Loop) -> bool:
@@ -74,7 +93,7 @@ def _walks_query_result(loop: Loop, code: Code) -> bool:
     return any(offset(origin) in known or ".objects." in origin.text() for origin in loop.origins)
 
 
-def _hit(call: Call, query: Query, loop: Loop, code: Code) -> Hit:
+def _hit(call: Call, query: Query, loop: Loop, code: Code, *, only_reads: bool) -> Hit:
     first, last = span(call.node)
     at = call.node if last - first < _LONGEST_SPAN else (first, first + _LONGEST_SPAN - 1)
     if query.writes:
@@ -87,7 +106,7 @@ def _hit(call: Call, query: Query, loop: Loop, code: Code) -> Hit:
             severity="low",
         )
     severity: SeverityWord = "medium"
-    if query.style == "repository" or is_conditional(call.node, loop.body, code.grammar):
+    if query.style == "repository" or is_conditional(call.node, loop.body, code.grammar) or not only_reads:
         severity = "low"
     elif query.style == "sql" or _walks_query_result(loop, code):
         severity = "high"
@@ -160,6 +179,13 @@ RULE = Rule(
         Example(
             "Orders.java",
             "class Orders { void load(List<Long> ids) { for (Long id : ids) { add(orderRepository.findById(id)); } } }",
+        ),
+        Example(
+            "report.ts",
+            "import { ownerOf } from './users';\nconst owners = (orders) => orders.map((order) => ownerOf(order));",
+            unchanged={
+                "users.ts": "export const ownerOf = (o) => db.query('SELECT * FROM users WHERE id = $1', [o.by]);"
+            },
         ),
         Example("orders.rb", "def owners(orders)\n  orders.map { |order| User.find(order.owner_id) }\nend"),
     ),

@@ -1,7 +1,7 @@
 from prparty.domain.patterns import regex
 from prparty.search.analysis.safeguards import Safeguard, lost_safeguards
 from prparty.search.engine.rule import EachFile, Example, Rule
-from prparty.syntax.languages import CODE
+from prparty.syntax.languages import CODE, JAVASCRIPT
 
 _SAFEGUARDS = (
     Safeguard(
@@ -33,7 +33,8 @@ _SAFEGUARDS = (
         title="A failed transaction is no longer rolled back: {0} was removed",
         explanation="After an error the transaction stays open, holding its connection and its locks.",
         fix="Restore {0}.",
-        substitute=regex(r"[\w.]{0,40}(?:[Rr]ollback\(\w*\)|[Tt]ransaction|atomic|WithTx)"),
+        severity="low",
+        substitute=regex(r"(?i)[\w.]{0,40}(?:rollback(?:\(\w*\))?|transaction|atomic|WithTx)"),
     ),
     Safeguard(
         {"python", "ruby"},
@@ -42,6 +43,16 @@ _SAFEGUARDS = (
         title="Work no longer waits for the commit: {0} was removed",
         explanation="It can now run before the rows are visible to other connections, or for rows that are rolled back.",
         fix="Restore {0}.",
+    ),
+    Safeguard(
+        JAVASCRIPT,
+        ("transact",),
+        regex(r"\.transacting\(\w+\)|^\s*transaction(?:: [\w.]+)?,$|\{ transaction(?:: [\w.]+)? \}(?=,?\)|,$)"),
+        title="A query has left its transaction: {0} was removed",
+        explanation="It takes another connection, so it isn't rolled back with the rest and can wait on their locks.",
+        fix="Pass the transaction to the query.",
+        severity="low",
+        substitute=regex(r"[\w.]{0,40}[Tt]ransact\w*"),
     ),
     Safeguard(
         {"python"},

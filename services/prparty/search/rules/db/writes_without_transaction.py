@@ -8,10 +8,10 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import first_line, offset, span
+from prparty.syntax.nodes import contains, enclosing, first_line, offset, span
 
 _TRANSACTION = regex(
-    r"(?i:transact|atomic|\bbegin(?:tx)?\b[(\"'`;]|commit|rollback|with_lock|\b(?:tx|trx|txn|sess)\b)|[a-z]Tx\b"
+    r"(?i:transact|atomic|\bbegin(?:tx)?\b[(\"'`;]|commit|rollback|with_lock|\b(?:tx|trx|txn|sess|executor|querier)\b)|[a-z]Tx\b"
 )
 _LONGEST_SPAN = 10
 _REMEDIES = {
@@ -44,7 +44,9 @@ def _belonging_together(writes: list[Query]) -> list[Query]:
     """The first run of writes that follow one another, unless they all repeat one operation on one table."""
     run: list[Query] = []
     for first, second in pairwise(writes):
-        if runs_after(first.call.node, second.call.node):
+        attempt = enclosing(first.call.node, ("try_statement",))
+        may_fail_alone = attempt is not None and not contains(attempt, second.call.node)
+        if runs_after(first.call.node, second.call.node) and not may_fail_alone:
             run += [second] if run else [first, second]
         elif run:
             break

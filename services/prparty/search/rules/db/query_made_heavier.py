@@ -1,0 +1,61 @@
+import re
+from collections.abc import Iterator
+
+from prparty.domain.changes import removed_lines
+from prparty.domain.patterns import regex
+from prparty.search.analysis.safeguards import counterpart
+from prparty.search.analysis.wording import excerpt
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange
+
+_LOADS_ALL = "Every matching row is now loaded into memory, where the database used to give just the answer."
+# What the old line had, what the new line has in its place, and what that costs.
+_TRADES = (
+    (
+        regex(r"\b(\w+\.\w+)_id\b"),
+        r"{0}\.(?:id|pk)\b",
+        "The id is on the row already. Going through the relation costs a query.",
+    ),
+    (regex(r"([\w.]{1,80})\.count\(\)"), r"\blen\({0}(?:\.all\(\))?\)", _LOADS_ALL),
+    (regex(r"(\w+\)?)\.exists\(\)"), r"(?:if|and|or|not) .*{0}(?:\.all\(\))?(?::| and | or )", _LOADS_ALL),
+    (regex(r"(\w+\)?)\.(?:count|size)\b(?!\()"), r"{0}\.(?:to_a|all)\.(?:size|length|count)", _LOADS_ALL),
+    (regex(r"(\w+\)?)\.exists\?"), r"{0}\.present\?", _LOADS_ALL),
+    (regex(r"\.pluck\(:(\w+)\)"), r"\.(?:map|collect)\(&:{0}\)", _LOADS_ALL),
+)
+_LONGEST_LINE = 300
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    for number, line in removed_lines(file.source) if not file.is_deleted else ():
+        for cheap, costly, explanation in _TRADES:
+            if (old := cheap.search(line[:_LONGEST_LINE])) is None:
+                continue
+            place = counterpart(file, number)
+            now = "".join(file.after.document.lines[place - 1 : place])[:_LONGEST_LINE]
+            pattern = costly.format(re.escape(old[1]))
+            if (
+                old[0] not in now
+                and old[1] in now
+                and (new := re.search(pattern, now))
+                and not re.search(pattern, line[:_LONGEST_LINE])
+            ):
+                yield Hit(
+                    place, f"`{excerpt(new[0])}` costs more than `{old[0]}` did", explanation, f"Restore `{old[0]}`."
+                )
+
+
+RULE = Rule(
+    id="query-made-heavier",
+    kind="db/query",
+    severity="low",
+    about="""A line swaps a cheap question for one that loads rows: `len` for `count`, or `.owner.id` for `.owner_id`.
+
+    Both give the same answer, so no test notices.""",
+    check=EachFile(check),
+    languages={"python", "ruby"},
+    fires=(
+        Example("books.py", before="total = books.count()", after="total = len(books)"),
+        Example("books.rb", before="mine = book.owner_id == me", after="mine = book.owner.id == me"),
+    ),
+    near_misses=(Example("books.py", before="total = books.count()", after="total = len(titles)"),),
+)
