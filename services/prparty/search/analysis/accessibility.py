@@ -2,7 +2,8 @@
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.markup import Element
-from prparty.search.analysis.templates import VALUE
+from prparty.search.analysis.templates import ICON, LOGIC, VALUE
+from prparty.search.analysis.user_text import TRANSLATION
 
 FIELDS = ("input", "select", "textarea")
 FOCUSABLE = ("button", "a", "summary", *FIELDS)
@@ -10,6 +11,7 @@ FOCUSABLE = ("button", "a", "summary", *FIELDS)
 _NAMING = ("aria-label", "aria-labelledby", "arialabel", "title", "label", "tooltip", "alt", "titleaccess", "text")
 _FILLING = ("v-html", "v-text", "v-t", "x-text", "x-html", "dangerouslysetinnerhtml", "children", "data-i18n")
 _ICON_TAG = regex(r"(?i)icon|^svg$|^(?:Fa|Md|Io|Bs|Hi|Fi|Lu|Tb)(?-i:[A-Z])")
+_UNDISPLAYED = regex(r"""display: ?["']?none""")
 _READABLE = regex(rf"(?<![&#\w])\w|{VALUE}")
 
 
@@ -21,7 +23,7 @@ def is_hidden(element: Element) -> bool:
     return any(
         each.has("hidden")
         or each.attributes.get("aria-hidden", "false") != "false"
-        or "display:none" in each.fixed("style").replace(" ", "")
+        or _UNDISPLAYED.search(each.sources.get("style", ""))
         or not {"hidden", "d-none"}.isdisjoint(each.fixed("class").split())
         for each in (element, *element.ancestors())
     )
@@ -45,6 +47,24 @@ def has_readable_content(element: Element) -> bool:
     if any(has_own_name(child) or child.has(*_FILLING) or child.tag == "slot" for child in inside):
         return True
     return element.tag != "IconButton" and any(each.tag and is_component(each) and not is_icon(each) for each in inside)
+
+
+def wording(element: Element, attribute: str = "") -> str:
+    """The words of its content or of an attribute, looking through a translation. Empty when they can't be known."""
+    if attribute:
+        runs = [(element.attributes.get(attribute, ""), element.sources.get(attribute, ""))]
+    else:
+        runs = [(text.text, text.source) for text in element.texts()]
+    words = []
+    for text, source in runs:
+        translations = (
+            [match[1] or match[2] or "" for match in TRANSLATION.finditer(source)] if VALUE in text else [text]
+        )
+        # A key such as "form.save" says nothing of the words.
+        if len(translations) != 1 or (VALUE in text and not translations[0][:1].isupper()):
+            return ""
+        words += translations[0].replace(ICON, "").replace(LOGIC, "").split()
+    return " ".join(words)
 
 
 def described(element: Element) -> str:

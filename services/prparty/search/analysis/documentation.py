@@ -61,6 +61,18 @@ def documented(code: Code) -> list[tuple[Function, Doc]]:
     return [(function, doc) for function in functions.values() if function.name and (doc := doc_of(function))]
 
 
+def docs_in_view(code: Code) -> list[Doc]:
+    """Those of functions and classes, and every `/** */` block. Use it as `code.shared(docs_in_view)`."""
+    docs = [doc for _, doc in code.shared(documented)]
+    blocks = [doc_from([node]) for node in code.nodes(*code.grammar.comments) if node.text().startswith("/**")]
+    docstrings = [doc_from(parts(node)) for node in code.nodes("expression_statement") if _is_docstring(node, code)]
+    return list(dict.fromkeys([*docs, *filter(None, blocks + docstrings)]))
+
+
+def _is_docstring(statement: SgNode, code: Code) -> bool:
+    return code.language == "python" and [part.kind() for part in parts(statement)] == ["string"]
+
+
 def is_document(path: str) -> bool:
     return path.lower().endswith(_DOCUMENT_SUFFIXES)
 
@@ -70,7 +82,7 @@ def prose(code: Code) -> list[Phrase]:
     if is_document(code.path):
         found = outside_code_blocks(code.document.lines)
     elif code.language in CODE:
-        found = (Phrase(doc.text, doc.span[0], "comment") for _, doc in code.shared(documented))
+        found = (Phrase(doc.text, doc.span[0], "comment") for doc in code.shared(docs_in_view))
     else:
         found = _template_comments(code) if code.language == "html" else iter(())
     return [phrase for phrase in found if code.line_map.is_changed(phrase.line, phrase.line_at(len(phrase.text)))]

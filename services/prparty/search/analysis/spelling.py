@@ -1,14 +1,16 @@
 """Misspelt words, by one run of `typos` for the whole change."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.documentation import prose
+from prparty.search.analysis.edits import small_edits
 from prparty.search.analysis.outside_tools import run_tool
 from prparty.search.analysis.user_text import Phrase, phrases
-from prparty.search.analysis.wording import identifiers_in
+from prparty.search.analysis.wording import closest_name, identifiers_in, words_in
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import is_test_path
 
@@ -38,11 +40,34 @@ def misspellings(change: WholeChange) -> list[Misspelling]:
     report = run_tool("typos", ["--isolated", "--format", "json", "words.txt"], {"words.txt": words}, ok=(0, 2))
     typos = [json.loads(line) for line in report.splitlines()]
     corrections = {typo["typo"]: typo["corrections"][0] for typo in typos if typo.get("corrections")}
-    return [
-        Misspelling(path, line, word, corrections[word], role)
-        for path, line, word, role in places
-        if word in corrections
-    ]
+    found = []
+    for path, line, word, role in places:
+        correction = corrections.get(word) or change.files[path].shared(_slips).get(word)
+        if correction:
+            found.append(Misspelling(path, line, word, correction, role))
+    return found
+
+
+def _slips(file: FileChange) -> dict[str, str]:
+    """New words that replace one which is a letter or two away, and which the file goes on using."""
+    slips = {}
+    for _, old, new in small_edits(file):
+        lost, gained = set(words_in(old)) - set(words_in(new)), set(words_in(new)) - set(words_in(old))
+        if len(lost) == len(gained) == 1:
+            (right,), (wrong,) = lost, gained
+            is_inflection = right[: len(wrong) - 2] == wrong[:-2] or right[0] != wrong[0] or right in wrong[1:]
+            if (
+                len(right) > 5
+                and not is_inflection
+                and closest_name(wrong, [right], 0.85)
+                and file.shared(_words_after)[right]
+            ):
+                slips |= {wrong: right, wrong.title(): right.title()}
+    return slips
+
+
+def _words_after(file: FileChange) -> Counter[str]:
+    return Counter(words_in(file.source.after))
 
 
 def _new_words(file: FileChange) -> Iterator[tuple[int, str, str]]:

@@ -18,6 +18,7 @@ _TEST_HEADING = regex(r"^\s*(?:(?:async )?def |func |class |(?:it|test|describe|
 class Loss(NamedTuple):
     what: str  # the text that matched
     span: Span  # on the new side
+    old_line: str
     new_text: str
 
 
@@ -36,7 +37,8 @@ def losses(file: FileChange, safeguard: re.Pattern[str]) -> Iterator[Loss]:
         match, new_text = safeguard.search("\n".join(old)), "\n".join(new)
         if match and not safeguard.search(new_text):
             last = hunk.new_start + min(max(hunk.new_count - 1, 0), 9)
-            yield Loss(excerpt(match[0]).strip(".([ "), (hunk.new_start, last), new_text)
+            old_line = old[match.string.count("\n", 0, match.start())]
+            yield Loss(excerpt(match[0]).strip(".([ "), (hunk.new_start, last), old_line, new_text)
 
 
 def edits_only_tests(change: WholeChange) -> bool:

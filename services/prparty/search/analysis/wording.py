@@ -1,6 +1,7 @@
 """The words in names and sentences, for rules that compare what code says with what it does."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from prparty.domain.patterns import regex
 
@@ -35,3 +36,35 @@ def closest_name(name: str, known: Iterable[str], cutoff: float = 0.8) -> str | 
     from difflib import get_close_matches
 
     return next(iter(get_close_matches(name, sorted(known), n=1, cutoff=cutoff)), None)
+
+
+# A name with a word of one side is at odds with a text that has only words of the other.
+_ONE_WAY_OPPOSITES = (
+    ("delete remove destroy", "create add update save"),
+    ("create add", "delete remove"),
+    ("update edit", "delete"),
+)
+_OPPOSITES = (
+    *(("enable", "disable"), ("activate", "deactivate"), ("lock", "unlock"), ("subscribe", "unsubscribe")),
+    *(("follow", "unfollow"), ("publish", "unpublish"), ("archive", "unarchive"), ("approve accept", "reject")),
+    *(("encode", "decode"), ("encrypt", "decrypt"), ("import", "export"), ("upload", "download")),
+    *(("start", "stop"), ("show", "hide"), ("increment", "decrement"), ("serialize", "deserialize")),
+)
+
+
+def opposite_action(name: str, text: str, code: str) -> str | None:
+    """The word of the text that names the opposite of what the name says, if the code doesn't do that as well."""
+    verb = next((word for word in words_in(name)[:2] if word in _opposites()), None)
+    if not verb:
+        return None
+    (own, other), said = _opposites()[verb], stems_in(text)
+    wrong = set() if said & own else said & other
+    if not wrong or wrong & stems_in(code.replace(text, "")):
+        return None
+    return next(word for word in words_in(text) if stems_in(word) & wrong)
+
+
+@cache
+def _opposites() -> dict[str, tuple[set[str], set[str]]]:
+    pairs = [*_ONE_WAY_OPPOSITES, *_OPPOSITES, *(pair[::-1] for pair in _OPPOSITES)]
+    return {verb: (stems_in(own), stems_in(other)) for own, other in pairs for verb in own.split()}

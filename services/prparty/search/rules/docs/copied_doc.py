@@ -9,6 +9,8 @@ from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line, text_of
 
+_MOST_TWINS = 3  # a text that many functions share is a general one
+
 
 def check(code: Code) -> Iterator[Hit]:
     edited = [
@@ -20,8 +22,8 @@ def check(code: Code) -> Iterator[Hit]:
     for each in code.shared(_all_docs) if edited else ():
         by_summary[each.summary].append(each)
     for copy in edited:
-        said = stems_in(copy.summary)
-        for original in by_summary[copy.summary][:10]:
+        said, twins = stems_in(copy.summary), by_summary[copy.summary]
+        for original in twins if len(twins) <= _MOST_TWINS and not copy.summary.startswith("@") else ():
             mine, theirs = stems_in(copy.name), stems_in(original.name)
             # The text has a word that sets the other's name apart, and none that sets this one's apart.
             if len(said) > 2 and said & (theirs - mine) and mine - theirs and not said & (mine - theirs):

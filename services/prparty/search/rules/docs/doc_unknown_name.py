@@ -14,7 +14,8 @@ _QUOTED = regex(r"`([^`\n]{1,120})`")
 _NEARBY = 25  # lines of a document within which an example and its text belong together
 _HISTORY = regex(r"(?i)change|release|upgrad|migrat|history|news")
 _CONTRAST = regex(
-    r"(?i)\b(?:unlike|like|similar|same as|instead|see|former|previous|renamed|deprecated|e\.g|example|such as)"
+    r"(?i)\b(?:unlike|like|similar|same as|instead|see|former|previous|renamed|deprecated"
+    r"|e\.g|example|such as|swagger:)"
 )
 
 

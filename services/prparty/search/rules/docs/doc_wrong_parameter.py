@@ -5,8 +5,9 @@ from prparty.search.analysis.documentation import Doc, documented
 from prparty.search.analysis.wording import closest_name
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
+from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import text_of
+from prparty.syntax.nodes import first_line, text_of
 
 _TAG = regex(
     r"(?m)^ *(?:@param +(?:\{.{0,200}\} +|\[[A-Z][^\]]{0,80}\] +)?\[?(?:\.\.\.)?([A-Za-z_$][\w$]*)(?![\w$.\[])"
@@ -27,6 +28,7 @@ def check(code: Code) -> Iterator[Hit]:
         real = [each.name for each in parameters if each.name not in ("self", "cls")]
         described_names = [*_tagged(doc), *(_listed(code, doc) if code.language == "python" else ())]
         undescribed = [name for name in real if name not in {name for name, _ in described_names}]
+        yield from _left_out(code, function, {name for name, _ in described_names})
         for name, line in described_names:
             if name in real or f"_{name}" in real:
                 continue
@@ -36,6 +38,21 @@ def check(code: Code) -> Iterator[Hit]:
                 title=f"`{function.name}` has no parameter `{name}`",
                 explanation=f"Its doc comment describes `{name}`, so a caller who trusts it passes the wrong thing.",
                 fix=f"Describe `{meant}` instead." if meant else f"Remove `{name}` from the doc comment.",
+                key=f"{function.name} {name}",
+            )
+
+
+def _left_out(code: Code, function: Function, described: set[str]) -> Iterator[Hit]:
+    """A new parameter of a function whose other parameters are all described."""
+    missing = [each for each in function.parameters if each.name not in (*described, "self", "cls")]
+    if len(missing) == 1 and len(described) == len(function.parameters) - 1 - (function.parameters[0].name == "self"):
+        name, doc = missing[0].name, function.doc
+        if described and not any(map(code.is_changed, doc)) and name not in "".join(node.text() for node in doc):
+            yield Hit(
+                first_line(missing[0].node),
+                title=f"The doc comment of `{function.name}` leaves out `{name}`",
+                explanation="It describes every other parameter, so a reader takes the list for complete.",
+                fix=f"Describe `{name}` with the others.",
                 key=f"{function.name} {name}",
             )
 
@@ -67,13 +84,14 @@ RULE = Rule(
     id="doc-wrong-parameter",
     kind="docs/outdated",
     severity="low",
-    about="""A doc comment describes a parameter that the function doesn't have.
+    about="""A doc comment describes a parameter that the function doesn't have, or misses the one that is new.
 
     The rule reads JSDoc, Javadoc, YARD, Sphinx, Google and NumPy styles. It leaves alone functions that destructure
     or gather their arguments.""",
     check=EachSide(check),
     languages=CODE,
     fires=(
+        Example("mail.js", _SEND.format("to", "to, copy"), before=_SEND.format("to", "to")),
         Example("mail.js", _SEND.format("to", "recipient"), before=_SEND.format("to", "to")),
         Example("mail.js", _SEND.format("user", "to"), before=_SEND.format("to", "to")),
         Example("mail.py", 'def send(to):\n    """Sends it.\n\n    Args:\n        user: who gets it\n    """'),

@@ -1,11 +1,12 @@
 from collections.abc import Iterator
 
+from prparty.domain.folders import folder_of
 from prparty.domain.patterns import regex
 from prparty.search.analysis.suites import ASSERTION, test_cases
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
-from prparty.syntax.languages import CODE
+from prparty.syntax.languages import CODE, is_test_path
 from prparty.syntax.nodes import first_line
 
 # A test that only shows that something runs usually says so.
@@ -43,7 +44,9 @@ def _may_assert(call: Call, code: Code) -> bool:
 
 def _helpers(code: Code) -> set[str]:
     document = code.document
-    imported = [each for each in document.imports if any(word in each.specifier for word in ("test", "helper", "util"))]
+    # In a folder of tests, a sibling module is a helper too.
+    marks = ("test", "helper", "util", *(("./",) if is_test_path(folder_of(code.path)) else ()))
+    imported = [each for each in document.imports if any(word in each.specifier for word in marks)]
     return {*document.definitions, *(name for statement in imported for name in statement.names)}
 
 

@@ -4,7 +4,7 @@ from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.suite_edits import Loss, edits_only_tests, losses
 from prparty.search.analysis.suites import equalities
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.languages import CODE, is_test_path
@@ -43,7 +43,11 @@ def _now_depends_on_order(loss: Loss, file: FileChange) -> bool:
         return _BY_POSITION.search(loss.new_text) is not None
     if file.change.shared(_adds_an_order):
         return False
-    return _COMPARES.search(loss.new_text) is not None or file.change.shared(edits_only_tests)
+    if file.change.shared(edits_only_tests):
+        return True
+    # The code changed too, so the test may now be about something else.
+    names = identifiers_in(loss.old_line)
+    return _COMPARES.search(loss.new_text) is not None and len(names & identifiers_in(loss.new_text)) * 2 > len(names)
 
 
 def _adds_an_order(change: WholeChange) -> bool:

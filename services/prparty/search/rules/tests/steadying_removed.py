@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits import small_edits
 from prparty.search.analysis.suite_edits import edits_only_tests, losses
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -35,7 +36,7 @@ _SAFEGUARDS = (
     _Safeguard(
         regex(
             r"\b(?:waitFor\w*|wait_for\w*|find(?:All)?By(?:Text|Role|TestId|LabelText)|Eventually\w*|Awaitility"
-            r"|WebDriverWait|flushPromises|CountDownLatch)\b|\bwg\.Wait\b|\.await\(|\bawait\(\)"
+            r"|[sS]leep|WebDriverWait|flushPromises|CountDownLatch)\b|\bwg\.Wait\b|\.await\(|\bawait\(\)"
         ),
         "timing",
         "it can assert before the work has finished",
@@ -62,13 +63,16 @@ _SAFEGUARDS = (
     ),
     _Safeguard(regex(r"\b(?:random|faker|Faker|rand)\.[sS]eed\b"), "chance", "some values can fail it"),
 )
+_WAIT = regex(r"(?i)timeout|sleep|wait|delay|deadline|retries|eventually|time\.After")
+_NUMBER = regex(r"(?<![\w.])\d{1,9}(?:\.\d{1,9})?")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
     if not file.change.shared(edits_only_tests):
         return
+    yield from _shortened_waits(file)
     for safeguard in _SAFEGUARDS:
-        if file.change.shared(_added_text) and safeguard.pattern.search(file.change.shared(_added_text)):
+        if safeguard.pattern.search(file.change.shared(_added_text)):
             continue  # it moved, or took another form
         for loss in losses(file, safeguard.pattern):
             yield Hit(
@@ -77,6 +81,20 @@ def check(file: FileChange) -> Iterator[Hit]:
                 explanation=f"The code under test is the same, and now {safeguard.consequence}.",
                 fix=f"Put `{loss.what}` back.",
             )
+
+
+def _shortened_waits(file: FileChange) -> Iterator[Hit]:
+    for line, old, new in small_edits(file):
+        if "\n" in new or not _WAIT.search(new) or _NUMBER.sub("", old) != _NUMBER.sub("", new):
+            continue
+        for was, now in zip(_NUMBER.findall(old), _NUMBER.findall(new), strict=False):
+            if float(now) < float(was):
+                yield Hit(
+                    line,
+                    title=f"The test's time allowance drops from {was} to {now}",
+                    explanation="The code under test is no faster, so the test has less room on a busy machine.",
+                    fix="Keep the longer allowance, or wait for the condition itself.",
+                )
 
 
 def _added_text(change: WholeChange) -> str:
@@ -98,6 +116,7 @@ RULE = Rule(
     languages=CODE,
     files="tests",
     fires=(
+        Example("bill.test.js", "jest.setTimeout(500);", before="jest.setTimeout(5000);"),
         Example("test_bills.py", _TEST, before=f"@freeze_time('2020-01-01')\n{_TEST}"),
         Example("bill.test.tsx", "screen.getByText('Paid');", before="await screen.findByText('Paid');"),
     ),

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.changes import added_count
+from prparty.domain.folders import folder_of
 from prparty.search.analysis.reach import NewFunction, known_tests, module_name, new_functions
 from prparty.search.analysis.wording import identifiers_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
@@ -59,8 +60,8 @@ def _is_tested_by_custom(file: FileChange) -> bool:
     sources, tested = change.shared(_sources_and_tested_modules)
     if len(sources) <= _SMALL_PROJECT:
         return bool(tested)
-    folder = file.path.rpartition("/")[0]
-    neighbours = [path for path in sources if path.rpartition("/")[0] == folder and path != file.path]
+    folder = folder_of(file.path)
+    neighbours = [path for path in sources if folder_of(path) == folder and path != file.path]
     return sum(module_name(path) in tested for path in neighbours) * 2 > len(neighbours)
 
 

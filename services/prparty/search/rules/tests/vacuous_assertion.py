@@ -21,8 +21,8 @@ def check(code: Code) -> Iterator[Hit]:
     for node, why, fix in (*_unfinished(code), *_always_true(code)):
         yield Hit(
             first_line(node),
-            title=f"`{excerpt(node.text(), 60)}` can't fail",
-            explanation=f"{why}, so the test passes whatever the code does.",
+            title=f"`{excerpt(node.text(), 60)}` doesn't check what it seems to",
+            explanation=f"{why}, so the test passes with a wrong result.",
             fix=fix,
         )
 
@@ -64,7 +64,7 @@ RULE = Rule(
     id="vacuous-assertion",
     kind="tests/ineffective",
     severity="medium",
-    about="""An assertion is written so that it can't fail.
+    about="""An assertion is written so that a wrong result passes.
 
     The rule knows an `expect` with no matcher, a matcher that isn't called, `assertTrue` used as `assertEqual`, a
     mock's `called_once_with`, a bare comparison, and a value compared with itself.""",

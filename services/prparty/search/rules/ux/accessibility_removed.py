@@ -1,9 +1,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.accessibility import described, has_own_name, has_readable_content
+from prparty.search.analysis.accessibility import FIELDS, described, has_own_name, has_readable_content
 from prparty.search.analysis.markup import MARKUP, Element, Text, elements
+from prparty.search.analysis.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 
@@ -22,6 +24,12 @@ _LOSSES = {
     "aria-live": "its updates",
     "aria-modal": "that it is modal",
     "aria-haspopup": "that it opens a menu",
+    "aria-controls": "what it controls",
+    "aria-required": "that it must be filled in",
+    "aria-disabled": "that it is disabled",
+    "aria-busy": "that it is loading",
+    "aria-valuenow": "its value",
+    "aria-level": "its level",
     "role": "what it is",
     "scope": "which cells it heads",
     "for": "which field it labels",
@@ -39,7 +47,10 @@ def check(file: FileChange) -> Iterator[Hit]:
     before, after = file.before.shared(elements), file.after.shared(elements)
     # What the file has as much of as before has only moved.
     fewer = _census(before) - _census(after)
-    for old, new in _pairs(file, before, after) if fewer else ():
+    if not fewer:
+        return
+    yield from _deleted_alone(file, before, fewer)
+    for old, new in _pairs(file, before, after):
         if new.has_unknown_attributes:
             continue
         if loss := _loss(old, new, fewer):
@@ -49,6 +60,26 @@ def check(file: FileChange) -> Iterator[Hit]:
                 title=f"{described(new)} loses {what}",
                 explanation=f"A screen reader no longer announces {consequence}.",
                 fix=f"Put {what} back.",
+            )
+
+
+def _deleted_alone(file: FileChange, before: list[Element], fewer: Counter[str]) -> Iterator[Hit]:
+    """A label or a text for screen readers is all that a hunk deletes, so what it named is still there."""
+    hunks = {hunk.old_start: hunk for hunk in file.source.hunks if not hunk.new_count and hunk.old_count <= 5}
+    for old in before:
+        hunk = hunks.get(old.span[0])
+        is_spoken = fewer["spoken"] and _SPOKEN_ONLY.search(old.opening) and has_readable_content(old)
+        is_label = fewer["<label"] and old.tag == "label" and old.has("for")
+        if not hunk or not (is_spoken or is_label) or any(each.tag in FIELDS for each in old.descendants()):
+            continue
+        if old.has("for") and old.sources["for"].removeprefix("id_") not in file.source.after:
+            continue
+        if not any("aria-label" in line for _, line in added_lines(file.source)):
+            yield Hit(
+                hunk.new_start,
+                title="A label is deleted, and what it names stays",
+                explanation=f"Without `{excerpt(old.opening, 70)}` a screen reader has nothing to announce here.",
+                fix="Put it back, hidden from sight if need be.",
             )
 
 
@@ -92,6 +123,11 @@ def _has_spoken_text(element: Element) -> bool:
     return any(isinstance(child, Element) and _SPOKEN_ONLY.search(child.opening) for child in element.children)
 
 
+def _shows_words(element: Element) -> bool:
+    """A component inside is as likely an icon as text."""
+    return has_readable_content(element) and any(text.text.strip() for text in element.texts())
+
+
 def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | None:
     if old.tag != new.tag:
         is_demoted = fewer[f"<{old.tag}"] and new.tag in _PLAIN and not new.has("role", "href")
@@ -101,7 +137,7 @@ def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | 
     for name, consequence in _LOSSES.items():
         if not (fewer[name] and old.has(name)) or new.has(name):
             continue
-        is_still_named = new.has(*_NAMES) or (new.tag in ("a", "button", "Button") and has_readable_content(new))
+        is_still_named = new.has(*_NAMES) or (new.tag in ("a", "button", "Button") and _shows_words(new))
         is_redundant = name == "role" and new.tag not in ("div", "span", "Box")
         is_wrapping = name == "for" and any(new.descendants())
         if not (is_redundant or is_wrapping or (name in _NAMES and is_still_named)):
@@ -128,6 +164,7 @@ RULE = Rule(
             before="const Menu = () => <button onClick={flip} aria-expanded={open}>Menu</button>;",
         ),
         Example("top.html", '<div class="big">{{ title }}</div>', before='<h1 class="big">{{ title }}</h1>'),
+        Example("top.html", "{{ form.city }}", before='<label for="id_city">City</label>\n{{ form.city }}'),
         Example("top.html", "<th>\n</th>", before='<th>\n<span class="sr-only">Actions</span>\n</th>'),
     ),
     near_misses=(

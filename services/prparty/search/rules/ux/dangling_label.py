@@ -1,7 +1,9 @@
 from collections.abc import Iterator
+from itertools import pairwise
 
 from prparty.search.analysis.accessibility import FIELDS, is_component
-from prparty.search.analysis.markup import MARKUP, Element, elements, is_computed
+from prparty.search.analysis.markup import MARKUP, Element, Text, elements, is_computed
+from prparty.search.analysis.templates import VALUE
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 
@@ -16,10 +18,18 @@ def check(code: Code) -> Iterator[Hit]:
     ids = {element.fixed("id") for element in found}
     old_ids = {element.fixed("id") for element in code.file.before.shared(elements)}
     claimed = {target for _, _, target in references} & ids
+    old_targets = {element.fixed(name) for element in code.file.before.shared(elements) for name in _REFERENCES}
+    orphaned = (old_targets & ids) - claimed - {""}
+    yield from _shared_targets([each for each, name, target in references if name == "for"], orphaned)
     for element, name, target in references:
         if target in ids or _is_handed_on(target, found):
             continue
-        if target in old_ids or _has_rival(element, name, claimed):
+        was_retargeted = bool(orphaned) and target not in old_targets
+        if (
+            (target in old_ids and not _is_beside_a_widget(element))
+            or was_retargeted
+            or _has_rival(element, name, claimed)
+        ):
             yield Hit(
                 element.span,
                 title=f'`{name}="{target}"` points at no element',
@@ -28,6 +38,26 @@ def check(code: Code) -> Iterator[Hit]:
                 fix=f"Make `{name}` and the `id` of the intended element the same.",
                 key=target,
             )
+
+
+def _shared_targets(labels: list[Element], orphaned: set[str]) -> Iterator[Hit]:
+    for first, second in pairwise(labels):
+        target = second.fixed("for")
+        own = [each.fixed("id") for each in second.descendants() if each.tag in FIELDS] or sorted(orphaned)
+        if target == first.fixed("for") and own and own[0] not in ("", target):
+            yield Hit(
+                second.span,
+                title=f"Two labels point at `{target}`",
+                explanation=f"Clicking this one reaches the wrong field, and `{own[0]}` is left without a label.",
+                fix=f'Write `for="{own[0]}"` on the label that belongs to it.',
+                key=target,
+            )
+
+
+def _is_beside_a_widget(label: Element) -> bool:
+    """Such as `{{ form.email }}`, which prints a field with its id."""
+    siblings = label.parent.children if label.parent else []
+    return any(isinstance(each, Text) and VALUE in each.text for each in siblings)
 
 
 def _is_handed_on(target: str, found: list[Element]) -> bool:
@@ -59,6 +89,7 @@ RULE = Rule(
     whole_files=True,
     references=("WCAG 1.3.1",),
     fires=(
+        Example("form.html", '<label for="a"><input id="a">A</label>\n<label for="a"><input id="b">B</label>'),
         Example("form.html", '<p><label for="mail">Mail</label><input id="email"></p>'),
         Example(
             "form.html",

@@ -1,21 +1,22 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.documentation import is_document, prose
+from prparty.search.analysis.documentation import prose
 from prparty.search.analysis.user_text import phrases
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.v1.finding_pb2 import Trait
 
-# Words that English never repeats. "that that", "had had" and "log in in time" are all fine.
+# Small words that English never repeats, and words in -s. "that that" and "log in in time" are fine.
 _DOUBLED = regex(
-    r"(?i)(?<![\w`'./-])(the|a|an|to|of|and|or|for|with|be|are|was|has|have|will|can|not|you|your|this|from|by|been|is)"
+    r"(?i)(?<![\w`'./-])(the|a|an|to|of|and|or|for|with|be|are|was|has|have|will|can|not|you|your|this|from|by|been|is"
+    r"|[a-z]{4,20}s)"
     r" \1(?![\w`'/-])"
 )
 
 
 def check(code: Code) -> Iterator[Hit]:
-    for phrase in (*code.shared(phrases), *(code.shared(prose) if is_document(code.path) else ())):
+    for phrase in (*code.shared(phrases), *code.shared(prose)):
         for match in _DOUBLED.finditer(phrase.text):
             if match[0].partition(" ")[2].islower():
                 yield Hit(
@@ -24,6 +25,7 @@ def check(code: Code) -> Iterator[Hit]:
                     explanation=f'Readers will see "{match[0]}".',
                     fix=f'Remove one "{match[1]}".',
                     key=match[0],
+                    kind="docs/other" if phrase.role == "comment" else None,
                     edit=(match[0], match[1]),
                     traits=(Trait.TRAIT_IN_DOCUMENTATION,) if phrase.role == "document" else (),
                 )
@@ -33,7 +35,7 @@ RULE = Rule(
     id="doubled-word",
     kind="ux/copy",
     severity="low",
-    about="""A small word is repeated in a page, a message or a document.
+    about="""A word is repeated in a page, a message, a document or a doc comment.
 
     The eye skips it when writing, and trips on it when reading.""",
     check=EachSide(check),

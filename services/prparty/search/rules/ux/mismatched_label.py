@@ -5,7 +5,8 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.markup import MARKUP, elements, is_computed
+from prparty.search.analysis.accessibility import wording
+from prparty.search.analysis.markup import MARKUP, elements
 from prparty.search.analysis.wording import stems_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
@@ -25,8 +26,18 @@ class _Labelled(NamedTuple):
     line: int
 
     @property
+    def stems(self) -> set[str]:
+        return stems_in(self.name) - {"id"}
+
+    @property
     def fit(self) -> int:
-        return _fit(self.name, self.label)
+        """How many of the name's words the label has."""
+        words = stems_in(self.label)
+        return sum(any(word.startswith(stem[:4]) for word in words) for stem in self.stems)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.stems == stems_in(self.label)
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -41,13 +52,11 @@ def check(file: FileChange) -> Iterator[Hit]:
         by_label[each.label].append(each)
     for suspect in (each for each in changed if (each.name, each.label) not in known):
         twins = [each for each in by_label[suspect.label][:20] if abs(each.line - suspect.line) < _REACH]
-        owner = next(
-            (twin for twin in twins if twin.fit > suspect.fit and stems_in(twin.name) == stems_in(twin.label)), None
-        )
         was = by_name.get(suspect.name)
-        if owner and not stems_in(owner.name) <= stems_in(suspect.name):
+        owner = next((twin for twin in twins if _has_better_claim(twin, suspect, was)), None)
+        if owner:
             evidence = f"That is the label of `{owner.name}` on line {owner.line}"
-        elif was and not suspect.fit and stems_in(was.name) == stems_in(was.label) and " " in suspect.label:
+        elif was and was.is_exact and not suspect.fit and " " in suspect.label:
             evidence = f'It was "{was.label}", and the new text has nothing to do with the field\'s name'
         else:
             continue
@@ -59,9 +68,10 @@ def check(file: FileChange) -> Iterator[Hit]:
         )
 
 
-def _fit(name: str, label: str) -> int:
-    words = stems_in(label)
-    return sum(any(word.startswith(stem[:4]) for word in words) for stem in stems_in(name))
+def _has_better_claim(twin: _Labelled, suspect: _Labelled, was: _Labelled | None) -> bool:
+    if twin.stems <= suspect.stems:
+        return False
+    return (twin.is_exact and twin.fit > suspect.fit) or (was is not None and was.fit > suspect.fit)
 
 
 def _labelled(code: Code) -> list[_Labelled]:
@@ -71,9 +81,9 @@ def _labelled(code: Code) -> list[_Labelled]:
 def _in_markup(code: Code) -> Iterator[_Labelled]:
     for element in code.shared(elements):
         name = next(filter(None, map(element.fixed, _NAME_KEYS)), "")
-        texts = [text.text.strip() for text in element.texts()] if element.tag in ("label", "option") else []
-        label = next(filter(None, [*texts, *map(element.fixed, _LABEL_KEYS)]), "")
-        if name and label and not is_computed(label):
+        content = wording(element) if name and element.tag in ("label", "option") else ""
+        label = content or next((wording(element, key) for key in _LABEL_KEYS if element.has(key)), "")
+        if name and label:
             yield _Labelled(name, label, element.span[0] + element.opening.partition(label)[0].count("\n"))
 
 

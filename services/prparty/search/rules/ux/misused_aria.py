@@ -1,8 +1,9 @@
 from collections.abc import Iterator
+from itertools import islice
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.accessibility import FOCUSABLE, described
-from prparty.search.analysis.markup import MARKUP, Element, elements
+from prparty.search.analysis.accessibility import FOCUSABLE, described, is_component
+from prparty.search.analysis.markup import MARKUP, Element, elements, is_computed
 from prparty.search.analysis.wording import closest_name
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -12,6 +13,12 @@ _ARIA = """activedescendant atomic autocomplete braillelabel brailleroledescript
     flowto grabbed haspopup hidden invalid keyshortcuts label labelledby level live modal multiline multiselectable
     orientation owns placeholder posinset pressed readonly relevant required roledescription rowcount rowindex
     rowindextext rowspan selected setsize sort valuemax valuemin valuenow valuetext"""
+_ROLES = """alert alertdialog application article banner button cell checkbox columnheader combobox complementary
+    contentinfo definition dialog document feed figure form grid gridcell group heading img link list listbox listitem
+    log main marquee math menu menubar menuitem menuitemcheckbox menuitemradio meter navigation none note option
+    presentation progressbar radio radiogroup region row rowgroup rowheader scrollbar search searchbox separator slider
+    spinbutton status switch tab table tablist tabpanel term textbox timer toolbar tooltip tree treegrid treeitem"""
+_TRUE_OR_FALSE = ("aria-hidden", "aria-expanded", "aria-selected", "aria-required", "aria-disabled", "aria-modal")
 _NO_ZOOM = regex(r"user-scalable ?= ?(?:no|0)|maximum-scale ?= ?1(?:\.0)?(?![.\d])")
 
 
@@ -28,8 +35,36 @@ def check(code: Code) -> Iterator[Hit]:
                     f"Write `{meant}`.",
                     edit=(name, meant),
                 )
-        if fault := _fault(element):
+        if fault := _wrong_value(element, code) or _fault(element):
             yield Hit(element.span, *fault)
+
+
+def _wrong_value(element: Element, code: Code) -> tuple[str, str, str] | None:
+    role = "" if is_component(element) else element.fixed("role")
+    if role and role not in _ROLES.split() and (meant := closest_name(role, _ROLES.split())):
+        return f"`{role}` is not an ARIA role", "Browsers ignore it.", f"Write `{meant}`."
+    # JSX makes a bare attribute true. HTML makes it empty, which ARIA reads as absent.
+    allowed = ("true", "false", "undefined") if code.language == "html" else ("true", "false", "undefined", "")
+    for name in _TRUE_OR_FALSE:
+        if (
+            element.has(name)
+            and not is_computed(element.attributes[name])
+            and element.fixed(name).lower() not in allowed
+        ):
+            return (
+                f"`{name}` is neither true nor false",
+                "With any other value it has no effect.",
+                f'Write `{name}="true"`.',
+            )
+    return None
+
+
+def _is_silenced(element: Element) -> bool:
+    """A closed dialog or panel is hidden from everyone, and a script shows it."""
+    for each in (element, *islice(element.ancestors(), 2)):
+        if each.sources.get("aria-hidden") == "true":
+            return each is element or (len(each.children) == 1 and not each.has("id", "role", "hidden", "tabindex"))
+    return False
 
 
 def _fault(element: Element) -> tuple[str, str, str] | None:
@@ -41,11 +76,7 @@ def _fault(element: Element) -> tuple[str, str, str] | None:
             "Use a `tabindex` of 0, and put the element where it belongs in the markup.",
         )
     takes_focus = element.tag in FOCUSABLE and (element.tag != "a" or element.has("href"))
-    if (
-        takes_focus
-        and element.sources.get("aria-hidden") == "true"
-        and not element.has("tabindex", "disabled", "hidden")
-    ):
+    if takes_focus and _is_silenced(element) and not element.has("tabindex", "disabled", "hidden"):
         return (
             f"{described(element)} takes focus but is hidden from screen readers",
             "Tab lands on it and nothing is announced.",
@@ -72,14 +103,16 @@ RULE = Rule(
     severity="low",
     about="""An attribute that assistive technology relies on is misspelt, missing or works against it.
 
-    The rule knows misspelt ARIA attributes, `aria-hidden` on a control, a positive `tabindex`, a page with no
-    language, and a viewport that forbids zooming.""",
+    The rule knows misspelt ARIA attributes, roles and values, `aria-hidden` on a control, a positive `tabindex`, a
+    page with no language, and a viewport that forbids zooming.""",
     check=EachSide(check),
     languages=MARKUP,
     fires=(
         Example("box.html", '<div aria-labeledby="heading"></div>'),
         Example("Box.jsx", "const Box = () => <input tabIndex={2} />;"),
         Example("box.html", '<button aria-hidden="true">Close</button>'),
+        Example("box.html", '<i class="star" aria-hidden></i>'),
+        Example("box.html", '<div role="dialogue"></div>'),
         Example("page.html", "<html><body></body></html>"),
     ),
     near_misses=(Example("box.html", '<html lang="en"><a href="/" tabindex="0"><i aria-hidden="true"></i>Home</a>'),),

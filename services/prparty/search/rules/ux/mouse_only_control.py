@@ -11,7 +11,9 @@ _LINKS = ("a", "Link")
 _TOGGLES = ("data-toggle", "data-bs-toggle")
 _BUTTON_CLASSES = {"button", "btn"}
 # A backdrop, or a wrapper that only contains a click, is not a control.
-_NOT_A_CONTROL = regex(r"(?i)stopPropagation|backdrop|overlay|modal|mask|\.focus\(|@click\.(?:stop|self)(?!=)")
+_NOT_A_CONTROL = regex(
+    r"(?i)stopPropagation|backdrop|overlay|modal|mask|select(?:ion)?\(|\.focus\(|@click\.(?:stop|self)(?!=)"
+)
 
 
 def check(code: Code) -> Iterator[Hit]:

@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 
+from prparty.search.analysis.accessibility import wording
 from prparty.search.analysis.markup import MARKUP, elements
-from prparty.search.analysis.templates import ICON, LOGIC, VALUE
-from prparty.search.analysis.user_text import TRANSLATION
 from prparty.search.analysis.wording import excerpt, stems_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -12,11 +11,10 @@ def check(code: Code) -> Iterator[Hit]:
     for element in code.shared(elements):
         if element.tag not in ("a", "button", "Button", "Link") or not element.has("aria-label"):
             continue
-        if any(element.descendants()) and any(each.children for each in element.descendants()):
+        if any(each.children for each in element.descendants()):
             continue  # nested text may be hidden from sight
-        name = _wording(element.attributes["aria-label"], element.sources["aria-label"])
-        shown = " ".join(_wording(text.text, text.source) for text in element.texts()).strip()
-        if name and len(shown) > 3 and "\0" not in name + shown and not stems_in(shown) <= stems_in(name):
+        name, shown = wording(element, "aria-label"), wording(element)
+        if name and len(shown) > 3 and not stems_in(shown) <= stems_in(name):
             yield Hit(
                 element.span,
                 title=f'The `aria-label` "{excerpt(name)}" hides the visible text "{excerpt(shown)}"',
@@ -24,15 +22,6 @@ def check(code: Code) -> Iterator[Hit]:
                 "says what they see and nothing happens.",
                 fix="Remove the `aria-label`, or start it with the visible text.",
             )
-
-
-def _wording(text: str, source: str) -> str:
-    """The words, looking through a translation of them. A NUL stands for words that can't be known."""
-    if VALUE not in text:
-        return " ".join(text.replace(ICON, "").replace(LOGIC, "").split())
-    translations = [match[1] or match[2] or "" for match in TRANSLATION.finditer(source)]
-    is_english = len(translations) == 1 and translations[0][:1].isupper()
-    return translations[0] if is_english else "\0"
 
 
 RULE = Rule(

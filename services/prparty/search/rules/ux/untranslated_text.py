@@ -6,11 +6,13 @@ from prparty.search.analysis.user_text import TRANSLATION, phrases
 from prparty.search.analysis.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
-from prparty.syntax.languages import CODE
+from prparty.syntax.languages import CODE, JAVASCRIPT
 
 # Starts like a sentence or a label. Product names such as "GitHub" and "OAuth" don't.
 _LABEL = regex(r"(?<![\w./@-])[A-Z][a-z]+(?![\w./@-]\w|\w)(?: [A-Za-z][a-z']*)*")
+_LOWER_CASE = regex(r"(?<!\S)[a-z][a-z ]{2,80}+(?!\S)")
 _ENOUGH_TO_BE_CUSTOM = 3
+_SMALL_HUNK = 5  # lines
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -21,45 +23,42 @@ def check(file: FileChange) -> Iterator[Hit]:
     bare = list(_bare_texts(file.after))
     if not bare:
         return
-    had_already = {text for _, text in _bare_texts(file.before)}
+    had_already = {text for _, text, _ in _bare_texts(file.before)}
     is_custom = len(translations) >= max(_ENOUGH_TO_BE_CUSTOM, len(bare))
-    new = [
-        (line, text)
-        for line, text in bare
-        if text not in had_already
-        and (text in was_translated or _replaces_translation(file, line) or (is_custom and " " in text))
-    ]
-    for line, text in new:
-        yield Hit(
-            line,
-            title="Text is left out of translation",
-            explanation=f'The file translates its text, but "{excerpt(text)}" is written in directly, so it stays in '
-            "English in every language.",
-            fix="Pass it through the translation function, as its neighbours are.",
-        )
+    # A `title` or `label` in a script's data is as often a key or a sample as text for users.
+    roles = ("page",) if file.after.language in JAVASCRIPT else ("page", "label")
+    replacing = _lines_that_lost_a_translation(file)
+    for line, text, role in bare:
+        is_sentence = " " in text and text[0].isupper()
+        is_lost = line in replacing and (text in was_translated or (text[0].isupper() and role != "other"))
+        is_name = f'value="{text.lower()}"' in file.after.document.lines[line - 1]
+        if text not in had_already and not is_name and (is_lost or (is_custom and is_sentence and role in roles)):
+            yield Hit(
+                line,
+                title="Text is left out of translation",
+                explanation=f'The file translates its text, but "{excerpt(text)}" is written in directly, so it stays '
+                "in English in every language.",
+                fix="Pass it through the translation function, as its neighbours are.",
+            )
 
 
-def _bare_texts(code: Code) -> Iterator[tuple[int, str]]:
+def _bare_texts(code: Code) -> Iterator[tuple[int, str, str]]:
     for phrase in code.shared(phrases):
-        if phrase.role in ("page", "label") and (label := _LABEL.search(phrase.text)):
-            line = phrase.line_at(label.start())
-            if code.line_map.is_changed(line) and not phrase.text.isupper():
-                yield line, label[0]
-
-
-def _replaces_translation(file: FileChange, line: int) -> bool:
-    return line in file.shared(_lines_that_lost_a_translation)
+        label = _LABEL.search(phrase.text) or _LOWER_CASE.search(phrase.text)
+        if label and phrase.role != "translated" and code.line_map.is_changed(line := phrase.line_at(label.start())):
+            yield line, label[0], phrase.role
 
 
 def _lines_that_lost_a_translation(file: FileChange) -> set[int]:
-    old, new = file.before.document.lines, file.after.document.lines
+    def count(code: Code, start: int, length: int) -> int:
+        return len(TRANSLATION.findall("\n".join(code.document.lines[start - 1 : start - 1 + length])))
+
     return {
-        hunk.new_start + index
+        line
         for hunk in file.source.hunks
-        if hunk.old_count == hunk.new_count
-        for index in range(hunk.new_count)
-        if len(TRANSLATION.findall(old[hunk.old_start + index - 1]))
-        > len(TRANSLATION.findall(new[hunk.new_start + index - 1]))
+        if max(hunk.old_count, hunk.new_count) <= _SMALL_HUNK
+        and count(file.before, hunk.old_start, hunk.old_count) > count(file.after, hunk.new_start, hunk.new_count)
+        for line in range(hunk.new_start, hunk.new_start + hunk.new_count)
     }
 
 

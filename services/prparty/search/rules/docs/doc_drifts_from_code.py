@@ -1,0 +1,90 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.documentation import documented, prose
+from prparty.search.analysis.edits import small_edits
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange
+from prparty.syntax.languages import CODE
+
+# What a text can share with code: a name of several words, a number of some size, or something quoted.
+_FACT = regex(
+    r"""(?<![\w/-])(?:[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+)+|[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+|\d{2,9}(?![.,]\d))(?![\w/-])"""
+    r"""|(?<=['"`])[\w#./-]{3,60}(?=['"`])"""
+)
+_HISTORY = regex(r"(?i)\b(?:unlike|instead|former|previous|renamed|deprecated|no longer|used to|e\.g|example)")
+_NEARBY = 40  # lines below a comment that it can be about
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    if file.is_new or file.is_deleted:
+        return
+    yield from _doc_left_the_code(file)
+    if file.after.language in CODE and file.after.shared(documented):
+        yield from _code_left_the_doc(file)
+
+
+def _doc_left_the_code(file: FileChange) -> Iterator[Hit]:
+    """The comment swaps something that the code has for something that it hasn't."""
+    docs = {line: doc for doc in file.after.shared(prose) for line in range(doc.line, doc.line_at(len(doc.text)) + 1)}
+    for line, old, new in small_edits(file):
+        lost, gained = _facts(old) - _facts(new), _facts(new) - _facts(old)
+        if line not in docs or len(lost) != 1 or len(gained) != 1 or _HISTORY.search(new):
+            continue
+        (right,), (wrong,), end = lost, gained, docs[line].line_at(len(docs[line].text))
+        nearby = _facts("\n".join(file.after.document.lines[end : end + _NEARBY]))
+        is_known = file.source.after.count(wrong) > new.count(wrong)
+        if right in nearby and not is_known and right.isdecimal() == wrong.isdecimal():
+            yield Hit(
+                line + new[: new.find(wrong)].count("\n"),
+                title=f"The doc comment says `{wrong}`, and the code still has `{right}`",
+                explanation=f"`{wrong}` appears nowhere in the file, so a reader who relies on it is misled.",
+                fix=f"Write `{right}`, or change the code to match.",
+                edit=(wrong, right),
+            )
+
+
+def _code_left_the_doc(file: FileChange) -> Iterator[Hit]:
+    """The code swaps something that its comment names, and the comment stays as it was."""
+    edits = {line: (old, new) for line, old, new in small_edits(file)}
+    for function, doc in file.after.shared(documented):
+        if file.after.line_map.is_changed(*doc.span) or _HISTORY.search(doc.text):
+            continue
+        code = function.declaration.text().replace(function.doc[0].text(), "")
+        for old, new in (edits[line] for line in range(function.span[0], function.span[1] + 1) if line in edits):
+            lost, gained = _facts(old) - _facts(new), _facts(new) - _facts(old)
+            if len(lost) == len(gained) == 1 and lost <= _facts(doc.text):
+                (was,), (now,) = lost, gained
+                if was not in code and now not in doc.text and code.count(now) == new.count(now):
+                    yield Hit(
+                        doc.line_at(doc.text.find(was)),
+                        title=f"The doc comment of `{function.name}` still says `{was}`",
+                        explanation=f"The code now has `{now}` in its place.",
+                        fix=f"Bring the doc comment up to date with `{now}`.",
+                    )
+
+
+def _facts(text: str) -> set[str]:
+    return set(_FACT.findall(text))
+
+
+_EXPIRY = 'def expiry():\n    """Links last {} days."""\n    return timedelta(days={})'
+
+RULE = Rule(
+    id="doc-drifts-from-code",
+    kind="docs/outdated",
+    severity="low",
+    about="""A doc comment and its code shared a name, a number or a quoted value, and an edit changes only one of them.
+
+    The rule reads small edits that swap exactly one such thing for another.""",
+    check=EachFile(check),
+    languages=CODE | {"html"},
+    fires=(
+        Example("links.py", _EXPIRY.format(30, 14), before=_EXPIRY.format(30, 30)),
+        Example("links.py", _EXPIRY.format(14, 30), before=_EXPIRY.format(30, 30)),
+    ),
+    near_misses=(
+        Example("links.py", _EXPIRY.format(14, 14), before=_EXPIRY.format(30, 30)),
+        Example("links.py", _EXPIRY.format(14, 14), before=_EXPIRY.format(30, 14)),
+    ),
+)

@@ -1,0 +1,54 @@
+from collections.abc import Iterator
+
+from prparty.domain.changes import added_lines, removed_count, split_lines
+from prparty.domain.patterns import regex
+from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.languages import CODE
+
+_SUPPORTS = (
+    (
+        regex(r"""["']aria-[a-z]+["']|\baria_[a-z]+|:aria\b|\baria:|\.aria[A-Z]\w+"""),
+        "Screen readers lose what it told them.",
+    ),
+    (regex(r"prefers-reduced-motion"), "People who asked for less motion get the animation anyway."),
+    (regex(r":focus-visible|\bonKey(?:Down|Up|Press)(?==)"), "People who use a keyboard lose what mouse users keep."),
+)
+_LARGEST = 5  # lines; a larger deletion takes the feature with it
+
+
+def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    added = "\n".join(line for file in change.files.values() for _, line in added_lines(file.source))
+    if "aria" in added or sum(removed_count(file.source) for file in change.files.values()) > 10 * _LARGEST:
+        return
+    for file in files:
+        lines = split_lines(file.source.before)
+        for hunk in file.source.hunks if not file.is_deleted else ():
+            old = "\n".join(lines[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count])
+            for support, consequence in _SUPPORTS if hunk.old_count <= _LARGEST and "</" not in old else ():
+                if (match := support.search(old)) and not support.search(added):
+                    what = match[0].strip("\"'")
+                    yield Hit(
+                        (hunk.new_start, hunk.new_start + min(max(hunk.new_count - 1, 0), _LARGEST)),
+                        title=f"`{what}` is removed, and nothing takes its place",
+                        explanation=consequence,
+                        fix=f"Put `{what}` back.",
+                        path=file.path,
+                    )
+
+
+_OPEN = "function open(menu) {{\n  menu.show();\n{}}}"
+_ANNOUNCE = "  menu.setAttribute('aria-expanded', 'true');\n"
+
+RULE = Rule(
+    id="scripted-accessibility-removed",
+    kind="ux/a11y",
+    severity="low",
+    about="""A small edit to a script or a style sheet drops an ARIA attribute, a key handler or a motion check.
+
+    The rule leaves alone larger changes, which may remove the whole feature, and those that add it elsewhere.""",
+    check=AllFiles(check),
+    languages=CODE | {"css"},
+    fires=(Example("menu.js", _OPEN.format(""), before=_OPEN.format(_ANNOUNCE)),),
+    near_misses=(Example("menu.js", _OPEN.format("  menu.ariaExpanded = true;\n"), before=_OPEN.format(_ANNOUNCE)),),
+)

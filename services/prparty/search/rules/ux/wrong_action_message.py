@@ -1,0 +1,54 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.wording import excerpt, opposite_action
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.calls import string_value
+from prparty.syntax.languages import CODE
+
+_REPORTS_OUTCOME = regex(
+    r"(?i)success|fail|unable to|could ?n[o']t|error (?:while|when|\w+ing)|has been|\bwas \w+ed\b|\w+ed[.!]?$"
+)
+
+
+def check(code: Code) -> Iterator[Hit]:
+    for node in code.nodes(*code.grammar.strings):
+        message = string_value(node, code.grammar, "…") or ""
+        if (
+            " " not in message
+            or len(message) > 120
+            or not _REPORTS_OUTCOME.search(message)
+            or not code.is_changed(node)
+        ):
+            continue
+        function = code.document.function_around(node, named=True)
+        if not function or node in function.doc:
+            continue
+        others = code.document.nodes(
+            *code.grammar.identifiers, "property_identifier", "field_identifier", within=function.node
+        )
+        if word := opposite_action(function.name, message, " ".join(each.text() for each in others)):
+            yield Hit(
+                node,
+                title=f'A message in `{function.name}` says "{word}"',
+                explanation=f'"{excerpt(message, 80)}" reports something that `{function.name}` doesn\'t do, so its '
+                "reader is misled about what happened.",
+                fix="Name the action that really ran.",
+            )
+
+
+RULE = Rule(
+    id="wrong-action-message",
+    kind="ux/copy",
+    severity="low",
+    about="""A success or failure message names the opposite of what its function does.
+
+    It was copied from a sibling. The rule is silent when the function also does what the message says.""",
+    check=EachSide(check),
+    languages=CODE,
+    fires=(Example("tags.js", "function deleteTag(id) {\n  api.del(id);\n  toast('Tag created successfully');\n}"),),
+    near_misses=(
+        Example("tags.js", "function deleteTag(id) {\n  updateList(id);\n  toast('The list was updated');\n}"),
+    ),
+)
