@@ -1,0 +1,1 @@
+"""Runs, their events and remembered model answers, in SQLite or PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Puts the services on the network: each in a process of its own, or all in one."""
