@@ -25,6 +25,7 @@ _NOT_VALUES = (
     *("nested_type_identifier", "nested_identifier", "jsx_closing_element", "jsx_namespace_name", "ERROR"),
     *("required_parameter", "optional_parameter", "enum_assignment"),
 )
+_MOST_USES = 10
 GLOBALS = frozenset(
     """window document navigator location history console process require module exports global globalThis self top
     parent screen undefined arguments eval fetch crypto performance localStorage sessionStorage indexedDB caches
@@ -84,6 +85,8 @@ def _out_of_scope(namesakes: list[SgNode], code: Code) -> list[SgNode]:
             widest = widest if widest and contains(widest, scope) else scope
         if not declares and not (widest and contains(widest, node)) and _is_value(node):
             found.append(node)
+            if len(found) == _MOST_USES:
+                break
     return found
 
 

@@ -6,11 +6,12 @@ from functools import cached_property
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.origins import earlier_values, names_in
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call, assignment
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
-from prparty.syntax.nodes import field, offset, parts, text_of, unwrap
+from prparty.syntax.nodes import field, parts, text_of, unwrap
 
 _ITERATORS = (
     *("map", "forEach", "flatMap", "filter", "reduce", "each", "each_with_index", "each_with_object", "find_each"),
@@ -53,14 +54,7 @@ class Loop:
         """The collection, and what its function assigned to it before the loop."""
         call = as_call(self.source, self.document.grammar)
         name = call.chain[0] if call else self.source.text().partition(".")[0]
-        function = self.document.function_around(self.node)
-        earlier = self.document.nodes(*self.document.grammar.assignments, within=function.node) if function else []
-        return [self.source] + [
-            unwrap(values[0], self.document.grammar)
-            for node, targets, values in map(assignment, earlier)
-            if values and offset(node) < offset(self.node)
-            if any(name in names_in(target, self.document) for target in targets)
-        ]
+        return [self.source, *earlier_values(name, self.node, self.document)]
 
     @cached_property
     def grows_with_data(self) -> bool:
@@ -82,10 +76,6 @@ def loops(code: Code) -> list[Loop]:
     grammar, document = code.grammar, code.document
     found = [loop for node in code.nodes(*grammar.loops, *grammar.comprehensions) for loop in _written(node, document)]
     return found + [loop for call in code.calls_to(*_ITERATORS) if (loop := _callback(call, document))]
-
-
-def names_in(node: SgNode, document: Document) -> set[str]:
-    return {name.text() for name in document.nodes(*document.grammar.identifiers, within=node)}
 
 
 def _written(node: SgNode, document: Document) -> Iterator[Loop]:

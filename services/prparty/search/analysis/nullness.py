@@ -8,7 +8,7 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.syntax.calls import Call
 from prparty.syntax.document import Document
-from prparty.syntax.nodes import enclosing, field, parts, text_of, unwrap
+from prparty.syntax.nodes import enclosing, field, offset, parts, text_of, unwrap
 
 NOTHING = {"python": "None", "go": "nil", "ruby": "nil"}
 _NULLS = ("null", "undefined", "None", "nil")
@@ -16,8 +16,8 @@ _PATH = regex(r"@?[\w$]+(?:\.[\w$]+(?:\(\))?)*$")
 _OPERATORS = ("binary_expression", "binary", "comparison_operator", "boolean_operator")
 _NEGATIONS = ("unary_expression", "not_operator", "unary")
 _ACCESSES = ("subscript", "subscript_expression", "element_reference", "method_invocation")
-_TESTS_RECEIVER = ("nil?", "present?", "blank?", "try", "presence", "is_a?", "respond_to?")
-_SAFE_ON_NIL = (*_TESTS_RECEIVER, "to_s", "to_i", "to_a", "to_h", "inspect", "class", "in?")
+_TESTS_RECEIVER = ("nil?", "present?", "blank?", "try", "presence", "is_a?", "respond_to?", "to_s", "to_i", "to_a")
+_SAFE_ON_NIL = (*_TESTS_RECEIVER, "to_h", "inspect", "class", "in?")
 _TESTS_ARGUMENT = regex(
     r"(?:Objects|Optional|Strings|\w+Utils?|Array)\.(?:is|has|eq|non|ofNullable)\w*$|isinstance$|hasattr$"
 )
@@ -54,10 +54,15 @@ def uses(within: SgNode, document: Document) -> list[Use]:
     for node in document.nodes(*document.grammar.members, *_ACCESSES, *calls, "unary_expression", within=within):
         owner = field(node, "object", "operand", "value", "receiver")
         is_unary = node.kind() == "unary_expression"
-        if owner and not _is_optional(owner) and (not is_unary or node.text().startswith("*")):
-            if text_of(node.field("method")) not in _SAFE_ON_NIL and owner.kind() != "non_null_expression":
-                found.append(Use(node, _plain(owner)))
-    return found
+        is_safe = text_of(node.field("method")) in _SAFE_ON_NIL or (is_unary and not node.text().startswith("*"))
+        if owner and not is_safe and not _is_optional(owner):
+            found.append(Use(node, _plain(owner).removesuffix("!")))
+    walks = document.nodes("for_in_statement", "for_statement", "for_in_clause", "spread_element", within=within)
+    for node in walks if document.language != "go" else ():
+        is_spread = node.kind() == "spread_element" and (parent := node.parent()) and parent.kind() != "object"
+        if walked := parts(node)[0] if is_spread else node.field("right"):
+            found.append(Use(walked, _plain(walked)))
+    return sorted(found, key=lambda use: offset(use.node))
 
 
 def compared_with_null(node: SgNode) -> SgNode | None:
@@ -78,6 +83,8 @@ def _tests_at(node: SgNode, document: Document) -> Iterator[Test]:
     grammar, operator = document.grammar, text_of(node.field("operator"))
     if compared := compared_with_null(node):
         yield Test(node, _plain(compared), "null")
+    elif operator == "instanceof":
+        yield Test(node, _plain(parts(node)[0]), "truth")
     elif (owner := field(node, "object", "receiver")) and _is_optional(owner):
         yield Test(node, _plain(owner), "chain")
     elif node.kind() in grammar.calls:

@@ -1,20 +1,23 @@
 """Which calls make a round trip to a database, and whether they read or write."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.origins import earlier_values
 from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import Call, assignment, string_value
+from prparty.syntax.calls import Call, string_value
 from prparty.syntax.document import Document
 from prparty.syntax.languages import JAVASCRIPT
 from prparty.syntax.nodes import offset, parts, text_of, unwrap
 
 _SQL = regex(
     r"""(?ix)\s*(?: (?P<read>select\s|with\s+\w+\s+as\b)
-    | (?:insert\s+(?:or\s+\w+\s+|ignore\s+)?into|replace\s+into|merge\s+into|delete\s+from|update(?=\s+\S+\s+(?:\w+\s+)?set\s))
+    | (?:insert\s+(?:or\s+\w+\s+|ignore\s+)?into|replace\s+into|merge\s+into|delete\s+from
+       |update(?=\s+\S+\s+(?:\w+\s+)?set\s))
       \s+["`\[]?(?P<table>[\w.?]+) )"""
 )
 _RUNS_SQL = regex(
@@ -49,6 +52,9 @@ _ONE_OFF = regex(
 )
 
 
+_LONGEST_CHAIN = 20
+
+
 class Query(NamedTuple):
     call: Call  # the last call of its chain
     writes: bool
@@ -65,9 +71,13 @@ def queries(code: Code) -> list[Query]:
 def queries_among(calls: list[Call], document: Document) -> list[Query]:
     recognise = _LIBRARIES["javascript" if document.language in JAVASCRIPT else document.language]
     found: dict[int, Query] = {}  # the calls of a chain start at one place, and the outermost comes first
+    depth: Counter[int] = Counter()
     for call in calls:
-        if call.receiver and (query := _written_out(call, document) or recognise(call)):
-            found.setdefault(offset(call.node), query)
+        start = offset(call.node)
+        depth[start] += 1
+        is_candidate = call.receiver and start not in found and depth[start] <= _LONGEST_CHAIN
+        if is_candidate and (query := _written_out(call, document) or recognise(call)):
+            found[start] = query
     return list(found.values())
 
 
@@ -81,21 +91,10 @@ def sql_text(node: SgNode, document: Document) -> str:
     grammar = document.grammar
     node = unwrap(node, grammar)
     if node.kind() in ("identifier", "constant"):
-        node = _nearest_value(node, document) or node
+        node = next(iter(earlier_values(node.text(), node, document)), node)
     while node.kind() not in grammar.strings and (inner := parts(node.field("arguments") or node)):
         node = inner[0]
     return string_value(node, grammar, hole="?") or ""
-
-
-def _nearest_value(name: SgNode, document: Document) -> SgNode | None:
-    function = document.function_around(name, named=True)
-    scopes = [function.node] if function else []
-    for scope in scopes or document.definitions.get(name.text(), []):
-        for node in reversed(document.nodes(*document.grammar.assignments, within=scope)):
-            _, targets, values = assignment(node)
-            if values and targets and targets[0].text() == name.text() and offset(node) < offset(name):
-                return values[0]
-    return None
 
 
 def _written_out(call: Call, document: Document) -> Query | None:

@@ -1,5 +1,7 @@
 """Files, connections, results and timers that a function opens and then neither closes nor hands on."""
 
+from bisect import bisect_right
+from itertools import takewhile
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -8,7 +10,7 @@ from prparty.domain.patterns import regex
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call
 from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import offset, text_of
+from prparty.syntax.nodes import contains, offset, text_of
 
 # Each group is named for what is opened.
 _OPENERS = {
@@ -47,20 +49,31 @@ def leaks(code: Code) -> list[Leak]:
     found = []
     for node, targets, values in code.assignments:
         call = as_call(values[0], code.grammar) if values and targets and targets[0].kind() == "identifier" else None
-        if (
-            call
-            and node.kind() != "resource"
-            and not call.node.field("block")
-            and (opened := openers.match(call.callee))
-        ):
-            name, function = targets[0].text(), code.document.function_around(node, named=True)
-            is_declared_here = code.language != "go" or node.kind() == "short_var_declaration"
-            if function and is_declared_here and name != "_" and function.name != "main":
-                later = code.document.nodes(*code.grammar.identifiers, within=function.node)
-                mentions = [use for use in later if use.text() == name and offset(use) != offset(targets[0])]
-                if all(_keeps_open(mention, code) for mention in mentions):
-                    found.append(Leak(call, name, opened.lastgroup or ""))
+        # Java's try-with-resources and Ruby's block close it, and Go's plain `=` may fill a variable from outside.
+        if call is None or node.kind() in ("resource", "assignment_statement") or call.node.field("block"):
+            continue
+        opened = openers.match(call.callee)
+        if opened and not _is_released(targets[0], code):
+            found.append(Leak(call, targets[0].text(), opened.lastgroup or ""))
     return found
+
+
+def _is_released(target: SgNode, code: Code) -> bool:
+    function = code.document.function_around(target, named=True) or code.document.function_around(target)
+    if function is None or function.name == "main" or target.text() == "_":
+        return True
+    namesakes = code.shared(_mentions)[target.text()]
+    later = takewhile(
+        lambda node: contains(function.node, node), namesakes[bisect_right(namesakes, offset(target), key=offset) :]
+    )
+    return not all(_keeps_open(mention, code) for mention in later)
+
+
+def _mentions(code: Code) -> dict[str, list[SgNode]]:
+    by_name: dict[str, list[SgNode]] = {}
+    for node in code.nodes(*code.grammar.identifiers):
+        by_name.setdefault(node.text(), []).append(node)
+    return by_name
 
 
 def _keeps_open(mention: SgNode, code: Code) -> bool:

@@ -16,9 +16,13 @@ from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import is_test_path, language_of
+from prparty.v1.change_pb2 import Hunk
 
 WORD = regex(r"[A-Za-z_]\w*")
 _COMMENT = regex(r"\s*(?:#|//|--|/?\*|import\b|from\s+\S+\s+import\b)")
+_COMMENT_LINE = regex(r"(?m)^[ \t]*(?:#|//|/?\*).*")
+_SYNTAX = frozenset({"with", "as", "defer", "do", "end", "async", "await", "return", "try", "finally", "func", "self"})
+_MOST_NEW_WORDS = 4
 _LONGEST_LINE = 400
 _SHARE_KEPT = 0.75  # of a statement's words, for it to count as the same statement
 _MOST_REPORTED = 20
@@ -81,11 +85,10 @@ def losses(file: FileChange, safeguard: Safeguard) -> Iterator[Loss]:
 
 def counterpart(file: FileChange, old_line: int) -> int:
     """The new line that took an old one's place: the likest in its hunk, or the one after the gap."""
-    hunks = file.source.hunks
     start = file.before.line_map.follow(old_line)
     if not file.before.line_map.is_changed(old_line):
         return start
-    hunk = hunks[bisect_right(hunks, old_line, key=lambda hunk: hunk.old_start) - 1]
+    hunk = _hunk_at(file, old_line)
     words = set(WORD.findall(file.before.document.lines[old_line - 1]))
     lines = file.after.document.lines
     numbers = range(start, start + min(hunk.new_count, _SEARCHED_LINES))
@@ -107,7 +110,13 @@ def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
     return [(old[heading], function) for heading, function in new.items() if heading in old] + file.edited_functions
 
 
-def node_at(document: Document, line: int, column: int) -> SgNode:
+def is_rewritten(old: Function, new: Function) -> bool:
+    """With several new names in it, a function may well protect itself in a new way."""
+    was, now = (set(WORD.findall(_COMMENT_LINE.sub("", function.node.text()))) for function in (old, new))
+    return len(now - was) > _MOST_NEW_WORDS
+
+
+def _node_at(document: Document, line: int, column: int) -> SgNode:
     """The smallest node at a one-based line and zero-based column."""
     node = document.root
     while children := node.children():
@@ -157,25 +166,28 @@ def _code_stays(file: FileChange, number: int, match: re.Match[str]) -> bool:
     before, line = file.before.document, counterpart(file, number)
     old_text, new_text = match.string, " ".join(file.after.document.lines[max(line - 4, 0) : line + 8])
     if before.grammar.parser:
-        node = node_at(before, number, match.start())
+        node = _node_at(before, number, match.start())
         if node.kind() in before.grammar.comments:
             return False
         holders = [pair for pair in file.shared(edited_scopes) if pair[0].span[0] <= number <= pair[0].span[1]]
+        if holders and is_rewritten(*holders[-1]):
+            return False
         if holders:
             old_text, new_text = statement_of(node).text(), holders[-1][1].declaration.text()
         elif before.function_around(node, named=True):
             return False
     if subject := match.groupdict().get("stays"):
         return any(word.endswith(subject) for word in WORD.findall(new_text))
-    words = set(WORD.findall(old_text.replace(match[0], " "))) - _SYNTAX
-    kept = words.intersection(WORD.findall(new_text))
-    return len(kept) >= _SHARE_KEPT * len(words) and (bool(words) or _hunk_is_small(file, number))
-
-
-_SYNTAX = frozenset({"with", "as", "defer", "do", "end", "async", "await", "return", "try", "finally", "func", "self"})
+    rest, kept = old_text.replace(match[0], " "), set(WORD.findall(new_text))
+    heading, whole = (set(WORD.findall(text)) - _SYNTAX for text in (rest.partition("\n")[0], rest))
+    stands = all(len(words & kept) >= _SHARE_KEPT * len(words) for words in (heading, whole))
+    return stands and (bool(whole) or _hunk_is_small(file, number))
 
 
 def _hunk_is_small(file: FileChange, number: int) -> bool:
-    return not (file.before.line_map.is_changed(number - 2) and file.before.line_map.is_changed(number - 1)) and not (
-        file.before.line_map.is_changed(number + 1) and file.before.line_map.is_changed(number + 2)
-    )
+    return _hunk_at(file, number).old_count <= 3
+
+
+def _hunk_at(file: FileChange, old_line: int) -> Hunk:
+    hunks = file.source.hunks
+    return hunks[bisect_right(hunks, old_line, key=lambda hunk: hunk.old_start) - 1]

@@ -24,10 +24,13 @@ _SAFEGUARDS = (
     _cleanup(
         ("close", "stop(", "release", "dispose", "unsubscribe", "disconnect", "shutdown", "destroy()"),
         r"\b(?P<stays>\w+)(?:\.Body)?\??\.(?:[Cc]lose|Stop|release|dispose|unsubscribe|disconnect|shutdown|destroy)\(\)",
-        r"\b\w*(?:\.Body)?\??\.?(?:[Cc]lose\w*|Stop|release|dispose|unsubscribe|disconnect|shutdown|destroy)\(|\bwith \w|\btry \(",
+        r"\b\w*(?:\.Body)?\??\.?(?:[Cc]lose\w*|Stop|release|dispose|unsubscribe|disconnect|shutdown|destroy)\("
+        r"|\bwith \w|\btry \(",
     ),
     _cleanup(("clear",), r"\bclear(?P<stays>Timeout|Interval)\b"),
-    _cleanup(("listener",), r"\bremove(?P<stays>(?:Event)?Listener)\b", r"\bremove(?:Event)?Listener|\bsignal\b"),
+    _cleanup(
+        ("listener",), r"\bremove(?P<stays>(?:Event)?Listener)\b", r"\b(?:remove|use)(?:Event)?Listener|\bsignal\b"
+    ),
     _cleanup(("revoke",), r"\brevoke(?P<stays>ObjectURL)\b"),
     _cleanup(("defer",), r"\bdefer (?:os\.Remove(?:All)?\()(?P<stays>\w+)\)?"),
     Safeguard(

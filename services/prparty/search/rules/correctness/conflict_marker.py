@@ -6,17 +6,16 @@ from prparty.search.engine.subjects import Code
 
 def check(code: Code) -> Iterator[Hit]:
     is_prose = code.language == "markdown" or code.path.endswith((".rst", ".txt", ".adoc"))
-    for number, line in code.lines():
-        if line.startswith("<<<<<<< ") and "\n>>>>>>> " in code.document.text:
-            # Documentation about git shows the markers in a code block.
-            if not (is_prose and sum(text.startswith("```") for text in code.document.lines[:number]) % 2):
-                yield Hit(
-                    number,
-                    title="A merge conflict is left unresolved",
-                    explanation="Both versions and git's markers are in the file, so whatever reads it gets neither.",
-                    fix="Keep the right lines and delete the markers.",
-                )
-                return
+    number = next((number for number, line in code.lines() if line.startswith("<<<<<<< ")), 0)
+    # Documentation about git shows the markers in a code block.
+    is_quoted = is_prose and sum(line.startswith("```") for line in code.document.lines[:number]) % 2
+    if number and not is_quoted and "\n>>>>>>> " in code.document.text:
+        yield Hit(
+            number,
+            title="A merge conflict is left unresolved",
+            explanation="Both versions and git's markers are in the file, so whatever reads it gets neither.",
+            fix="Keep the right lines and delete the markers.",
+        )
 
 
 RULE = Rule(

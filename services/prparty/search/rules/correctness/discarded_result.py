@@ -64,7 +64,8 @@ def check(code: Code) -> Iterator[Hit]:
             yield Hit(
                 first_line(node),
                 title=f"The result of `{call.callee}` is dropped",
-                explanation=f"`{call.name}` returns a new value and leaves the original as it was, so this line does nothing.",
+                explanation=f"`{call.name}` returns a new value and leaves the original as it was, "
+                "so this line does nothing.",
                 fix="Assign the result.",
             )
 

@@ -4,7 +4,7 @@ from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.paths import leaves_early, statements
 from prparty.search.analysis.safeguards import counterpart, edited_scopes
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.calls import Call, assignment
@@ -85,19 +85,20 @@ def _errors_ignored(old: Function, new: Function, file: FileChange) -> Iterator[
     was_checked = {call.callee for call in file.before.document.calls(within=old.node) if _keeps_error(call)}
     was_ignored = {call.callee for call in file.before.document.calls(within=old.node) if _drops_error(call)}
     for call in file.after.document.calls(within=new.node):
-        if call.callee in was_checked and call.callee not in was_ignored and _drops_error(call):
-            if not any(
-                f" {call.name}(" in line
-                for other in file.change.files.values()
-                for _, line in added_lines(other.source)
-                if line.startswith("func ")
-            ):
-                yield Hit(
-                    first_line(call.node),
-                    title=f"The error from `{call.callee}` is no longer checked",
-                    explanation="When it fails, the function carries on as if it had worked.",
-                    fix="Check the error and return it.",
-                )
+        is_newly_ignored = call.callee in was_checked and call.callee not in was_ignored and _drops_error(call)
+        if is_newly_ignored and call.name not in file.change.shared(_redeclared):
+            yield Hit(
+                first_line(call.node),
+                title=f"The error from `{call.callee}` is no longer checked",
+                explanation="When it fails, the function carries on as if it had worked.",
+                fix="Check the error and return it.",
+            )
+
+
+def _redeclared(change: WholeChange) -> set[str]:
+    """The names in the Go signatures that the change writes. Those functions may no longer return an error."""
+    lines = (line for file in change.files.values() for _, line in added_lines(file.source))
+    return identifiers_in(" ".join(line for line in lines if line.startswith("func ")))
 
 
 def _last_target(call: Call) -> str | None:
@@ -152,8 +153,8 @@ RULE = Rule(
         Example("page.py", before="size = query.get('size', 20)", after="size = query['size']"),
         Example(
             "save.go",
-            before="package a\nfunc Save() error {\n\tif err := flush(); err != nil {\n\t\treturn err\n\t}\n\treturn nil\n}",
-            after="package a\nfunc Save() error {\n\tflush()\n\treturn nil\n}",
+            before="package a\nfunc Save() error {\n\tif err := flush(); err != nil {\n\t\treturn err\n\t}\n}",
+            after="package a\nfunc Save() error {\n\tflush()\n}",
         ),
     ),
     near_misses=(

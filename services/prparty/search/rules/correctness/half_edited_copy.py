@@ -56,7 +56,8 @@ RULE = Rule(
     fires=(
         Example(
             "box.js",
-            "if (width > limit) {\n  warn(width);\n  clip(width);\n}\nif (height > limit) {\n  warn(height);\n  clip(width);\n}",
+            "if (width > limit) {\n  warn(width);\n  clip(width);\n}\n"
+            "if (height > limit) {\n  warn(height);\n  clip(width);\n}",
         ),
     ),
     near_misses=(Example("box.js", "if (width) {\n  clip(width);\n}\nif (height) {\n  clip(height, width);\n}"),),

@@ -19,7 +19,8 @@ def check(file: FileChange) -> Iterator[Hit]:
             yield Hit(
                 node,
                 title=f"`{name}` is assigned without being declared",
-                explanation=f"In a script `{name}` becomes a global that every call shares, and in strict code the assignment throws.",
+                explanation=f"In a script `{name}` becomes a global that every call shares, "
+                "and in strict code the assignment throws.",
                 fix=f"Declare `{name}` with `const` or `let`.",
             )
 

@@ -70,7 +70,8 @@ def _unawaited_callbacks(call: Call) -> Hit:
     return Hit(
         first_line(call.arguments[0]),
         title="`forEach` doesn't wait for its async callback",
-        explanation="The function carries on before the callbacks finish, and their errors become unhandled rejections.",
+        explanation="The function carries on before the callbacks finish, "
+        "and their errors become unhandled rejections.",
         fix="Use `for … of`, or `await Promise.all(…)` over `map`.",
     )
 

@@ -18,8 +18,10 @@ _RESPONSES = {
         rf"|(?:(?:c|ctx|w|rw)\.\w+\(|[\w.]+\((?:w|rw), (?:r, )?){_STATUS}\b|c\.Errorf?\(err,"
     ),
     "javascript": regex(
-        r"(?:await )?(?:(?:res|response|reply)\s*\.(?:(?:status|code)\([45]\d\d\)\s*\.(?:send|json|end)|sendStatus\([45]|redirect\()"
-        r"|(?:next|done|cb|callback)\((?:err(?:or)?\)|new \w*Error)|(?:badRequest|unauthorized|forbidden|notFound)\(res\b)"
+        r"(?:await )?(?:(?:res|response|reply)\s*\.(?:(?:status|code)\([45]\d\d\)\s*\.(?:send|json|end)"
+        r"|sendStatus\([45]|redirect\()"
+        r"|(?:next|done|cb|callback)\((?:err(?:or)?\)|new \w*Error)"
+        r"|(?:badRequest|unauthorized|forbidden|notFound)\(res\b)"
     ),
     "ruby": regex(r"(?:render|redirect_to|head)\b(?![^\n]*\breturn\b)"),
 }
@@ -32,16 +34,17 @@ def check(code: Code) -> Iterator[Hit]:
     for guard in code.nodes(*_GUARDS):
         body = field(guard, "consequence", "body")
         response = next((node for node in statements(body) if responds.match(node.text())), None)
-        if response and not leaves_early(body) and (following := _what_follows(guard, code)):
-            # In Rails, work after a render is usual. Only a second render is sure to fail.
-            if code.language != "ruby" or any(responds.match(node.text()) for node in following):
-                yield Hit(
-                    response,
-                    title=f"The handler carries on after `{excerpt(response.text().partition('(')[0], 40)}`",
-                    explanation=f"The response doesn't end the function, so line {first_line(following[0])} still runs "
-                    "for the request that was just refused, and a second response may follow.",
-                    fix="Return after sending the response.",
-                )
+        if response is None or leaves_early(body) or not (following := _what_follows(guard, code)):
+            continue
+        # In Rails, work after a render is usual. Only a second render is sure to fail.
+        if code.language != "ruby" or any(responds.match(node.text()) for node in following):
+            yield Hit(
+                response,
+                title=f"The handler carries on after `{excerpt(response.text().partition('(')[0], 40)}`",
+                explanation=f"The response doesn't end the function, so line {first_line(following[0])} still runs "
+                "for the request that was just refused, and a second response may follow.",
+                fix="Return after sending the response.",
+            )
 
 
 def _what_follows(guard: SgNode, code: Code) -> list[SgNode]:

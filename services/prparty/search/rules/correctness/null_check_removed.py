@@ -2,10 +2,10 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.loops import names_in
 from prparty.search.analysis.nullness import NOTHING, Test, Use, null_tests, uses
+from prparty.search.analysis.origins import names_in
 from prparty.search.analysis.paths import statement_of
-from prparty.search.analysis.safeguards import counterpart, edited_scopes
+from prparty.search.analysis.safeguards import counterpart, edited_scopes, is_rewritten
 from prparty.search.analysis.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -15,14 +15,16 @@ from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import contains, first_line, offset, span, text_of
 
+_OPTIONAL = regex(r"(\w+)(?:\?:|:.{0,80}\| (?:null|undefined|None)| = .{0,200}null=True| +\*\w)")
 _NEAR = 8
+_MOST_TESTS = 12  # a function that loses more is being rewritten
 
 
 def check(file: FileChange) -> Iterator[Hit]:
     reported: set[int] = set()
     for old, new in reversed(file.shared(edited_scopes)):
         tests = [test for test in null_tests(old.node, file.before.document) if file.before.is_changed(test.node)]
-        for test, use in _left_unguarded(tests, old, new, file) if tests else ():
+        for test, use in _left_unguarded(tests, old, new, file) if tests and not is_rewritten(old, new) else ():
             if offset(use.node) not in reported:
                 reported.add(offset(use.node))
                 yield _hit(test, use, file)
@@ -31,7 +33,7 @@ def check(file: FileChange) -> Iterator[Hit]:
 def _left_unguarded(tests: list[Test], old: Function, new: Function, file: FileChange) -> Iterator[tuple[Test, Use]]:
     before, after = file.before.document, file.after.document
     still_tested = {test.value for test in null_tests(new.node, after)}
-    lost = {test.value: test for test in reversed(tests) if test.value not in still_tested}
+    lost = {test.value: test for test in reversed(tests[:_MOST_TESTS]) if test.value not in still_tested}
     if not lost:
         return
     old_text = "".join(old.node.text().replace("?.", ".").replace("&.", ".").split())
@@ -46,18 +48,19 @@ def _left_unguarded(tests: list[Test], old: Function, new: Function, file: FileC
         stays = "".join(use.node.text().split()) in old_text or first_line(use.node) == counterpart(
             file, first_line(test.node)
         )
-        if (
-            stays
-            and _sources(use.value, old, before) >= _sources(use.value, new, after)
-            and not _is_vetted(use, new, file)
-        ):
+        was, now = _sources(use.value, old, before), _sources(use.value, new, after)
+        if stays and now <= was and bool(now) == bool(was) and not _is_vetted(use, new, file):
             yield test, use
 
 
 def _sources(value: str, function: Function, document: Document) -> set[str]:
     """The parameter and assignments that give the value. If they changed, it may no longer be able to be absent."""
     root = value.partition(".")[0]
-    given = {parameter.node.text() for parameter in function.parameters if root in identifiers_in(parameter.name)}
+    closures = (
+        Function(node, document.grammar) for node in document.nodes(*document.grammar.closures, within=function.node)
+    )
+    parameters = (parameter for scope in (function, *closures) for parameter in scope.parameters)
+    given = {parameter.node.text() for parameter in parameters if root in identifiers_in(parameter.name)}
     for node, targets, values in map(assignment, document.nodes(*document.grammar.assignments, within=function.node)):
         if any(target.text() == value or root in names_in(target, document) - {"self"} for target in targets):
             call = as_call(next(iter(values), None), document.grammar)
@@ -69,13 +72,10 @@ def _is_vetted(use: Use, function: Function, file: FileChange) -> bool:
     """Whether a new call before the use may do the testing instead, or the change retypes the field."""
     for call in file.after.document.calls(within=function.node):
         is_earlier = offset(call.node) < offset(use.node) and not contains(call.node, use.node)
-        if is_earlier and file.after.is_changed(call.node) and call.callee not in file.source.before:
-            if any(f"{use.value}.".startswith(f"{text_of(given)}.") for given in (*call.arguments, call.receiver)):
-                return True
+        is_given = any(f"{use.value}.".startswith(f"{text_of(given)}.") for given in (*call.arguments, call.receiver))
+        if is_earlier and is_given and file.after.is_changed(call.node) and call.callee not in file.source.before:
+            return True
     return use.value.rpartition(".")[2] in file.change.shared(_no_longer_optional)
-
-
-_OPTIONAL = regex(r"(\w+)(?:\?:|:.{0,80}\| (?:null|undefined|None)| = .{0,200}null=True| +\*\w)")
 
 
 def _no_longer_optional(change: WholeChange) -> set[str]:
@@ -116,8 +116,8 @@ RULE = Rule(
         ),
         Example(
             "owner.go",
-            before='package a\nfunc Name(id int) string {\n\tu := find(id)\n\tif u == nil {\n\t\treturn ""\n\t}\n\treturn u.Name\n}',
-            after="package a\nfunc Name(id int) string {\n\tu := find(id)\n\treturn u.Name\n}",
+            before='package a\nfunc Name(u *User) string {\n\tif u == nil {\n\t\treturn ""\n\t}\n\treturn u.Name\n}',
+            after="package a\nfunc Name(u *User) string {\n\treturn u.Name\n}",
         ),
         Example(
             "routes.js",

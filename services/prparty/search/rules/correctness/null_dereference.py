@@ -31,7 +31,8 @@ def check(code: Code) -> Iterator[Hit]:
                 yield Hit(
                     first_line(use),
                     title=f"The result of `{call.name}` is used without a check",
-                    explanation=f"`{call.callee}` gives {NOTHING[code.language]} when nothing matches, and this line then fails.",
+                    explanation=f"`{call.callee}` gives {NOTHING[code.language]} when nothing matches, "
+                    "and this line then fails.",
                     fix="Handle the case where nothing matches.",
                     severity="low",
                 )
@@ -50,7 +51,8 @@ def _used_where_absent(branch: SgNode, code: Code) -> Iterator[Hit]:
                     yield Hit(
                         use.node,
                         title=f"`{value}` is used just where it is {NOTHING.get(code.language, 'null')}",
-                        explanation=f"This runs when `{excerpt(clause.node.text())}`, so `{excerpt(use.node.text())}` fails.",
+                        explanation=f"This runs when `{excerpt(clause.node.text())}`, "
+                        f"so `{excerpt(use.node.text())}` fails.",
                         fix="Correct the condition, or use another value here.",
                     )
                     return
@@ -104,19 +106,23 @@ def _may_be_pointer(call: Call) -> bool:
 
 
 def _unchecked_use(call: Call, code: Code) -> SgNode | None:
-    parent, function = call.node.parent(), code.document.function_around(call.node)
-    if parent is None or function is None or enclosing(call.node, ("try_statement",)) or is_one_off(code.path):
+    parent, statement = call.node.parent(), statement_of(call.node)
+    if parent is None or enclosing(call.node, ("try_statement",)) or is_one_off(code.path):
         return None
-    if statement_of(call.node).kind() in code.grammar.conditionals and parent.kind() == "assignment":
+    is_kept = parent.kind() == "assignment"
+    value = text_of(parent.field("left")) if is_kept else call.node.text()[:200]
+    following = statement.next()
+    nearby = [statement, *filter(None, (following, following and following.next()))]
+    if (is_kept and statement.kind() in code.grammar.conditionals) or code.shared(_may_know_it_exists):
         return None
-    value = text_of(parent.field("left")) if parent.kind() == "assignment" else call.node.text()[:200]
-    text = function.node.text()
-    if any(word in text for word in (".exists()", ".count()", f"assert {value}")):
+    if any(test.value == value for node in nearby for test in null_tests(node, code.document)):
         return None
-    if any(test.value == value for test in null_tests(function.node, code.document)):
-        return None
-    later = (use.node for use in uses(function.node, code.document) if use.value == value)
+    later = (use.node for node in nearby for use in uses(node, code.document) if use.value == value)
     return next((node for node in later if offset(node) >= offset(call.node)), None)
+
+
+def _may_know_it_exists(code: Code) -> bool:
+    return any(word in code.text for word in (".exists()", ".count()", "assert ", ".exists?"))
 
 
 RULE = Rule(

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.loops import names_in
+from prparty.search.analysis.origins import names_in
 from prparty.search.analysis.paths import is_conditional, statement_of
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code

@@ -55,15 +55,15 @@ def _returns_while_locked(code: Code) -> Iterator[Hit]:
         later = statement_of(call.node).next_all()
         held = next((later[:index] for index, node in enumerate(later) if node.text() == unlock), [])
         for node in held:
-            if node.kind() == "if_statement" and "return" in node.text() and unlock not in node.text():
-                if leaves_early(node.field("consequence")):
-                    yield Hit(
-                        statements(node.field("consequence"))[-1],
-                        title=f"This path leaves `{text_of(call.receiver)}` locked",
-                        explanation=f"It skips `{unlock}`, so the next caller waits for ever.",
-                        fix=f"Use `defer {unlock}`, or unlock before leaving.",
-                        severity="high",
-                    )
+            skips_unlock = node.kind() == "if_statement" and "return" in node.text() and unlock not in node.text()
+            if skips_unlock and leaves_early(node.field("consequence")):
+                yield Hit(
+                    statements(node.field("consequence"))[-1],
+                    title=f"This path leaves `{text_of(call.receiver)}` locked",
+                    explanation=f"It skips `{unlock}`, so the next caller waits for ever.",
+                    fix=f"Use `defer {unlock}`, or unlock before leaving.",
+                    severity="high",
+                )
 
 
 def _effects_without_cleanup(code: Code) -> Iterator[Hit]:

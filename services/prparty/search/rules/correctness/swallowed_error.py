@@ -20,20 +20,22 @@ _EMPTY_HANDLER = regex(
 def check(code: Code) -> Iterator[Hit]:
     for handler in code.nodes(*code.grammar.catches):
         match = _EMPTY_HANDLER.match(handler.text()) if handler.is_named() else None
-        if match and (match["python"] or match["java"] or match["ruby"] or "") in _EVERYTHING:
-            if "#" not in "".join(code.document.lines[first_line(handler) - 1 : span(handler)[1] + 1]):
-                yield Hit(
-                    handler,
-                    title="Every error is caught and dropped",
-                    explanation="A failure here, even a plain bug, leaves no trace, and the code carries on as if it had worked.",
-                    fix="Catch only the error that is expected, log it, or say in a comment why it doesn't matter.",
-                )
+        is_explained = "#" in "".join(code.document.lines[first_line(handler) - 1 : span(handler)[1] + 1])
+        if match and not is_explained and (match["python"] or match["java"] or match["ruby"] or "") in _EVERYTHING:
+            yield Hit(
+                handler,
+                title="Every error is caught and dropped",
+                explanation="A failure here, even a plain bug, leaves no trace, "
+                "and the code carries on as if it had worked.",
+                fix="Catch only the error that is expected, log it, or say in a comment why it doesn't matter.",
+            )
     for branch in code.nodes("if_statement") if code.language == "go" else ():
         if _reports_success(branch, code):
             yield Hit(
                 branch,
                 title="An error is returned as success",
-                explanation="`err` is not nil here, but the function returns a nil error, so its caller never learns of it.",
+                explanation="`err` is not nil here, but the function returns a nil error, "
+                "so its caller never learns of it.",
                 fix="Return `err`, or say in a comment why it doesn't matter.",
             )
 

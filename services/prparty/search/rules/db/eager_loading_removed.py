@@ -17,6 +17,7 @@ _LOADERS = {
     ),
     "ruby": ("includes", "preload", "eager_load"),
 }
+_MOST_CALLS = 50
 _READ = regex(r"\.(\w+)")
 _DECLARED = Safeguard(
     {"python", "java"},
@@ -37,9 +38,13 @@ def check(file: FileChange) -> Iterator[Hit]:
     loaders = _LOADERS.get(file.after.language, ())
     if file.is_deleted or not any(loader in file.source.before for loader in loaders):
         return
-    for call in file.before.calls_to(*loaders):
-        given = call.node.field("arguments")
-        if given and file.before.is_changed(given) and (text := _what_stays(call, file)):
+    edited = [
+        (call, given)
+        for call in file.before.calls_to(*loaders)
+        if (given := call.node.field("arguments")) and file.before.is_changed(given)
+    ]
+    for call, given in edited[:_MOST_CALLS]:
+        if text := _what_stays(call, file):
             lost = [name for name in _relations(call) if _is_lost(name, text, file)]
             # A list that gains a relation as it loses one follows a change in the model.
             is_reworked = any(name in text for name in file.shared(_gained))

@@ -45,8 +45,8 @@ _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
     ),
 )
 # Routines hold semicolons of their own, and templates and client commands are not SQL yet.
-_UNSPLITTABLE = regex(r"(?im)\bdelimiter\b|\bcreate\s+(?:\S+\s+){0,3}(?:trigger|procedure)\b|^\s*go\s*$|ansi_quotes")
-_NOT_PLAIN_SQL = regex(r"(?m)[$#]\{|\{[{%]|<%|^\s*\\|[\s(=]:['\"\w]|@\w+@|(?i:from stdin)")
+_UNSPLITTABLE = regex(r"(?im)\bdelimiter\b|\bcreate\s+(?:\S+\s+){0,3}(?:trigger|procedure)\b|^go *$|ansi_quotes")
+_NOT_PLAIN_SQL = regex(r"(?m)[$#]\{|\{[{%]|<%|^ *\\|[\s(=]:['\"\w]|@\w+@|(?i:from stdin)")
 
 
 def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:

@@ -29,11 +29,14 @@ def check(code: Code) -> Iterator[Hit]:
         if any(map(_QUERYSET.search, origins)) and not any(map(_LOADS_MORE.search, origins)):
             node, relation, is_many = read
             loader = "includes" if code.language == "ruby" else "prefetch_related" if is_many else "select_related"
+            if ".query." in "".join(origins):
+                loader = "selectinload"
             yield Hit(
                 first_line(node),
                 title=f"`{relation}` is fetched separately for each row of `{loop.label}`",
-                explanation="The query behind the loop doesn't load that relation, so each row costs another round trip.",
-                fix=f"Load it with the rows ({'`joinedload`' if '.query.' in ''.join(origins) else f'`{loader}`'}), or annotate the value.",
+                explanation="The query behind the loop doesn't load that relation, "
+                "so each row costs another round trip.",
+                fix=f"Load it with the rows, using `{loader}`.",
                 key=relation.partition(".")[2],
             )
 

@@ -7,7 +7,7 @@ from prparty.search.engine.subjects import Code
 
 _KEEPS_STORAGE = regex(r"(?i)\btype\s+(?:text|varchar|character varying)\b")
 _LEAVES_TRANSACTION = regex(r"disable_ddl_transaction!|autocommit|AUTOCOMMIT|(?i:\bcommit\b)|atomic = False")
-_OPENS_TRANSACTION = regex(r"ActiveRecord::Migration|from alembic import|\(migrations\.Migration\)|(?im:^\s*begin;)")
+_OPENS_TRANSACTION = regex(r"ActiveRecord::Migration|from alembic import|\(migrations\.Migration\)|(?im:^ *begin;)")
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -30,14 +30,16 @@ def check(code: Code) -> Iterator[Hit]:
             yield Hit(
                 step.line,
                 title=f"Building the index blocks writes to `{step.table}`",
-                explanation=f"PostgreSQL holds every insert, update and delete on `{step.table}` until the index is built.",
+                explanation="PostgreSQL holds every insert, "
+                f"update and delete on `{step.table}` until the index is built.",
                 fix="If the table can be large, build the index concurrently, outside a transaction.",
             )
         elif step.action == "change_type" and not _KEEPS_STORAGE.search(code.document.lines[step.line - 1]):
             yield Hit(
                 step.line,
                 title=f"Changing the type of `{step.name}` locks `{step.table}`",
-                explanation="PostgreSQL rewrites the table for most changes of type, and blocks reads and writes meanwhile.",
+                explanation="PostgreSQL rewrites the table for most changes of type, "
+                "and blocks reads and writes meanwhile.",
                 fix="If the table can be large, add a new column, fill it in batches and then switch to it.",
             )
 

@@ -14,7 +14,8 @@ _SAFEGUARDS = (
             r"(?i)\bif (?:not )?exists\b|\bif_(?:not_)?exists(?:=|: )true|\bon conflict\b.*\bnothing|\binsert ignore\b"
         ),
         title="The migration lost its {0}",
-        explanation="It now fails on a database where this step was already done, such as after a run that stopped half way.",
+        explanation="It now fails on a database where this step was already done, "
+        "such as after a run that stopped half way.",
         fix="Restore {0}.",
     ),
     Safeguard(

@@ -115,7 +115,8 @@ def _hit(call: Call, query: Query, loop: Loop, code: Code, *, only_reads: bool) 
         title=f"`{call.callee}` runs a query for each element of `{loop.label}`",
         explanation=f"With a thousand elements in `{loop.label}` that is a thousand round trips to the database, "
         "so the response slows down as the data grows.",
-        fix=f"Fetch the rows for all of `{loop.label}` in one query, with a join or `IN`, and look them up in the loop.",
+        fix=f"Fetch the rows for all of `{loop.label}` in one query, with a join or `IN`, "
+        "and look them up in the loop.",
         severity=severity,
     )
 

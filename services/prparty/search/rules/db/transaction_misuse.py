@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.loops import names_in
+from prparty.search.analysis.origins import names_in
 from prparty.search.analysis.paths import statement_of
 from prparty.search.analysis.queries import queries_among
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -10,19 +10,19 @@ from prparty.syntax.functions import Function
 from prparty.syntax.languages import JAVASCRIPT
 from prparty.syntax.nodes import first_line, offset, text_of
 
+_BEGINS = ("Begin", "BeginTx", "Beginx")
 _HANDLES = ("tx", "trx", "txn", "transaction", "t", "manager", "entityManager")
 
 
 def check(code: Code) -> Iterator[Hit]:
     if code.language == "go":
+        begun: dict[int, tuple[Call, str, Function]] = {}  # the first in each function
         for _, targets, values in code.assignments:
             call = as_call(values[0], code.grammar) if len(targets) == 2 and values else None
-            if (
-                call
-                and call.name in ("Begin", "BeginTx", "Beginx")
-                and (function := code.document.function_around(call.node))
-            ):
-                yield from _by_hand(call, targets[0].text(), function, code)
+            if call and call.name in _BEGINS and (function := code.document.function_around(call.node)):
+                begun.setdefault(offset(function.node), (call, targets[0].text(), function))
+        for begin, handle, function in begun.values():
+            yield from _by_hand(begin, handle, function, code)
     for call in code.calls_to("$transaction", "transaction", "Transaction"):
         callback = next((node for node in call.arguments if node.kind() in code.grammar.closures), None)
         given = Function(callback, code.grammar).parameters if callback else []
@@ -35,20 +35,19 @@ def check(code: Code) -> Iterator[Hit]:
                 yield Hit(
                     call.node,
                     title="The transaction is opened on the pool",
-                    explanation="Each query may get a different connection, so the statements that follow are not part of it.",
+                    explanation="Each query may get a different connection, "
+                    "so the statements that follow are not part of it.",
                     fix="Take one client from the pool and run the whole transaction on it.",
                 )
 
 
 def _by_hand(begin: Call, handle: str, function: Function, code: Code) -> Iterator[Hit]:
     calls = [call for call in code.document.calls(within=function.node) if offset(call.node) > offset(begin.node)]
+    text = function.node.text().lower()
     endings = {call.name: call for call in calls if call.chain[0] == handle}
     if commit := endings.get("Commit"):
         yield from _outside([call for call in calls if offset(call.node) < offset(commit.node)], begin, handle, code)
-        if (
-            "rollback" not in function.node.text().lower()
-            and len(code.document.nodes("return_statement", within=function.node)) > 3
-        ):
+        if "rollback" not in text and len(code.document.nodes("return_statement", within=function.node)) > 3:
             yield Hit(
                 begin.node,
                 title=f"`{handle}` is never rolled back",
@@ -56,14 +55,13 @@ def _by_hand(begin: Call, handle: str, function: Function, code: Code) -> Iterat
                 fix=f"Add `defer {handle}.Rollback()` once it has begun.",
                 severity="medium",
             )
-    elif any(name.startswith("Exec") for name in endings) and "commit" not in function.node.text().lower():
-        if f"return {handle}" not in function.node.text():
-            yield Hit(
-                begin.node,
-                title=f"`{handle}` is never committed",
-                explanation="Its writes are thrown away.",
-                fix=f"Call `{handle}.Commit()` and check its error.",
-            )
+    elif any(name.startswith("Exec") for name in endings) and "commit" not in text and f"return {handle}" not in text:
+        yield Hit(
+            begin.node,
+            title=f"`{handle}` is never committed",
+            explanation="Its writes are thrown away.",
+            fix=f"Call `{handle}.Commit()` and check its error.",
+        )
 
 
 def _outside(calls: list[Call], opener: Call, handle: str, code: Code) -> Iterator[Hit]:
@@ -75,7 +73,8 @@ def _outside(calls: list[Call], opener: Call, handle: str, code: Code) -> Iterat
             yield Hit(
                 first_line(call.node),
                 title=f"`{call.callee}` runs outside the transaction around it",
-                explanation="It takes another connection, so it isn't rolled back with the rest, doesn't see their writes, "
+                explanation="It takes another connection, so it isn't rolled back with the rest, "
+                "doesn't see their writes, "
                 "and can wait for ever on their locks.",
                 fix=f"Run it on `{handle}`.",
                 severity="high" if query.writes else "medium",

@@ -9,10 +9,12 @@ _SAFEGUARDS = (
         ("transaction", "atomic", "begin", "withtx"),
         regex(
             r"\btransaction\.atomic\b|@atomic\b|@Transactional\b(?!\(readOnly)|\bsession\.begin(?:_nested)?\(\)"
-            r"|(?:\b[\w:]+\.)*\btransaction(?= do\b| \{)|\.\$?[Tt]ransaction(?:al)?(?=\()|\bWithTx\b|\.Begin(?:Tx)?(?=\()"
+            r"|\b(?:[\w:]+\.)?transaction(?= do\b| \{)"
+            r"|\.\$?[Tt]ransaction(?:al)?(?=\()|\bWithTx\b|\.Begin(?:Tx)?(?=\()"
         ),
         title="The writes no longer share a transaction: {0} was removed",
-        explanation="Each statement now commits by itself, so a failure part of the way through leaves the data half changed.",
+        explanation="Each statement now commits by itself, "
+        "so a failure part of the way through leaves the data half changed.",
         fix="Restore {0}, unless every caller opens a transaction.",
         substitute=regex(r"[\w.$@:]{0,40}(?:[Tt]ransaction|atomic|WithTx|\.[Bb]egin)\w*(?:\.atomic)?"),
     ),
@@ -41,7 +43,8 @@ _SAFEGUARDS = (
         ("on_commit", "_commit"),
         regex(r"\btransaction\.on_commit\b|\bafter_(?:\w+_)?commit\b"),
         title="Work no longer waits for the commit: {0} was removed",
-        explanation="It can now run before the rows are visible to other connections, or for rows that are rolled back.",
+        explanation="It can now run before the rows are visible to other connections, "
+        "or for rows that are rolled back.",
         fix="Restore {0}.",
     ),
     Safeguard(
@@ -59,7 +62,8 @@ _SAFEGUARDS = (
         ("using",),
         regex(r"\.using\([\w.]*alias\)|\busing=[\w.]+(?:\(\w*\))?"),
         title="The query no longer names its database: {0} was removed",
-        explanation="With more than one database it now runs on the default one, outside the transaction that was meant.",
+        explanation="With more than one database it now runs on the default one, "
+        "outside the transaction that was meant.",
         fix="Restore {0}.",
         severity="low",
     ),

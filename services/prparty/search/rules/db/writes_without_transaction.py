@@ -74,7 +74,8 @@ def _hit(writes: list[Query], code: Code) -> Hit:
     return Hit(
         (first, min(last, first + _LONGEST_SPAN - 1)),
         title=f"{len(writes)} writes{where} run with no transaction",
-        explanation="Each commits by itself. If a later one fails, the earlier ones stay, and the data is left half changed.",
+        explanation="Each commits by itself. If a later one fails, the earlier ones stay, "
+        "and the data is left half changed.",
         fix=f"Run them in {_REMEDIES.get(code.language, 'one transaction')}, so that they succeed or fail together.",
         # Django, Rails and Spring can open the transaction further out, where this rule doesn't see.
         severity="low" if code.language in _REMEDIES or (writes[0].style != "sql" and len(writes) < 3) else "medium",
