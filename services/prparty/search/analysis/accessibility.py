@@ -55,7 +55,7 @@ def wording(element: Element, attribute: str = "") -> str:
         runs = [(element.attributes.get(attribute, ""), element.sources.get(attribute, ""))]
     else:
         runs = [(text.text, text.source) for text in element.texts()]
-    words = []
+    words: list[str] = []
     for text, source in runs:
         translations = (
             [match[1] or match[2] or "" for match in TRANSLATION.finditer(source)] if VALUE in text else [text]

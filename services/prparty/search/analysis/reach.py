@@ -44,7 +44,9 @@ def new_functions(change: WholeChange) -> list[NewFunction]:
     if not added:
         return []
     tests = change.shared(known_tests)
-    reaching = tests_by_name(tests, [function for file in files for function in _functions_that_may_call(file)])
+    names = {function.name for _, function, _ in added}
+    callers = [file for file in files if tests and not names.isdisjoint(identifiers_in(file.after.text))]
+    reaching = tests_by_name(tests, [function for file in callers for function in file.after.document.functions])
     segments = {path: set(_PATH_SEGMENT.findall(text)) for path, text in tests.items()}
     found = []
     for file, function, route in added:
@@ -102,13 +104,14 @@ def _added_functions(file: FileChange, removed: set[str]) -> Iterator[tuple[Func
 
 
 def _existed(function: Function, file: FileChange) -> bool:
-    if not function.name or function.name not in file.shared(_old_names):
+    """Its heading is on a changed line, so the old one would be among the removed lines."""
+    if not function.name or function.name not in file.shared(_removed_names):
         return False
     return function.qualified_name in file.shared(_old_functions)
 
 
-def _old_names(file: FileChange) -> set[str]:
-    return identifiers_in(file.source.before)
+def _removed_names(file: FileChange) -> set[str]:
+    return identifiers_in("\n".join(line for _, line in removed_lines(file.source)))
 
 
 def _old_functions(file: FileChange) -> set[str]:
@@ -140,16 +143,12 @@ def _routes_by_handler(file: FileChange) -> dict[str, str]:
     return {call.arguments[-1].text().rpartition(".")[2]: route for call, route in routes}
 
 
-def _functions_that_may_call(file: FileChange) -> list[Function]:
-    """A function that calls a new one has changed too, but the callers of that one need not have."""
-    return [] if file.is_deleted else file.after.document.functions
-
-
 def tests_by_name(tests: dict[str, str], functions: list[Function]) -> dict[str, set[str]]:
+    """For each function's name, the tests that name it or name a function that leads to it."""
     uses: dict[str, set[str]] = {function.name: set() for function in functions}
     for function in functions if tests else ():
         uses[function.name].update(name for name in identifiers_in(function.node.text()) if name in uses)
-    reaching = defaultdict(set)
+    reaching: dict[str, set[str]] = defaultdict(set)
     for path, text in tests.items():
         pending = [name for name in identifiers_in(text) if name in uses]
         while pending:

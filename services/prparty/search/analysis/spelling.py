@@ -50,7 +50,7 @@ def misspellings(change: WholeChange) -> list[Misspelling]:
 
 def _slips(file: FileChange) -> dict[str, str]:
     """New words that replace one which is a letter or two away, and which the file goes on using."""
-    slips = {}
+    slips: dict[str, str] = {}
     for _, old, new in small_edits(file):
         lost, gained = set(words_in(old)) - set(words_in(new)), set(words_in(new)) - set(words_in(old))
         if len(lost) == len(gained) == 1:

@@ -18,7 +18,7 @@ TRANSLATORS = (
     *("ugettext", "ugettext_lazy", "ngettext", "ngettext_lazy", "ungettext", "pgettext", "pgettext_lazy"),
 )
 TRANSLATION = regex(
-    r"""(?<![\w-])(?:_|__|\$?t|Tr|trans|translate|\w{0,5}gettext\w{0,5})[ (]\s{0,40}"""
+    r"""(?:\b(?<!-)(?:__?|t|Tr|trans|translate)|gettext(?:_lazy)?)[ (]\s{0,40}"""
     r"""(?:"([^"\n]{1,500})"|'([^'\n]{1,500})')"""
     r"|\{%-? ?(?:blocktrans|trans ?%)|<(?:Trans|FormattedMessage)\b|\bformatMessage\("
 )

@@ -1,8 +1,8 @@
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from prparty.search.analysis.documentation import Doc, doc_of, doc_of_type
+from prparty.search.analysis.documentation import Doc, doc_of, doc_of_type, docs_in_view
 from prparty.search.analysis.wording import excerpt, stems_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -13,14 +13,12 @@ _MOST_TWINS = 3  # a text that many functions share is a general one
 
 
 def check(code: Code) -> Iterator[Hit]:
-    edited = [
-        each
-        for each in code.shared(_all_docs)
-        if code.line_map.is_changed(each.doc.span[0], each.doc.span[1] + 1) or code.line_map.is_changed(each.line)
-    ]
+    if not any(_is_repeated(doc, code) for doc in code.shared(docs_in_view)):
+        return
     by_summary = defaultdict(list)
-    for each in code.shared(_all_docs) if edited else ():
+    for each in (docs := _all_docs(code)):
         by_summary[each.summary].append(each)
+    edited = [each for each in docs if code.line_map.is_changed(min(each.doc.span[0], each.line), each.doc.span[1] + 1)]
     for copy in edited:
         said, twins = stems_in(copy.summary), by_summary[copy.summary]
         for original in twins if len(twins) <= _MOST_TWINS and not copy.summary.startswith("@") else ():
@@ -36,6 +34,16 @@ def check(code: Code) -> Iterator[Hit]:
                     key=f"{copy.name} {copy.summary}",
                 )
                 break
+
+
+def _is_repeated(doc: Doc, code: Code) -> bool:
+    """A quick test, since reading every doc comment of the file is slow."""
+    opening = doc.text.strip().partition("\n")[0].strip(" \t\"'/*#")
+    return code.line_map.is_changed(doc.span[0] - 1, doc.span[1] + 1) and code.shared(_comment_lines)[opening] > 1
+
+
+def _comment_lines(code: Code) -> Counter[str]:
+    return Counter(line.strip(" \t\"'/*#") for line in code.document.lines)
 
 
 class _Documented(NamedTuple):
@@ -68,7 +76,6 @@ RULE = Rule(
     check=EachSide(check),
     languages=CODE,
     files="all",
-    triggers=('"""', "/*", "* ", "//", "#"),
     fires=(Example("users.py", _PAIR.format("delete_account")),),
     near_misses=(Example("users.py", _PAIR.format("lock_account_now")),),
 )

@@ -22,7 +22,7 @@ _CONTRAST = regex(
 def check(code: Code) -> Iterator[Hit]:
     mentions = _in_document(code) if is_document(code.path) else _in_doc_comments(code)
     for name, line, surroundings in mentions:
-        if not _is_known(name, code) and (meant := _meant(name, surroundings)):
+        if (meant := _meant(name, surroundings)) and not _is_known(name, code):
             yield Hit(
                 line,
                 title=f"The text says `{name}` where the code has `{meant}`",
@@ -73,7 +73,7 @@ def _quoted_names(code: Code) -> set[str]:
 
 
 def _is_known(name: str, code: Code) -> bool:
-    return name in code.shared(_names_in_code) or name in code.file.change.shared(_names_in_other_code)
+    return name in code.shared(_names_in_code) or name in code.file.change.shared(_names_in_related_code)
 
 
 def _names_in_code(code: Code) -> set[str]:
@@ -83,8 +83,7 @@ def _names_in_code(code: Code) -> set[str]:
     return set(Counter(IDENTIFIER.findall(code.document.text)) - Counter(IDENTIFIER.findall("\n".join(docs))))
 
 
-def _names_in_other_code(change: WholeChange) -> set[str]:
-    """What the rest of the change and its related files use, outside comments."""
+def _names_in_related_code(change: WholeChange) -> set[str]:
     return identifiers_in("\n".join(file.text for path, file in change.related.items() if not is_document(path)))
 
 
@@ -98,7 +97,7 @@ def _meant(name: str, candidates: set[str]) -> str | None:
             return False
         if len(theirs) == len(words) and sum(a != b for a, b in zip(words, theirs, strict=True)) == 1:
             return len(words) > 2 or name.isupper() or closest_name(name, [other], 0.85) is not None
-        return closest_name(name, [other], 0.92) is not None
+        return abs(len(name) - len(other)) <= 2 and name[0] == other[0] and bool(closest_name(name, [other], 0.92))
 
     slips = [other for other in candidates if other != name and is_slip(other)]
     return slips[0] if len(slips) == 1 else None

@@ -1,7 +1,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines
+from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.accessibility import FIELDS, described, has_own_name, has_readable_content
 from prparty.search.analysis.markup import MARKUP, Element, Text, elements
@@ -38,11 +38,14 @@ _LOSSES = {
 _MEANINGFUL = ("button", "label", "main", "nav", "h1", "h2", "h3", "th", "legend", "fieldset")
 _PLAIN = ("div", "span", "p", "td", "a")
 _SPOKEN_ONLY = regex(r"(?i)sr-only|visually-?hidden|screen-?reader")
+_WORTH_A_LOOK = regex(
+    rf"(?i)aria-|\b(?:role|scope|for|htmlFor|lang)=|<(?:{'|'.join(_MEANINGFUL)})\b|sr-only|visually|screen-?reader"
+)
 _MOST_CANDIDATES = 30
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if file.is_new or file.is_deleted:
+    if file.is_deleted or not any(_WORTH_A_LOOK.search(line) for _, line in removed_lines(file.source)):
         return
     before, after = file.before.shared(elements), file.after.shared(elements)
     # What the file has as much of as before has only moved.

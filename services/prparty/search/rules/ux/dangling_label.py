@@ -13,11 +13,12 @@ _REFERENCES = ("for", "aria-labelledby", "aria-describedby", "aria-controls")
 def check(code: Code) -> Iterator[Hit]:
     found = code.shared(elements)
     references = [(each, name, target) for each in found for name in _REFERENCES for target in each.fixed(name).split()]
-    if not references:
-        return
     ids = {element.fixed("id") for element in found}
+    targets = [target for _, _, target in references]
+    if ids.issuperset(targets) and len(set(targets)) == len(targets):
+        return
     old_ids = {element.fixed("id") for element in code.file.before.shared(elements)}
-    claimed = {target for _, _, target in references} & ids
+    claimed = ids.intersection(targets)
     old_targets = {element.fixed(name) for element in code.file.before.shared(elements) for name in _REFERENCES}
     orphaned = (old_targets & ids) - claimed - {""}
     yield from _shared_targets([each for each, name, target in references if name == "for"], orphaned)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
+from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.accessibility import wording
 from prparty.search.analysis.markup import MARKUP, elements
@@ -41,6 +42,8 @@ class _Labelled(NamedTuple):
 
 
 def check(file: FileChange) -> Iterator[Hit]:
+    if not any(key in line for _, line in added_lines(file.source) for key in (*_LABEL_KEYS, "<option")):
+        return
     fields = _labelled(file.after)
     changed = [each for each in fields if file.after.line_map.is_changed(each.line)]
     if not changed:
@@ -113,7 +116,6 @@ RULE = Rule(
     label and the name to match, or when a label that matched its field gives way to an unrelated phrase.""",
     check=EachFile(check),
     languages=MARKUP | CODE,
-    triggers=(*_LABEL_KEYS, "<option"),
     fires=(
         Example("forms.py", 'city = Field(label=_("City"))\ncountry = Field(label=_("City"))'),
         Example(

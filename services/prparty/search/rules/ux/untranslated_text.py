@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits import small_edits
 from prparty.search.analysis.markup import MARKUP
 from prparty.search.analysis.user_text import TRANSLATION, phrases
 from prparty.search.analysis.wording import excerpt
@@ -12,27 +13,24 @@ from prparty.syntax.languages import CODE, JAVASCRIPT
 _LABEL = regex(r"(?<![\w./@-])[A-Z][a-z]+(?![\w./@-]\w|\w)(?: [A-Za-z][a-z']*)*")
 _LOWER_CASE = regex(r"(?<!\S)[a-z][a-z ]{2,80}+(?!\S)")
 _ENOUGH_TO_BE_CUSTOM = 3
-_SMALL_HUNK = 5  # lines
 
 
 def check(file: FileChange) -> Iterator[Hit]:
+    bare = [] if file.is_deleted else list(_bare_texts(file.after))
+    replacing = _lines_that_lost_a_translation(file) if bare else set()
+    if not replacing and all(role == "other" for _, _, role in bare):
+        return
     translations = TRANSLATION.findall(file.source.after)
-    if file.is_deleted or not (translations or TRANSLATION.search(file.source.before)):
-        return
-    was_translated = {"".join(groups) for groups in TRANSLATION.findall(file.source.before)}
-    bare = list(_bare_texts(file.after))
-    if not bare:
-        return
-    had_already = {text for _, text, _ in _bare_texts(file.before)}
+    was_translated = {"".join(groups) for groups in TRANSLATION.findall(file.source.before)} if replacing else set()
     is_custom = len(translations) >= max(_ENOUGH_TO_BE_CUSTOM, len(bare))
     # A `title` or `label` in a script's data is as often a key or a sample as text for users.
     roles = ("page",) if file.after.language in JAVASCRIPT else ("page", "label")
-    replacing = _lines_that_lost_a_translation(file)
     for line, text, role in bare:
         is_sentence = " " in text and text[0].isupper()
         is_lost = line in replacing and (text in was_translated or (text[0].isupper() and role != "other"))
         is_name = f'value="{text.lower()}"' in file.after.document.lines[line - 1]
-        if text not in had_already and not is_name and (is_lost or (is_custom and is_sentence and role in roles)):
+        is_fault = not is_name and (is_lost or (is_custom and is_sentence and role in roles))
+        if is_fault and text not in file.shared(_bare_before):
             yield Hit(
                 line,
                 title="Text is left out of translation",
@@ -40,6 +38,10 @@ def check(file: FileChange) -> Iterator[Hit]:
                 "in English in every language.",
                 fix="Pass it through the translation function, as its neighbours are.",
             )
+
+
+def _bare_before(file: FileChange) -> set[str]:
+    return {text for _, text, _ in _bare_texts(file.before)}
 
 
 def _bare_texts(code: Code) -> Iterator[tuple[int, str, str]]:
@@ -50,15 +52,11 @@ def _bare_texts(code: Code) -> Iterator[tuple[int, str, str]]:
 
 
 def _lines_that_lost_a_translation(file: FileChange) -> set[int]:
-    def count(code: Code, start: int, length: int) -> int:
-        return len(TRANSLATION.findall("\n".join(code.document.lines[start - 1 : start - 1 + length])))
-
     return {
-        line
-        for hunk in file.source.hunks
-        if max(hunk.old_count, hunk.new_count) <= _SMALL_HUNK
-        and count(file.before, hunk.old_start, hunk.old_count) > count(file.after, hunk.new_start, hunk.new_count)
-        for line in range(hunk.new_start, hunk.new_start + hunk.new_count)
+        line + index
+        for line, old, new in small_edits(file)
+        if len(TRANSLATION.findall(old)) > len(TRANSLATION.findall(new))
+        for index in range(new.count("\n") + 1)
     }
 
 
