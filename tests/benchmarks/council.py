@@ -7,15 +7,15 @@ python -m tests.benchmarks.council rounds DIR REV      a warm gateway, with a mo
 import json
 import os
 import resource
-import socket
-import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 
 from tests.support.evaluations import talkative
 from tests.support.model_server import ModelServer
-from tests.support.repositories import PRPARTY, prparty
+from tests.support.repositories import prparty
+from tests.support.servers import Server
 
 DELAY = 2.0
 
@@ -46,22 +46,16 @@ def time_range(repository, count="200"):
 
 
 def time_rounds(repository, revision):
-    with socket.socket() as grpc, socket.socket() as http:
-        addresses = [each.bind(("127.0.0.1", 0)) or f"127.0.0.1:{each.getsockname()[1]}" for each in (grpc, http)]
-    with ModelServer(talkative("A remark of some length. " * 7, ""), delay=DELAY) as model:
-        command = [PRPARTY, "serve", "--grpc", addresses[0], "--http", addresses[1]]
-        with subprocess.Popen(command, env=os.environ | model.env, stderr=subprocess.DEVNULL) as gateway:
-            try:
-                while prparty("evaluate", revision, "--repo", repository, "--server", addresses[0]).returncode:
-                    assert gateway.poll() is None, "the gateway did not start"
-                for hours in (1, 2, 3):  # a new question each time, so that no answer is remembered
-                    arguments = (revision, "--server", addresses[0], "--actual-hours", hours)
-                    result, wall, _ = timed(lambda arguments=arguments: evaluate(repository, *arguments))
-                    inside = result["duration_ms"] / 1000
-                    calls = result["usage"]["calls"]
-                    print(f"{calls} calls: {inside / DELAY:.2f} T in the gateway, {wall / DELAY:.2f} T with the client")
-            finally:
-                gateway.terminate()
+    with (
+        ModelServer(talkative("A remark of some length. " * 7, ""), delay=DELAY) as model,
+        Server(env=model.env) as gateway,
+    ):
+        arguments = (repository, revision, "--server", gateway.grpc)
+        evaluate(*arguments)
+        for hours in (1, 2, 3):  # a new question each time, so that no answer is remembered
+            result, wall, _ = timed(partial(evaluate, *arguments, "--actual-hours", hours))
+            inside, calls = result["duration_ms"] / 1000, result["usage"]["calls"]
+            print(f"{calls} calls: {inside / DELAY:.2f} T in the gateway, {wall / DELAY:.2f} T with the client")
 
 
 if __name__ == "__main__":

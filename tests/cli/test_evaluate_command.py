@@ -11,6 +11,7 @@ from prparty.runtime.errors import BadInput
 from tests.support.evaluations import CART, council, seat_of
 from tests.support.model_server import Error
 from tests.support.repositories import prparty
+from tests.support.servers import Server
 
 
 @pytest.fixture
@@ -87,6 +88,14 @@ def test_with_a_model_the_estimate_comes_first_and_only_unfinished_calls_are_rep
     model.answer = answer
     done = run("--count", "2", "--format", "json")
     assert (done.exit_code, len(model.requests), json.loads(done.stdout)["resumed"]) == (0, 31, 1)
+
+
+def test_a_gateway_gives_the_same_evaluation(repo, run, serve_model):
+    repo.commit({"cart.py": CART})
+    with Server(env=serve_model(council()).env) as gateway:
+        (served,) = json.loads(run("--count", "1", "--server", gateway.grpc, "--format", "json").stdout)["evaluations"]
+    local = json.loads(run("--format", "json").stdout)
+    assert local["complete"] and served | {"id": "", "duration_ms": 0} == local | {"id": "", "duration_ms": 0}
 
 
 def test_a_plain_review_does_not_load_the_council(repo):

@@ -15,7 +15,7 @@ from prparty.gateway.file_memory import FileMemory
 from prparty.llm.prompts import prompt_version
 from prparty.llm.settings import main_model
 from prparty.llm.usage import add_usage
-from prparty.runtime.errors import PermissionDenied, PrPartyError, Unauthenticated
+from prparty.runtime.errors import Busy, PermissionDenied, PrPartyError, Unauthenticated, Unavailable
 from prparty.runtime.settings import Settings, load
 from prparty.v1.evaluation_pb2 import Evaluation, RangeEvaluation
 from prparty.v1.request_pb2 import EvaluateRequest
@@ -85,8 +85,8 @@ class Batch:
     async def _evaluate(self, worker: Worker, commit: Commit) -> Evaluation:
         try:
             result = await worker(self._request(commit))
-        except (Unauthenticated, PermissionDenied):
-            raise  # no other commit would fare better
+        except (Busy, PermissionDenied, Unauthenticated, Unavailable):
+            raise  # the gateway is at fault, so no other commit would fare better
         except PrPartyError as error:
             return _bare(commit, failure=str(error))
         except Exception as error:

@@ -14,7 +14,6 @@ from prparty.cli.evaluation.output import follow
 from prparty.cli.reviewer import evaluator
 from prparty.domain.council import AGENTS
 from prparty.llm.settings import ModelSettings
-from prparty.runtime.errors import Busy
 from prparty.v1.evaluation_pb2 import Evaluation
 from prparty.v1.request_pb2 import EvaluateRequest
 
@@ -23,8 +22,6 @@ Worker = Callable[[EvaluateRequest], Awaitable[Evaluation]]
 _AT_ONCE_THROUGH_A_GATEWAY = 4
 _MOST_PROCESSES = 8
 _COMMITS_PER_PROCESS = 8  # fewer do not repay a process's start
-_WAITS_FOR_A_GATEWAY = 20
-_LONGEST_WAIT = 120  # seconds
 
 
 @contextmanager
@@ -45,18 +42,7 @@ def workers(server: str | None, model: ModelSettings | None, commits: int) -> It
 
 def _in_this_process(server: str | None) -> Worker:
     events = evaluator(server)
-
-    async def evaluate(request: EvaluateRequest) -> Evaluation:
-        for _ in range(_WAITS_FOR_A_GATEWAY):
-            try:
-                return await follow(events(request))
-            except Busy as busy:
-                if busy.retry_after > _LONGEST_WAIT:
-                    raise
-                await asyncio.sleep(busy.retry_after)
-        return await follow(events(request))
-
-    return evaluate
+    return lambda request: follow(events(request))
 
 
 @cache
