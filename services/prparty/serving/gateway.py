@@ -9,6 +9,7 @@ from typing import Any
 import grpc
 from fastapi import APIRouter
 
+from prparty.forges.settings import Kind
 from prparty.gateway import web
 from prparty.gateway.access.authenticator import AccessSettings, Authenticator
 from prparty.gateway.api.app import create_app
@@ -69,7 +70,12 @@ async def serve_gateway(addresses: Addresses, on_ready: OnReady | None, *, embed
 
 def _extensions(manager: RunManager, database: Database) -> tuple[list[APIRouter], list[Part]]:
     """What the gateway offers beyond its API: routes that need no token, and work in the background."""
-    return [web.router()], []
+    if not any(os.environ.get(kind.variable("WEBHOOK_SECRET")) for kind in Kind):
+        return [web.router()], []
+    from prparty.forges.webhooks import webhooks  # its job library takes a second to load
+
+    router, jobs = webhooks(manager, database)
+    return [web.router(), router], [jobs]
 
 
 @asynccontextmanager

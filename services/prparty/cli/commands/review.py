@@ -13,8 +13,10 @@ from prparty.domain.changes import source_field
 from prparty.domain.words import from_word
 from prparty.gateway.pipeline import Pipeline
 from prparty.gateway.services import embedded
+from prparty.runtime.errors import BadInput
 from prparty.v1.finding_pb2 import Finding
 from prparty.v1.request_pb2 import ReviewRequest
+from prparty.v1.review_pb2 import ReviewResult
 from prparty.v1.stage_pb2 import Depth
 
 _CHANGE = "Which change"
@@ -42,6 +44,12 @@ def review(
     diff: Annotated[
         Path | None, typer.Option(help="Review a patch; - is stdin.", metavar="FILE", rich_help_panel=_CHANGE)
     ] = None,
+    pr: Annotated[
+        str | None, typer.Option(help="Review a pull or merge request.", metavar="URL", rich_help_panel=_CHANGE)
+    ] = None,
+    post: Annotated[
+        bool, typer.Option("--post", help="Comment on the pull request and set its status.", rich_help_panel=_OUTPUT)
+    ] = False,
     form: Annotated[Format, typer.Option("--format", case_sensitive=False, rich_help_panel=_OUTPUT)] = Format.TEXT,
     plain: Annotated[bool, typer.Option("--plain", help="Drop the role play.", rich_help_panel=_OUTPUT)] = False,
     verbose: Annotated[
@@ -74,14 +82,29 @@ def review(
 
     Exits with 0 if approved, 1 if changes are required or it is blocked, 2 on bad input, and 3 if incomplete.
     """
-    source = source_from(repo, base, head, staged, diff)
-    request = ReviewRequest(**source_field(source), verbose=verbose, council=council, depth=from_word(Depth, depth))
+    if pr is not None and (base or head is not None or staged or diff is not None):
+        raise BadInput("--pr names the change, so --base, --head, --staged and --diff can't go with it")
+    if post and (pr is None or dry_run):
+        raise BadInput("--post needs --pr, and can't go with --dry-run")
+    source = {} if pr is not None else source_field(source_from(repo, base, head, staged, diff))
+    request = ReviewRequest(**source, verbose=verbose, council=council, depth=from_word(Depth, depth))
+    request.external_findings.extend(_read_logs(sarif_in, repo) if sarif_in else [])
+
+    def show() -> ReviewResult:
+        return show_review(review_events(request, server), form, plain=plain, verbose=verbose)
+
+    if pr is not None:
+        from prparty.cli.pull_request import read_pull_request, review_and_post
+
+        if post:
+            result = review_and_post(pr, request, show, plain=plain, has_logs=bool(sarif_in))
+            raise typer.Exit(status_of_review(result, fail_on))
+        read_pull_request(pr, request)
     if dry_run:
         from prparty.reports.text import inert
 
         return write(inert(asyncio.run(Pipeline(embedded()).dry_run(request))))
-    request.external_findings.extend(_read_logs(sarif_in, repo) if sarif_in else [])
-    result = show_review(review_events(request, server), form, plain=plain, verbose=verbose)
+    result = show()
     raise typer.Exit(status_of_review(result, fail_on))
 
 

@@ -1,0 +1,1 @@
+"""Reviews on pull requests. `hosts/` speaks to each forge, `posting/` decides what to say, `webhooks/` listens."""

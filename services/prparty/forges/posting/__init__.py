@@ -1,0 +1,1 @@
+"""What to post and what was posted, written once for every forge."""
