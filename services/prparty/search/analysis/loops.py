@@ -18,7 +18,7 @@ _ITERATORS = (
     *("collect", "flat_map", "filter_map", "select", "reject", "sum"),
 )
 _LITERALS = ("array", "list", "tuple", "set", "dictionary", "object", "hash", "composite_literal", "symbol_array")
-_BATCHED = regex(r"(?i)batch|chunk|slice|partition|retr(?:y|ies)|attempt")
+_BATCHED = regex(r"(?i)batch|chunk|each_slice|partition|retr(?:y|ies)|attempt")
 _CONSTANT = regex(
     r"(?:Object\.\w+\(|enumerate\()?[\w.]*?\b[A-Z][A-Z0-9_]+\b|%[wi]|(?:List|Set|Stream)\.of\(|range\(\d+\)"
 )

@@ -18,9 +18,7 @@ _NEGATIONS = ("unary_expression", "not_operator", "unary")
 _ACCESSES = ("subscript", "subscript_expression", "element_reference", "method_invocation")
 _TESTS_RECEIVER = ("nil?", "present?", "blank?", "try", "presence", "is_a?", "respond_to?", "to_s", "to_i", "to_a")
 _SAFE_ON_NIL = (*_TESTS_RECEIVER, "to_h", "inspect", "class", "in?")
-_TESTS_ARGUMENT = regex(
-    r"(?:Objects|Optional|Strings|\w+Utils?|Array)\.(?:is|has|eq|non|ofNullable)\w*$|isinstance$|hasattr$"
-)
+_TESTS_ARGUMENT = regex(r"(?:Objects|Optional|Strings|\w+Utils?|Array)\.(?:is|has|eq|non|ofNullable)\w*$|isinstance$")
 
 
 class Test(NamedTuple):
@@ -91,7 +89,7 @@ def _tests_at(node: SgNode, document: Document) -> Iterator[Test]:
         call = Call(node, grammar)
         if call.receiver and call.name in _TESTS_RECEIVER:
             yield Test(node, _plain(call.receiver), "null" if call.name == "nil?" else "truth")
-        elif _TESTS_ARGUMENT.match(call.callee):
+        elif _TESTS_ARGUMENT.match(call.callee) or (call.name.startswith("equals") and call.chain[0].startswith('"')):
             yield from (Test(node, _plain(argument), "truth") for argument in call.arguments)
     elif document.language not in ("go", "java"):
         if operator in ("&&", "||", "??", "and", "or", "!", "not") or node.kind() == "not_operator":

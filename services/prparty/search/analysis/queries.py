@@ -75,8 +75,8 @@ def queries_among(calls: list[Call], document: Document) -> list[Query]:
     for call in calls:
         start = offset(call.node)
         depth[start] += 1
-        is_candidate = call.receiver and start not in found and depth[start] <= _LONGEST_CHAIN
-        if is_candidate and (query := _written_out(call, document) or recognise(call)):
+        is_candidate = start not in found and depth[start] <= _LONGEST_CHAIN
+        if is_candidate and (query := _written_out(call, document) or (recognise(call) if call.receiver else None)):
             found[start] = query
     return list(found.values())
 
@@ -100,7 +100,7 @@ def sql_text(node: SgNode, document: Document) -> str:
 def _written_out(call: Call, document: Document) -> Query | None:
     if not _RUNS_SQL.match(call.name):
         return None
-    is_handle = _HANDLE.match(call.chain[-2]) or call.name.lower().startswith(("query", "exec"))
+    is_handle = call.name.lower().startswith(("query", "exec")) or any(map(_HANDLE.match, call.chain[:2]))
     for argument in call.arguments[:3]:
         if (is_handle or argument.kind() in call.grammar.strings) and (sql := _SQL.match(sql_text(argument, document))):
             return Query(call, not sql["read"], (sql["table"] or "").lower(), "sql")
@@ -134,6 +134,10 @@ def _javascript(call: Call) -> Query | None:
     # Browsers have stores and models too, but nobody awaits those.
     if (parent := call.node.parent()) is None or parent.kind() != "await_expression":
         return None
+    if call.name == "find" and (_is_model(owner) or owner.endswith(("Model", "Repository"))):
+        return Query(call, False, owner, "orm")
+    if owner.endswith("Repository") and call.name in ("save", "insert", "update", "delete", "remove"):
+        return Query(call, True, owner, "orm")
     if _is_model(owner) and _ORM_WRITE.match(call.name) and text_of(call.receiver) == owner:
         return Query(call, True, owner, "repository")
     return _by_repository(call) if chain[0] == "this" or not owner.lower().endswith("store") else None
@@ -162,6 +166,10 @@ def _is_evaluated(call: Call) -> bool:
     parent = call.node.parent()
     if parent is None or parent.kind() in ("for_statement", "for_in_clause", "if_statement"):
         return True
+    if parent.kind() == "assignment" and (statement := parent.parent()):
+        name = text_of(parent.field("left"))
+        if any(use in text_of(statement.next()) for use in (f" in {name}:", f" in {name}]", f"list({name})")):
+            return True
     if call.name == "all" and "query" in call.chain:
         return True
     return parent.kind() == "argument_list" and text_of(parent.prev()) in ("list", "len", "set", "sum", "sorted")

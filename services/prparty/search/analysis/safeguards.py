@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -22,6 +23,7 @@ WORD = regex(r"[A-Za-z_]\w*")
 _COMMENT = regex(r"\s*(?:#|//|--|/?\*|import\b|from\s+\S+\s+import\b)")
 _COMMENT_LINE = regex(r"(?m)^[ \t]*(?:#|//|/?\*).*")
 _SYNTAX = frozenset({"with", "as", "defer", "do", "end", "async", "await", "return", "try", "finally", "func", "self"})
+_DEFINITION = regex(r"\b(?:def(?: self\.)?|function|func(?: \([^)]*\))?) ?(\w+)")
 _MOST_NEW_WORDS = 4
 _LONGEST_LINE = 400
 _SHARE_KEPT = 0.75  # of a statement's words, for it to count as the same statement
@@ -110,10 +112,10 @@ def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
     return [(old[heading], function) for heading, function in new.items() if heading in old] + file.edited_functions
 
 
-def is_rewritten(old: Function, new: Function) -> bool:
-    """With several new names in it, a function may well protect itself in a new way."""
+def is_rewritten(old: Function, new: Function, file: FileChange) -> bool:
+    """With several new names in it, or a new helper, a function may well protect itself in a new way."""
     was, now = (set(WORD.findall(_COMMENT_LINE.sub("", function.node.text()))) for function in (old, new))
-    return len(now - was) > _MOST_NEW_WORDS
+    return len(now - was) > _MOST_NEW_WORDS or not (now - was).isdisjoint(file.change.shared(_Additions).functions)
 
 
 def _node_at(document: Document, line: int, column: int) -> SgNode:
@@ -150,6 +152,10 @@ class _Additions:
         self._lines = [line for file in files for _, line in _code(added_lines(file.source))]
         self._found: dict[str, Counter[str]] = {}
 
+    @cached_property
+    def functions(self) -> set[str]:
+        return {match[1] for line in self._lines if (match := _DEFINITION.search(line))}
+
     def matches(self, pattern: re.Pattern[str]) -> Counter[str]:
         if pattern.pattern not in self._found:
             found = Counter(_plain(match[0]) for line in self._lines for match in pattern.finditer(line))
@@ -170,7 +176,7 @@ def _code_stays(file: FileChange, number: int, match: re.Match[str]) -> bool:
         if node.kind() in before.grammar.comments:
             return False
         holders = [pair for pair in file.shared(edited_scopes) if pair[0].span[0] <= number <= pair[0].span[1]]
-        if holders and is_rewritten(*holders[-1]):
+        if holders and is_rewritten(*holders[-1], file):
             return False
         if holders:
             old_text, new_text = statement_of(node).text(), holders[-1][1].declaration.text()

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.paths import leaves_early, statements
+from prparty.search.analysis.paths import leaves_early, statement_of, statements
 from prparty.search.analysis.safeguards import counterpart, edited_scopes
 from prparty.search.analysis.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -111,11 +111,26 @@ def _last_target(call: Call) -> str | None:
 
 
 def _keeps_error(call: Call) -> bool:
-    return _last_target(call) == "err"
+    return _last_target(call) == "err" and not _overwrites_error(call)
+
+
+def _overwrites_error(call: Call) -> bool:
+    """Whether `err` is assigned again before anything reads it."""
+    statement = statement_of(call.node)
+    for following in statement.next_all()[:5] if statement.kind() != "if_statement" else ():
+        before, assigns, after = following.text().partition("= ")
+        if "err" in identifiers_in(following.text()):
+            return (
+                bool(assigns)
+                and before.rstrip(": ").endswith("err")
+                and "err" not in identifiers_in(after.partition(";")[0].partition("\n")[0])
+            )
+    return False
 
 
 def _drops_error(call: Call) -> bool:
-    return _last_target(call) in ("", "_")
+    target = _last_target(call)
+    return target in ("", "_") or (target == "err" and _overwrites_error(call))
 
 
 def _lookups_made_strict(file: FileChange) -> Iterator[Hit]:

@@ -3,12 +3,12 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.paths import BLOCKS, leaves_early, statements
+from prparty.search.analysis.paths import BLOCKS, leaves_early, statement_of, statements
 from prparty.search.analysis.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import field, first_line
+from prparty.syntax.nodes import contains, field, first_line
 
 _STATUS = r"(?:[45]\d\d|http\.Status(?!OK|Created|Accepted|NoContent|Partial|NotModified)\w+)"
 _FAILURE = r"(?:\w*Error\w*|Err\w*|NotFound\w*|BadRequest|Forbidden|Unauthorized|Redirect\w*)"
@@ -49,14 +49,22 @@ def check(code: Code) -> Iterator[Hit]:
 
 def _what_follows(guard: SgNode, code: Code) -> list[SgNode]:
     """The statements that run next, if they do any work."""
-    statement = guard.parent() if guard.kind() == "catch_clause" else guard
-    if statement is None or guard.field("alternative") or not code.document.function_around(guard):
+    statement = statement_of(guard)
+    if guard.field("alternative") or not _in_one_function(statement, guard, code):
         return []
-    parent = statement.parent()
-    if parent is None or parent.kind() not in BLOCKS:
-        return []
-    following = [node for node in statement.next_all() if node.is_named() and node.kind() != "comment"]
-    return [] if all(_TIDYING.match(node.text()) for node in following) else following
+    while True:
+        following = [node for node in statement.next_all() if node.is_named() and node.kind() != "comment"]
+        outer = statement_of(statement.parent() or statement)
+        if outer.kind() in BLOCKS:  # Go wraps a block's statements in a list
+            outer = statement_of(outer.parent() or outer)
+        if following or outer.kind() != "if_statement" or not _in_one_function(outer, guard, code):
+            return [] if all(_TIDYING.match(node.text()) for node in following) else following
+        statement = outer
+
+
+def _in_one_function(outer: SgNode, inner: SgNode, code: Code) -> bool:
+    function = code.document.function_around(inner)
+    return function is not None and contains(function.node, outer)
 
 
 RULE = Rule(

@@ -24,7 +24,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     reported: set[int] = set()
     for old, new in reversed(file.shared(edited_scopes)):
         tests = [test for test in null_tests(old.node, file.before.document) if file.before.is_changed(test.node)]
-        for test, use in _left_unguarded(tests, old, new, file) if tests and not is_rewritten(old, new) else ():
+        for test, use in _left_unguarded(tests, old, new, file) if tests and not is_rewritten(old, new, file) else ():
             if offset(use.node) not in reported:
                 reported.add(offset(use.node))
                 yield _hit(test, use, file)
@@ -44,9 +44,10 @@ def _left_unguarded(tests: list[Test], old: Function, new: Function, file: FileC
         del lost[use.value]
         if file.after.line_map.follow(first_line(use.node)) > span(statement_of(test.node).parent() or test.node)[1]:
             continue  # the test never guarded it
-        # The use is an old one, or stands in the very place of the test.
-        stays = "".join(use.node.text().split()) in old_text or first_line(use.node) == counterpart(
-            file, first_line(test.node)
+        # The use is an old one, or takes the place of a call that allowed for null.
+        is_in_place = first_line(use.node) == counterpart(file, first_line(test.node))
+        stays = "".join(use.node.text().split()) in old_text or (
+            is_in_place and test.node.kind() in before.grammar.calls
         )
         was, now = _sources(use.value, old, before), _sources(use.value, new, after)
         if stays and now <= was and bool(now) == bool(was) and not _is_vetted(use, new, file):

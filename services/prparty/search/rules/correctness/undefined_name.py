@@ -11,6 +11,25 @@ from prparty.syntax.functions import Function
 from prparty.syntax.languages import JAVASCRIPT
 from prparty.syntax.nodes import first_line, offset
 
+# Imports that a newer runtime or compiler makes needless.
+_ALSO_GLOBAL = frozenset(
+    {
+        "React",
+        "Promise",
+        "Buffer",
+        "URL",
+        "URLSearchParams",
+        "FormData",
+        "Blob",
+        "File",
+        "Request",
+        "Response",
+        "Headers",
+    }
+    | {"AbortController", "TextEncoder", "TextDecoder", "WebSocket", "ResizeObserver", "ReadableStream", "Map", "Set"}
+    | {"Text", "Image", "Node", "Comment", "Document", "Notification", "Event", "Error", "Element", "Option", "Range"}
+)
+
 
 def check(file: FileChange) -> Iterator[Hit]:
     if file.is_deleted:
@@ -32,8 +51,11 @@ def _in_javascript(file: FileChange) -> Iterator[tuple[SgNode, SeverityWord]]:
         return
     known = {node.text() for node in (*file.before.shared(unbound), *filter(is_assigned, found))}
     removed, declared = declared_names(file.before), declared_names(file.after)
+    imported = {name for statement in file.before.document.imports for name in statement.names} - _ALSO_GLOBAL
     # A script shares the page's globals, and some frameworks import for the author.
-    is_module = bool(file.after.document.imports) and not file.change.shared(_imports_by_itself)
+    is_module = bool(file.after.document.imports or file.before.document.imports) and not file.change.shared(
+        _imports_by_itself
+    )
     for node in found:
         name = node.text()
         # A name on a wholly new line may be a global that this file hasn't needed before.
@@ -44,7 +66,11 @@ def _in_javascript(file: FileChange) -> Iterator[tuple[SgNode, SeverityWord]]:
         if name in known or not is_module or not (is_edit or name in removed or name in declared):
             continue
         is_component = (parent := node.parent()) is not None and parent.kind().startswith("jsx_") and name[0].isupper()
-        if name[0].islower() or (is_component and parent is not None and parent.kind() != "jsx_expression"):
+        if (
+            name[0].islower()
+            or name in imported
+            or (is_component and parent is not None and parent.kind() != "jsx_expression")
+        ):
             yield node, "high" if name in removed else "medium"
 
 

@@ -8,6 +8,7 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 
 _UNDOES = {"drop_table": "create_table", "drop_column": "add_column", "drop_index": "create_index"}
+_MAKES = ("create_table", "add_column")
 _DOWN_FILE = regex(r"(?<=[./_-])down(?=\.sql$)")
 
 
@@ -15,6 +16,9 @@ def check(code: Code) -> Iterator[Hit]:
     migration = code.shared(Migration)
     down = migration.down
     up = migration.up or _up_file(code)
+    yield from _repeated(migration)
+    if code is code.file.after and up and not down and code.file.before.shared(Migration).down:
+        yield from (_left_behind(step, code.file.source.hunks[-1].new_start) for step in up if step.action in _MAKES)
     if not up or not down or any("?" in step.table + step.name or step.action == "rename" for step in up + down):
         return
     undone = {(_UNDOES.get(step.action), _subject(step)) for step in down}
@@ -33,8 +37,20 @@ def check(code: Code) -> Iterator[Hit]:
             left.remove(meant[0])
             yield _wrong_name(step, meant[0])
     for step in left:
-        if step.action != "create_index" and (step.name or step.table).lower() not in words:
+        if step.action in _MAKES and (step.name or step.table).lower() not in words:
             yield _left_behind(step, down[0].line)
+
+
+def _repeated(migration: Migration) -> Iterator[Hit]:
+    """A down step that is a copy of the up step."""
+    up, down = ([(step.action, step.label) for step in steps] for steps in (migration.up, migration.down))
+    if up and up == down and {action for action, _ in up} <= {*_MAKES, "drop_table", "drop_column"}:
+        yield Hit(
+            migration.down[0].line,
+            title=f"The down step repeats the change to `{up[0][1]}` instead of undoing it",
+            explanation="A rollback fails, or leaves the schema as the up step made it.",
+            fix="Write the reverse of the up step.",
+        )
 
 
 def _up_file(code: Code) -> list[Step]:
@@ -89,6 +105,9 @@ RULE = Rule(
     languages=LANGUAGES,
     whole_files=True,
     fires=(
+        Example(
+            "db/migrate/5.rb", "def up\n  add_column :a, :b, :text\nend\ndef down\n  add_column :a, :b, :text\nend"
+        ),
         Example(
             "migrations/005_tags.js",
             """

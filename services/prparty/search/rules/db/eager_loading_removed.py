@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.safeguards import WORD, Loss, Safeguard, counterpart, hit_for, losses
+from prparty.search.analysis.safeguards import WORD, Loss, Safeguard, counterpart, hit_for, is_rewritten, losses
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.calls import Call
@@ -48,7 +48,8 @@ def check(file: FileChange) -> Iterator[Hit]:
             lost = [name for name in _relations(call) if _is_lost(name, text, file)]
             # A list that gains a relation as it loses one follows a change in the model.
             is_reworked = any(name in text for name in file.shared(_gained))
-            if lost and not is_reworked:
+            is_merged = "".join(given.text().split()) in "".join(text.split()) and call.name in text
+            if lost and not is_reworked and not is_merged:
                 loss = Loss(f"{call.name}({', '.join(lost)})", 0, counterpart(file, span(given)[0]))
                 yield hit_for(loss, _DECLARED)
 
@@ -65,9 +66,9 @@ def _relations(call: Call) -> list[str]:
 def _what_stays(call: Call, file: FileChange) -> str:
     """The new text of the function or statement, provided that it still builds the same query."""
     first, last = span(call.node)
-    holders = [new for old, new in file.edited_functions if old.span[0] <= first <= old.span[1]]
+    holders = [pair for pair in file.edited_functions if pair[0].span[0] <= first <= pair[0].span[1]]
     if holders:
-        text = holders[-1].node.text()
+        text = "" if is_rewritten(*holders[-1], file) else holders[-1][1].node.text()
     elif gone := file.before.document.function_around(call.node, named=True):
         # An override that only added the loading leaves the inherited query in use.
         is_override = call.chain[0] == "super" and f"class {gone.owner}" in file.source.after

@@ -20,10 +20,19 @@ _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
         "`DELETE` takes only `FROM`",
         "Write `DELETE FROM` or `DROP TABLE`.",
     ),
+    (
+        _ANY,
+        regex(
+            r"(?i)^(?!(?:create|alter|drop|insert|update|delete|truncate|lock|unlock|rename|analyze|optimize|repair"
+            r"|check|checksum|describe|flush|reindex)\s)[a-z]+\s+table\b"
+        ),
+        "its first word is no command",
+        "Correct the spelling.",
+    ),
     (_ANY, regex(r"(?i)^drop\s+column\b"), "`DROP COLUMN` needs its table", "Put `ALTER TABLE` before it."),
     (_ANY, regex(r"(?i),(?=\s*(?:\)|\Z|from\b|where\b))"), "a comma has nothing after it", "Remove the comma."),
     (
-        ("postgres", "mysql", "sqlite"),
+        _ANY,
         regex(r"(?i)(?<=\n)[ \t]*(?:alter|create|drop)\s+table\b"),
         "the statement before it has no semicolon",
         "End the previous statement with a semicolon.",
@@ -45,7 +54,9 @@ _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
     ),
 )
 # Routines hold semicolons of their own, and templates and client commands are not SQL yet.
-_UNSPLITTABLE = regex(r"(?im)\bdelimiter\b|\bcreate\s+(?:\S+\s+){0,3}(?:trigger|procedure)\b|^go *$|ansi_quotes")
+_UNSPLITTABLE = regex(
+    r"(?im)\bdelimiter\b|\bcreate\s+(?:\S+\s+){0,3}(?:trigger|procedure)\b|^go *$|ansi_quotes|\bdbo\b"
+)
 _NOT_PLAIN_SQL = regex(r"(?m)[$#]\{|\{[{%]|<%|^ *\\|[\s(=]:['\"\w]|@\w+@|(?i:from stdin)")
 
 
@@ -69,6 +80,8 @@ def _mistakes(code: Code) -> Iterator[Hit]:
     if _UNSPLITTABLE.search(code.document.text):
         return
     for script, statement in migration.statements:
+        if script.is_whole and statement.text.count("(") != statement.text.count(")"):
+            yield _hit(statement.line, script, "its parentheses don't pair up", "Add or remove the parenthesis.")
         for databases, pattern, reason, fix in _MISTAKES:
             if script.is_whole and migration.database in databases and (match := pattern.search(statement.text)):
                 yield _hit(_line_of(match, statement), script, reason, fix)
@@ -129,6 +142,7 @@ RULE = Rule(
         Example("migrations/002_tags.sql", "CREATE TABLE tags (\n  id int,\n  name text,\n);"),
         Example("migrations/postgres/003.sql", "ALTER TABLE books ADD COLUMN pages int DEFAULT;"),
         Example("migrations/mysql/003.sql", 'ALTER TABLE "books" ADD COLUMN pages int;'),
+        Example("migrations/002_tags.sql", "CRAETE TABLE tags (name varchar(20));"),
         Example("migrations/004.js", "exports.down = (db) => db.runSql(`DELETE TABLE tags`);"),
     ),
     near_misses=(

@@ -17,7 +17,23 @@ _LOADS_MORE = regex(r"related|values|joinedload|selectinload|options|includes|pr
 _READS_MANY = ("all", "filter", "exclude", "count", "exists", "first", "values_list", "where")
 # Only a row has these; a date, a string or a file doesn't.
 _OF_A_ROW = ("id", "pk", "name", "title", "email", "username", "slug")
-_FILES = ("file", "image", "avatar", "photo", "logo", "cover", "class", "status", "state", "type", "kind")
+_FILES = (
+    "file",
+    "image",
+    "avatar",
+    "photo",
+    "logo",
+    "cover",
+    "data",
+    "upload",
+    "attachment",
+    "document",
+    "class",
+    "status",
+    "state",
+    "type",
+    "kind",
+)
 
 
 def check(code: Code) -> Iterator[Hit]:

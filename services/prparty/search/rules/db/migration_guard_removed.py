@@ -27,6 +27,16 @@ _SAFEGUARDS = (
         fix="Restore {0}, or delete the dependent rows first.",
     ),
     Safeguard(
+        LANGUAGES,
+        ("where ",),
+        regex(r"(?i)\bwhere [^;`]{1,60}"),
+        title="The migration's statement lost its {0}",
+        explanation="It now reaches every row of the table.",
+        fix="Restore the condition.",
+        kind="db/data_loss",
+        substitute=regex(r"(?i)\bwhere\b[^;`]{0,60}"),
+    ),
+    Safeguard(
         {"python"},
         ("reverse_", "noop"),
         regex(r"\breverse_(?:code|sql)=[\w.]*|(?:migrations\.)?Run(?:Python|SQL)\.noop"),
@@ -45,7 +55,7 @@ RULE = Rule(
     id="migration-guard-removed",
     kind="db/migration",
     severity="low",
-    about="""A migration's statement stays but loses its `IF EXISTS`, its `ON DELETE` action or its reverse.
+    about="""A migration's statement stays but loses its `IF EXISTS`, `WHERE` or `ON DELETE`, or its reverse.
 
     Such clauses are usually there because some database needed them.""",
     check=EachFile(check),

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from prparty.search.analysis.callees import Callee, callee_of
 from prparty.search.analysis.loops import Loop, loops
+from prparty.search.analysis.migrations import is_migration
 from prparty.search.analysis.paths import is_conditional, leaves_early, statement_of
 from prparty.search.analysis.queries import Query, is_one_off, queries, queries_among
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule, SeverityWord
@@ -22,8 +23,8 @@ def check(code: Code) -> Iterator[Hit]:
         if trips and loop.grows_with_data:
             reported.update(offset(call.node) for call, _ in trips)
             call, query = min(trips, key=lambda trip: trip[1].writes)
-            # One-off code may take its time, except that a row-by-row rewrite of a table holds locks.
-            if not is_one_off(code.path) or (query.writes and code.language != "ruby"):
+            # One-off code may take its time, except that a migration's row-by-row writes hold locks.
+            if not is_one_off(code.path) or (query.writes and is_migration(code.path) and code.language != "ruby"):
                 yield _hit(call, query, loop, code, only_reads=not any(query.writes for _, query in trips))
 
 
@@ -35,7 +36,7 @@ def _round_trips(loop: Loop, code: Code) -> Iterator[tuple[Call, Query]]:
         if query and query.call.node.range() != call.node.range():
             continue
         query = query or _saves_item(call, loop, code) or _through_helper(call, loop, code)
-        if query and loop.varies(call.node) and not _is_rare(call, query, loop):
+        if query and loop.varies(call.node) and not _is_rare(call, query, loop) and _could_be_bulk(query):
             yield call, query
 
 
@@ -53,10 +54,7 @@ def _saves_item(call: Call, loop: Loop, code: Code) -> Query | None:
 
 def _through_helper(call: Call, loop: Loop, code: Code) -> Query | None:
     # A helper whose result nobody wants is a whole operation, which no single query replaces.
-    statement = statement_of(call.node)
-    if statement.kind() == "expression_statement" and statement.text().removeprefix("await ").startswith(
-        call.node.text()
-    ):
+    if _stands_alone(call):
         return None
     callee = callee_of(call, code) if call.arguments or call.keywords else None
     if callee is None or (callee.document is code.document and contains(callee.function.node, call.node)):
@@ -65,6 +63,18 @@ def _through_helper(call: Call, loop: Loop, code: Code) -> Query | None:
     if callee not in known:
         known[callee] = _lookup_in(*callee)
     return known[callee]
+
+
+def _stands_alone(call: Call) -> bool:
+    parent = call.node.parent()
+    if parent and parent.kind() in call.grammar.wrappers:
+        parent = parent.parent()
+    return parent is not None and parent.kind() in (
+        "expression_statement",
+        "body_statement",
+        "if_modifier",
+        "unless_modifier",
+    )
 
 
 def _lookups(_: Code) -> dict[Callee, Query | None]:
@@ -79,6 +89,12 @@ def _lookup_in(function: Function, document: Document) -> Query | None:
     return next(
         (query for query in inner if not is_conditional(query.call.node, function.node, document.grammar)), None
     )
+
+
+def _could_be_bulk(query: Query) -> bool:
+    """Not when the loop goes on to use the row that it has just made."""
+    name = query.call.name.lower()
+    return not (query.writes and "create" in name and ("_or_" in name or not _stands_alone(query.call)))
 
 
 def _is_rare(call: Call, query: Query, loop: Loop) -> bool:

@@ -1,6 +1,9 @@
+from collections.abc import Iterator
+
 from prparty.domain.patterns import regex
-from prparty.search.analysis.safeguards import Safeguard, lost_safeguards
-from prparty.search.engine.rule import EachFile, Example, Rule
+from prparty.search.analysis.safeguards import Safeguard, hit_for, losses
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE, JAVASCRIPT
 
 _SAFEGUARDS = (
@@ -69,6 +72,16 @@ _SAFEGUARDS = (
     ),
 )
 
+
+def check(file: FileChange) -> Iterator[Hit]:
+    for safeguard in _SAFEGUARDS:
+        for loss in losses(file, safeguard):
+            # A deferred `Close` or `Rollback` covers every path.
+            handle, _, action = loss.text.rpartition(".")
+            if not (action == "Rollback()" and f"defer {handle}." in file.after.text):
+                yield hit_for(loss, safeguard)
+
+
 RULE = Rule(
     id="transaction-removed",
     kind="db/transaction",
@@ -77,7 +90,7 @@ RULE = Rule(
 
     Nothing shows until two requests meet or one fails half way. It is left alone when the change opens a transaction
     somewhere else.""",
-    check=EachFile(lambda file: lost_safeguards(file, _SAFEGUARDS)),
+    check=EachFile(check),
     languages=CODE,
     fires=(
         Example(

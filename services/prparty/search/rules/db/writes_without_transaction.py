@@ -11,7 +11,8 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import contains, enclosing, first_line, offset, span
 
 _TRANSACTION = regex(
-    r"(?i:transact|atomic|\bbegin(?:tx)?\b[(\"'`;]|commit|rollback|with_lock|\b(?:tx|trx|txn|sess|executor|querier)\b)|[a-z]Tx\b"
+    r"(?i:transact(?!ions|ion_?id)|atomic|\bbegin(?:tx)?\b[(\"'`;]|\bcommit\b|rollback|"
+    r"with_lock|\b(?:tx|trx|txn|sess|executor|querier)\b)|[a-z]Tx\b"
 )
 _LONGEST_SPAN = 10
 _REMEDIES = {
