@@ -31,3 +31,9 @@ def test_a_request_reaches_the_handler_of_its_route():
 def test_a_moved_function_is_not_new():
     total = "def total(items):\n    return sum(item.price for item in items)\n"
     assert reach({"cart.py": f"import os\n{total}"}, {"cart.py": "import os\n", "prices.py": f"X = 1\n{total}"}) == {}
+
+
+def test_a_routers_own_test_reaches_the_named_handler_of_its_root():
+    routes = "function place(req, res) { res.json(1); }\nrouter.post('/', place);\n"
+    found = reach({}, {"orders.js": routes, "orders.test.js": "it('places', () => api.post('/shop').expect(200));"})
+    assert found == {"place": ["orders.test.js"]}

@@ -16,6 +16,7 @@ from prparty.syntax.nodes import first_line, parts, span
 _MARKS = regex(r"""(?m)^[ \t]*(?:[rR]?"{3}|'{3}|/\*+|//+|#+|\*(?!/))?[ \t]?|(?:"{3}|'{3}|\*/)$""")
 _DIRECTIVE = regex(r"\s*(?:go:|nolint|eslint|@ts-|biome-|prettier-|rubocop|TODO|FIXME|NOTE|swagger:|[-=*#]{3})")
 _TEMPLATE_COMMENT = regex(r"\{% comment\b[^%]{0,200}%\}")
+_LONGEST = 60  # lines from a comment to the function that it documents
 _DOCUMENT_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
 
 
@@ -51,9 +52,10 @@ def documented(code: Code) -> list[tuple[Function, Doc]]:
     """The named functions with a doc comment, where either is in view. Use it as `code.shared(documented)`."""
     functions = {first_line(function.node): function for function in code.functions if function.name}
     # A comment stands outside its function, so a change to the comment alone leaves the function out of view.
-    for region in code.regions:
-        below = region.next() if region.kind().endswith("comment") else None
-        while below and below.kind() in ("comment", "decorator") and first_line(below) <= span(region)[1] + 40:
+    last_comments = {span(region)[1]: region for region in code.regions if region.kind().endswith("comment")}
+    for line, comment in last_comments.items():
+        below = None if line + 1 in last_comments else comment.next()
+        while below and below.kind() in (*code.grammar.comments, "decorator") and first_line(below) <= line + _LONGEST:
             below = below.next()
         if below and below.kind() not in code.grammar.comments:
             nodes = code.document.nodes(*code.grammar.functions, *code.grammar.closures, within=below)[:1]

@@ -6,19 +6,21 @@ changed and related files are known, so "no test" means none among those.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from math import inf
 from typing import NamedTuple
 
 from prparty.domain.changes import Span, removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.wording import identifiers_in
-from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.calls import Call, string_value
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, JAVASCRIPT, is_test_path, language_of
-from prparty.syntax.nodes import enclosing, span
+from prparty.syntax.nodes import enclosing, offset, span
 
 _ROUTING_CALLS = ("get", "post", "put", "patch", "delete", "all", "handle", "handlefunc")
 _ROUTING_DECORATOR = regex(r"""(?i)(?:get|post|put|patch|delete|route|mapping)\((?:\w+ ?= ?)?["']([^"']*)""")
+_EXPORT_LIST = regex(r"(?m)^(?:export(?: default)?|module\.exports =) (\{[^{}]{0,5000}\}|\w+;?$)")
 _PATH_SEGMENT = regex(r"/([\w-]+)")
 _TEST_AFFIX = regex(r"^test_|[._-](?:test|spec|e2e|unit|integration)s?(?=$|\.)|(?:Tests?|IT)$")
 
@@ -49,11 +51,14 @@ def new_functions(change: WholeChange) -> list[NewFunction]:
     reaching = tests_by_name(tests, [function for file in callers for function in file.after.document.functions])
     segments = {path: set(_PATH_SEGMENT.findall(text)) for path, text in tests.items()}
     found = []
-    for file, function, route in added:
+    for file, function, own_route in added:
         paths = set(reaching.get(function.name, ()))
-        for segment in _PATH_SEGMENT.findall(route or _route_to(function, file))[-1:]:
-            paths.update(path for path in tests if segment in segments[path])
-        is_public = bool(route) or is_exported(function, file.after.language)
+        route = own_route or file.shared(_routes_by_handler).get(function.name, "")
+        if last_segment := _PATH_SEGMENT.findall(route)[-1:]:
+            paths.update(path for path in tests if last_segment[0] in segments[path])
+        elif route:  # its path is that of its router, which is mounted elsewhere
+            paths.update(path for path in tests if module_name(path) == module_name(file.path))
+        is_public = bool(route) or is_exported(function, file.after)
         name = function.qualified_name if function.name else route
         found.append(NewFunction(file, function, name, function.span, is_public, sorted(paths)))
     return found
@@ -71,9 +76,9 @@ def module_name(path: str) -> str:
     return _TEST_AFFIX.sub("", path.rpartition("/")[2].rpartition(".")[0]).lower()
 
 
-def is_exported(function: Function, language: str) -> bool:
+def is_exported(function: Function, code: Code) -> bool:
     """Whether code outside its file or class may call it."""
-    grammar, name = function.grammar, function.name
+    grammar, language, name = code.grammar, code.language, function.name
     if not name or name.startswith(("_", "#")) or enclosing(function.node, grammar.functions + grammar.closures):
         return False
     heading = function.declaration.text().partition("(")[0].split()
@@ -82,12 +87,21 @@ def is_exported(function: Function, language: str) -> bool:
     if language == "java":
         return "public" in function.node.named_children()[0].text().split()
     if language in JAVASCRIPT and not function.owner:
-        return heading[0].startswith(("export", "module.exports"))
+        return heading[0].startswith(("export", "module.exports")) or name in code.shared(_listed_exports)
     if language == "ruby":
-        return not any(
-            n.kind() == "identifier" and n.text() in ("private", "protected") for n in function.node.prev_all()
-        )
+        body = function.node.parent()
+        return offset(function.node) <= code.shared(_private_sections).get(offset(body or function.node), inf)
     return "private" not in heading and "protected" not in heading
+
+
+def _listed_exports(code: Code) -> set[str]:
+    return identifiers_in(" ".join(_EXPORT_LIST.findall(code.document.text)))
+
+
+def _private_sections(code: Code) -> dict[int, int]:
+    """Where `private` first stands in each Ruby class, by where the class's body starts."""
+    marks = [node for node in code.document.nodes("identifier") if node.text() in ("private", "protected")]
+    return {offset(mark.parent() or mark): offset(mark) for mark in reversed(marks)}
 
 
 def _added_functions(file: FileChange, removed: set[str]) -> Iterator[tuple[Function, str]]:
@@ -132,10 +146,6 @@ def _route_of(call: Call) -> str:
         return ""
     path = string_value(call.arguments[0], call.grammar) or ""
     return f"{call.name.upper()} {path}" if path.startswith("/") else ""
-
-
-def _route_to(function: Function, file: FileChange) -> str:
-    return file.shared(_routes_by_handler).get(function.name, "")
 
 
 def _routes_by_handler(file: FileChange) -> dict[str, str]:

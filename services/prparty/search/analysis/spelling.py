@@ -17,9 +17,10 @@ from prparty.syntax.languages import is_test_path
 # A plain word: not part of a name, a path, an address or quoted code. Short ones are mostly abbreviations.
 _WORD = regex(r"`[^`\n]{0,200}`|(?<![\w/\\.@#$%&{=:-])([A-Za-z][a-z]{3,29}|teh|adn|hte)(?![\w/\\@(=}-]|\.\w)")
 _ENGLISH = regex(r"(?i)\b(?:the|to|of|and|is|are|for|with|this|that|you|your|not|be|has|have|from|by|or)\b")
-_FOREIGN_PATH = regex(
+# Other languages, and lists of people and packages.
+_UNCHECKED_PATH = regex(
     r"(?i)[/._-](?:de|fr|es|pt|it|nl|pl|ru|tr|sv|da|nb|fi|cs|ro|ca|hu|vi|zh|ja|ko|uk)(?:[-_][a-z]{2})?[/.]"
-    r"|(?:^|/)(?:authors|contributors|credits)\b"
+    r"|(?:^|/)(?:authors|contributors|credits|changelog|changes|releases)\b"
 )
 
 
@@ -71,7 +72,7 @@ def _words_after(file: FileChange) -> Counter[str]:
 
 
 def _new_words(file: FileChange) -> Iterator[tuple[int, str, str]]:
-    if file.is_deleted or is_test_path(file.path) or _FOREIGN_PATH.search(file.path):
+    if file.is_deleted or is_test_path(file.path) or _UNCHECKED_PATH.search(file.path):
         return
     texts = [phrase for phrase in (*file.after.shared(phrases), *file.after.shared(prose)) if _may_be_english(phrase)]
     if not texts:

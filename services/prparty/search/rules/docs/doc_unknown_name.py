@@ -1,6 +1,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.documentation import documented, is_document, outside_code_blocks, prose
 from prparty.search.analysis.wording import IDENTIFIER, closest_name, identifiers_in, words_in
@@ -22,7 +23,7 @@ _CONTRAST = regex(
 def check(code: Code) -> Iterator[Hit]:
     mentions = _in_document(code) if is_document(code.path) else _in_doc_comments(code)
     for name, line, surroundings in mentions:
-        if (meant := _meant(name, surroundings)) and not _is_known(name, code):
+        if (meant := _meant(name, surroundings)) and _is_likely(name, meant, code) and not _is_known(name, code):
             yield Hit(
                 line,
                 title=f"The text says `{name}` where the code has `{meant}`",
@@ -72,6 +73,13 @@ def _quoted_names(code: Code) -> set[str]:
     return set(_QUOTED.findall(code.document.text))
 
 
+def _is_likely(name: str, meant: str, code: Code) -> bool:
+    """A guide rightly names relatives of what its example shows, unless the example itself defines the thing."""
+    if not is_document(code.path) or closest_name(name, [meant], 0.92) or f"class {meant}" in code.document.text:
+        return True
+    return code is code.file.after and any(f"`{meant}`" in line for _, line in removed_lines(code.file.source))
+
+
 def _is_known(name: str, code: Code) -> bool:
     return name in code.shared(_names_in_code) or name in code.file.change.shared(_names_in_related_code)
 
@@ -96,7 +104,8 @@ def _meant(name: str, candidates: set[str]) -> str | None:
         if (other.isupper(), other[0].isupper(), "_" in other) != (name.isupper(), name[0].isupper(), "_" in name):
             return False
         if len(theirs) == len(words) and sum(a != b for a, b in zip(words, theirs, strict=True)) == 1:
-            return len(words) > 2 or name.isupper() or closest_name(name, [other], 0.85) is not None
+            is_distinctive = name.isupper() or (len(words) > 2 and not name.islower())
+            return is_distinctive or closest_name(name, [other], 0.85) is not None
         return abs(len(name) - len(other)) <= 2 and name[0] == other[0] and bool(closest_name(name, [other], 0.92))
 
     slips = [other for other in candidates if other != name and is_slip(other)]

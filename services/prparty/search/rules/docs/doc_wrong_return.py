@@ -9,7 +9,8 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import field, text_of
 
 _PROMISE = regex(
-    r"(?m)^\s*(?:@returns?\b|:returns?:|:rtype:|Returns:|(?:\w+ )?[Rr]eturns (?=an? |the |[Tt]rue|whether))\s*(.{0,80})"
+    r"(?m)^ {0,20}(?:@returns?\b|:returns?:|:rtype:|Returns:"
+    r"|(?:\w+ )?[Rr]eturns (?=an? |the |[Tt]rue|whether))\s*(.{0,80})"
 )
 _NOTHING = regex(r"(?i)\W*(?:$|void|none|nothing|nil|undefined|never|promise|a promise|the \w+ to )")
 _TYPE_CLAIM = regex(

@@ -35,11 +35,11 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
 def _lacks_doc(function: Function, code: Code) -> bool:
     """One with a decorator, or one that calls its parent's, is usually explained where it is first declared."""
     is_inherited = bool(function.decorators) or "super" in text_of(function.body)
-    return not function.doc and not is_inherited and is_exported(function, code.language)
+    return not function.doc and not is_inherited and is_exported(function, code)
 
 
 def _documents_everything(file: FileChange) -> bool:
-    public = [function for function in file.before.document.functions if is_exported(function, file.before.language)]
+    public = [function for function in file.before.document.functions if is_exported(function, file.before)]
     return len(public) >= _FEWEST_NEIGHBOURS and all(function.doc for function in public)
 
 

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ast_grep_py import SgNode
@@ -59,10 +60,17 @@ def _expected_dates(code: Code) -> Iterator[SgNode]:
 
 
 def _is_only_compared(name: str, assigned: SgNode, scope: SgNode, code: Code) -> bool:
-    names = code.document.nodes(*code.grammar.identifiers, "property_identifier", within=scope)
-    uses = [node for node in names if node.text() == name and not contains(assigned, node)]
+    named = code.shared(_nodes_by_name).get(name, [])
+    uses = [node for node in named if contains(scope, node) and not contains(assigned, node)]
     statements = [enclosing(use, ("expression_statement", "assert_statement", "lexical_declaration")) for use in uses]
     return bool(uses) and all(ASSERTION.search(text_of(statement).partition("(")[0]) for statement in statements)
+
+
+def _nodes_by_name(code: Code) -> dict[str, list[SgNode]]:
+    by_name = defaultdict(list)
+    for node in code.document.nodes(*code.grammar.identifiers, "property_identifier"):
+        by_name[node.text()].append(node)
+    return by_name
 
 
 def _controls_clock(code: Code) -> bool:

@@ -11,7 +11,8 @@ from prparty.syntax.languages import CODE, is_test_path
 from prparty.syntax.nodes import first_line, parts
 
 _ANY_ORDER = regex(
-    r"\.(?:sort|toSorted|sort_by|order_by|order|some|find)\b[( ]?|\b(?:sorted|set|frozenset|sortBy|orderBy|Counter)\("
+    r"\.(?:sort|sort_by)\b(?! ?[=:])|\.(?:toSorted|order_by|order|some|find)\(|\b(?:sortBy|orderBy)\("
+    r"|(?<![\w.])(?:sorted|set|frozenset|Counter)\("
     r"|\bnew Set\b|\b(?:sort|slices)\.(?:Sort|Strings|Ints|Slice)\w*|\b(?:LinkedHash|Tree)(?:Map|Set)\b|\bOrderedDict\b"
     r"|assert(?:Count|Items|Set|JSON)Equal|\bassertIn\b|ordered=False|sort_keys|arrayContaining|toContain(?:Equal)?\b"
     r"|toIncludeSameMembers|\.members\b|ElementsMatch|JSONEq\b|\w+InAnyOrder|JSONAssert|match_array|contain_exactly"
@@ -87,6 +88,7 @@ RULE = Rule(
         Example("test_tags.py", "assert os.listdir(folder) == ['a', 'b']"),
     ),
     near_misses=(
+        Example("test_tags.py", "assert self.bill == 1", before="assert self.order == cache.set(1)"),
         Example("test_tags.py", "assert set(tags()) == {'a', 'b'}", before="assert sorted(tags()) == ['a', 'b']"),
         Example("test_tags.py", "x = 1\n", before="x = 1\ndef test_tags():\n    assert sorted(tags()) == ['a', 'b']"),
     ),

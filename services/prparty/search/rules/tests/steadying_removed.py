@@ -64,6 +64,8 @@ _SAFEGUARDS = (
     _Safeguard(regex(r"\b(?:random|faker|Faker|rand)\.[sS]eed\b"), "chance", "some values can fail it"),
 )
 _WAIT = regex(r"(?i)timeout|sleep|wait|delay|deadline|retries|eventually|time\.After")
+_GO_DURATION = regex(r"(?:\b(\d{1,6}) ?\* ?)?time\.(Millisecond|Second|Minute)(?: ?([*/]) ?(\d{1,6}))?")
+_MILLISECONDS = {"Millisecond": 1, "Second": 1_000, "Minute": 60_000}
 _NUMBER = regex(r"(?<![\w.])\d{1,9}(?:\.\d{1,9})?")
 
 
@@ -84,7 +86,8 @@ def check(file: FileChange) -> Iterator[Hit]:
 
 
 def _shortened_waits(file: FileChange) -> Iterator[Hit]:
-    for line, old, new in small_edits(file):
+    for line, *sides in small_edits(file):
+        old, new = (_GO_DURATION.sub(_in_milliseconds, side) for side in sides)
         if "\n" in new or not _WAIT.search(new) or _NUMBER.sub("", old) != _NUMBER.sub("", new):
             continue
         for was, now in zip(_NUMBER.findall(old), _NUMBER.findall(new), strict=False):
@@ -95,6 +98,12 @@ def _shortened_waits(file: FileChange) -> Iterator[Hit]:
                     explanation="The code under test is no faster, so the test has less room on a busy machine.",
                     fix="Keep the longer allowance, or wait for the condition itself.",
                 )
+
+
+def _in_milliseconds(duration: re.Match[str]) -> str:
+    factor, unit, operator, operand = duration.groups()
+    scale = int(operand or 1) or 1
+    return f"{int(factor or 1) * _MILLISECONDS[unit] * (1 / scale if operator == '/' else scale):.0f} ms"
 
 
 def _added_text(change: WholeChange) -> str:
@@ -116,11 +125,13 @@ RULE = Rule(
     languages=CODE,
     files="tests",
     fires=(
+        Example("bill_test.go", "time.Sleep(50 * time.Millisecond)", before="time.Sleep(time.Second / 2)"),
         Example("bill.test.js", "jest.setTimeout(500);", before="jest.setTimeout(5000);"),
         Example("test_bills.py", _TEST, before=f"@freeze_time('2020-01-01')\n{_TEST}"),
         Example("bill.test.tsx", "screen.getByText('Paid');", before="await screen.findByText('Paid');"),
     ),
     near_misses=(
+        Example("bill_test.go", "time.Sleep(2 * time.Second)", before="time.Sleep(500 * time.Millisecond)"),
         Example("test_bills.py", f"@time_machine.travel(DAY)\n{_TEST}", before=f"@freeze_time(DAY)\n{_TEST}"),
         Example("test_bills.py", "x = 1\n", before=f"x = 1\n@freeze_time(DAY)\n{_TEST}"),
     ),

@@ -45,9 +45,23 @@ def _needs_a_test(new: NewFunction) -> bool:
         and not new.tests
         and last - first + 1 >= _SHORTEST
         and not any(part in new.file.path for part in _NOT_UNIT_TESTED)
-        and complexity(new.function).paths > 1
+        and not _overrides(new)
+        and _has_logic(new)
         and not new.file.after.document.nodes("jsx_element", "jsx_self_closing_element", within=new.function.node)
     )
+
+
+def _has_logic(new: NewFunction) -> bool:
+    """One guard on a plain call is not worth a remark."""
+    document, grammar = new.file.after.document, new.function.grammar
+    loops = document.nodes(*grammar.loops, *grammar.comprehensions, within=new.function.node)
+    return bool(loops) or complexity(new.function).paths > 2 or new.function.node.text().count("await ") > 1
+
+
+def _overrides(new: NewFunction) -> bool:
+    """A framework calls such a method, so a test can reach it without naming it."""
+    text = new.function.node.text()
+    return "@Override" in text or "super(" in text or "super." in text
 
 
 def _is_tested_by_custom(file: FileChange) -> bool:
@@ -85,7 +99,7 @@ RULE = Rule(
     id="untested-code",
     kind="tests/coverage",
     severity="medium",
-    about="""A change adds a public function with branches or loops, and no test.
+    about="""A change adds a public function with some logic, and no test.
 
     Nothing will notice when the function breaks. The rule speaks once for a change, and only where the project tests
     that file or most of its neighbours. It leaves alone moved code, components, scripts, migrations, and any change

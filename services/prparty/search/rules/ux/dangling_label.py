@@ -22,8 +22,10 @@ def check(code: Code) -> Iterator[Hit]:
     old_targets = {element.fixed(name) for element in code.file.before.shared(elements) for name in _REFERENCES}
     orphaned = (old_targets & ids) - claimed - {""}
     yield from _shared_targets([each for each, name, target in references if name == "for"], orphaned)
+    # A component may make an id from any of its properties.
+    handed_on = {value for element in found if is_component(element) for value in element.attributes.values()}
     for element, name, target in references:
-        if target in ids or _is_handed_on(target, found):
+        if target in ids or target in handed_on:
             continue
         was_retargeted = bool(orphaned) and target not in old_targets
         if (
@@ -59,11 +61,6 @@ def _is_beside_a_widget(label: Element) -> bool:
     """Such as `{{ form.email }}`, which prints a field with its id."""
     siblings = label.parent.children if label.parent else []
     return any(isinstance(each, Text) and VALUE in each.text for each in siblings)
-
-
-def _is_handed_on(target: str, found: list[Element]) -> bool:
-    """A component may make an id from any of its properties."""
-    return any(target in element.attributes.values() for element in found if is_component(element))
 
 
 def _has_rival(label: Element, name: str, claimed: set[str]) -> bool:

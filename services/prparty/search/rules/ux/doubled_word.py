@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import islice
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.documentation import prose
@@ -13,11 +14,12 @@ _DOUBLED = regex(
     r"|[a-z]{4,20}s)"
     r" \1(?![\w`'/-])"
 )
+_MOST = 5  # in one text; more is filler
 
 
 def check(code: Code) -> Iterator[Hit]:
     for phrase in (*code.shared(phrases), *code.shared(prose)):
-        for match in _DOUBLED.finditer(phrase.text):
+        for match in islice(_DOUBLED.finditer(phrase.text), _MOST):
             if match[0].partition(" ")[2].islower():
                 yield Hit(
                     phrase.line_at(match.start()),

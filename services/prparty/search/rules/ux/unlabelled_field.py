@@ -1,5 +1,7 @@
+from collections import Counter
 from collections.abc import Iterator
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.accessibility import FIELDS, described, has_own_name, is_component, is_hidden
 from prparty.search.analysis.markup import MARKUP, Element, elements, is_computed
 from prparty.search.analysis.templates import VALUE
@@ -7,6 +9,7 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 
 _SELF_LABELLED_TYPES = ("hidden", "submit", "reset", "button", "image")
+_WORD = regex(r"[\w-]+")
 _LIBRARY_FIELDS = ("Checkbox", "Switch", "Radio", "Slider")
 
 
@@ -41,10 +44,14 @@ def _is_field(element: Element, code: Code) -> bool:
 
 def _may_be_labelled_elsewhere(field: Element, code: Code) -> bool:
     """An id that is passed in, or that a helper names, is probably a label's target."""
-    written = field.sources["id"]
-    return not field.attributes["id"].strip(VALUE) or code.document.text.count(
-        written, 0, 200_000
-    ) > field.opening.count(written)
+    if not field.attributes["id"].strip(VALUE):
+        return True
+    name = field.fixed("id")
+    return code.shared(_word_counts)[name] > _WORD.findall(field.opening).count(name)
+
+
+def _word_counts(code: Code) -> Counter[str]:
+    return Counter(_WORD.findall(code.document.text))
 
 
 def _may_label(ancestor: Element) -> bool:

@@ -27,7 +27,9 @@ def check(file: FileChange) -> Iterator[Hit]:
     roles = ("page",) if file.after.language in JAVASCRIPT else ("page", "label")
     for line, text, role in bare:
         is_sentence = " " in text and text[0].isupper()
-        is_lost = line in replacing and (text in was_translated or (text[0].isupper() and role != "other"))
+        is_lost = line in replacing and (
+            text in was_translated or is_sentence or (text[0].isupper() and role != "other")
+        )
         is_name = f'value="{text.lower()}"' in file.after.document.lines[line - 1]
         is_fault = not is_name and (is_lost or (is_custom and is_sentence and role in roles))
         if is_fault and text not in file.shared(_bare_before):

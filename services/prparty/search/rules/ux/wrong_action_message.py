@@ -1,10 +1,12 @@
 from collections.abc import Iterator
 
+from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
 from prparty.search.analysis.wording import excerpt, opposite_action
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import string_value
+from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
 
 _REPORTS_OUTCOME = regex(
@@ -13,22 +15,19 @@ _REPORTS_OUTCOME = regex(
 
 
 def check(code: Code) -> Iterator[Hit]:
-    for node in code.nodes(*code.grammar.strings):
+    used: dict[Span, str] = {}
+    for node in filter(code.is_changed, code.nodes(*code.grammar.strings)):
         message = string_value(node, code.grammar, "…") or ""
-        if (
-            " " not in message
-            or len(message) > 120
-            or not _REPORTS_OUTCOME.search(message)
-            or not code.is_changed(node)
-        ):
+        if " " not in message or len(message) > 120 or not _REPORTS_OUTCOME.search(message):
             continue
+        if (parent := node.parent()) and parent.kind() == "expression_statement":
+            continue  # a docstring
         function = code.document.function_around(node, named=True)
-        if not function or node in function.doc:
+        if not function or not opposite_action(function.name, message, ""):
             continue
-        others = code.document.nodes(
-            *code.grammar.identifiers, "property_identifier", "field_identifier", within=function.node
-        )
-        if word := opposite_action(function.name, message, " ".join(each.text() for each in others)):
+        if function.span not in used:
+            used[function.span] = _names_used(function, code)
+        if word := opposite_action(function.name, message, used[function.span]):
             yield Hit(
                 node,
                 title=f'A message in `{function.name}` says "{word}"',
@@ -36,6 +35,11 @@ def check(code: Code) -> Iterator[Hit]:
                 "reader is misled about what happened.",
                 fix="Name the action that really ran.",
             )
+
+
+def _names_used(function: Function, code: Code) -> str:
+    kinds = (*code.grammar.identifiers, "property_identifier", "field_identifier")
+    return " ".join({node.text() for node in code.document.nodes(*kinds, within=function.node)})
 
 
 RULE = Rule(
