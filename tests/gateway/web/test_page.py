@@ -104,6 +104,8 @@ def test_a_demo_is_fought_to_its_verdict(gateway, visit, demo, verdict, hp, turn
     expect(page.locator(".stamp")).to_have_text(verdict)
     expect(page.locator("#hp")).to_have_text(hp)
     expect(page.locator(".turn")).to_have_text(turns)
+    moves = page.locator(".stamp").evaluate("stamp => getComputedStyle(stamp).animationName") != "none"
+    assert moves == (screen.get("reduced_motion") == "no-preference")
     strikes = len(turns) - turns.count("miss")
     expect(page.locator(".finding:has(.row.added.struck):has(.bubble):has(.fix)")).to_have_count(strikes)
     expect(page.locator(".dialogue")).to_have_count(1 if strikes else 0)
