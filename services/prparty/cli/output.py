@@ -10,6 +10,7 @@ from importlib import import_module
 
 from prparty.reports.json_form import event_to_json, to_json
 from prparty.runtime.errors import Unavailable
+from prparty.runtime.telemetry import traced_if_asked
 from prparty.v1.event_pb2 import Event
 from prparty.v1.review_pb2 import ReviewResult
 
@@ -28,7 +29,7 @@ class Format(StrEnum):
 def show_review(
     events: AsyncGenerator[Event, None], form: Format, *, plain: bool = False, verbose: bool = False
 ) -> ReviewResult:
-    with _live_view(form, plain=plain, verbose=verbose) as show:
+    with traced_if_asked(), _live_view(form, plain=plain, verbose=verbose) as show:
         result = asyncio.run(_follow(events, show))
     if form == Format.JSON:
         write(json.dumps(to_json(result), indent=2))

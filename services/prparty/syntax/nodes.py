@@ -1,5 +1,6 @@
 """Small questions about one node of a tree."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -7,6 +8,9 @@ from ast_grep_py import Config, SgNode, SgRoot
 
 from prparty.domain.changes import Span
 from prparty.syntax.grammars import Grammar, Kinds
+
+# Asking whether a grammar has a kind raises an error, for which RUST_BACKTRACE=1 would resolve a slow backtrace.
+os.environ.setdefault("RUST_LIB_BACKTRACE", "0")
 
 
 def first_line(node: SgNode) -> int:
