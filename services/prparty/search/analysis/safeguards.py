@@ -12,6 +12,7 @@ from ast_grep_py import SgNode
 from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.paths import statement_of
+from prparty.search.analysis.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import Hit, SeverityWord
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
@@ -19,7 +20,6 @@ from prparty.syntax.functions import Function
 from prparty.syntax.languages import is_test_path, language_of
 from prparty.v1.change_pb2 import Hunk
 
-WORD = regex(r"[A-Za-z_]\w*")
 _COMMENT = regex(r"\s*(?:#|//|--|/?\*|import\b|from\s+\S+\s+import\b)")
 _COMMENT_LINE = regex(r"(?m)^[ \t]*(?:#|//|/?\*).*")
 _SYNTAX = frozenset({"with", "as", "defer", "do", "end", "async", "await", "return", "try", "finally", "func", "self"})
@@ -91,10 +91,12 @@ def counterpart(file: FileChange, old_line: int) -> int:
     if not file.before.line_map.is_changed(old_line):
         return start
     hunk = _hunk_at(file, old_line)
-    words = set(WORD.findall(file.before.document.lines[old_line - 1]))
+    words = identifiers_in(file.before.document.lines[old_line - 1])
     lines = file.after.document.lines
     numbers = range(start, start + min(hunk.new_count, _SEARCHED_LINES))
-    return max(numbers, key=lambda number: len(words.intersection(WORD.findall(lines[number - 1]))), default=start)
+    return max(
+        numbers, key=lambda number: len(words.intersection(IDENTIFIER.findall(lines[number - 1]))), default=start
+    )
 
 
 def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
@@ -114,7 +116,7 @@ def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
 
 def is_rewritten(old: Function, new: Function, file: FileChange) -> bool:
     """With several new names in it, or a new helper, a function may well protect itself in a new way."""
-    was, now = (set(WORD.findall(_COMMENT_LINE.sub("", function.node.text()))) for function in (old, new))
+    was, now = (identifiers_in(_COMMENT_LINE.sub("", function.node.text())) for function in (old, new))
     return len(now - was) > _MOST_NEW_WORDS or not (now - was).isdisjoint(file.change.shared(_Additions).functions)
 
 
@@ -139,7 +141,7 @@ def _code(lines: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
 
 
 def _plain(text: str) -> str:
-    return " ".join(WORD.findall(text))
+    return " ".join(IDENTIFIER.findall(text))
 
 
 def _removed_text(file: FileChange) -> str:
@@ -183,9 +185,9 @@ def _code_stays(file: FileChange, number: int, match: re.Match[str]) -> bool:
         elif before.function_around(node, named=True):
             return False
     if subject := match.groupdict().get("stays"):
-        return any(word.endswith(subject) for word in WORD.findall(new_text))
-    rest, kept = old_text.replace(match[0], " "), set(WORD.findall(new_text))
-    heading, whole = (set(WORD.findall(text)) - _SYNTAX for text in (rest.partition("\n")[0], rest))
+        return any(word.endswith(subject) for word in IDENTIFIER.findall(new_text))
+    rest, kept = old_text.replace(match[0], " "), identifiers_in(new_text)
+    heading, whole = (identifiers_in(text) - _SYNTAX for text in (rest.partition("\n")[0], rest))
     stands = all(len(words & kept) >= _SHARE_KEPT * len(words) for words in (heading, whole))
     return stands and (bool(whole) or _hunk_is_small(file, number))
 

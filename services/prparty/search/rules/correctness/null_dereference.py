@@ -86,7 +86,9 @@ def _used_despite_error(branch: SgNode, code: Code) -> Iterator[Hit]:
     for use in (
         use for node in (*deferred, branch.field("consequence") or branch) for use in uses(node, code.document)
     ):
-        if use.value == name and not _is_go_method(use, code):
+        # Code that first asks which error it has may know that a value comes with it.
+        is_considered = any(test in branch.text() for test in ("IsErr", "errors.Is(", "errors.As(", "err == "))
+        if use.value == name and not is_considered and not _is_go_method(use, code):
             yield Hit(
                 use.node,
                 title=f"`{use.node.text()}` is read although `{call.name}` may have failed",
@@ -109,7 +111,7 @@ def _unchecked_use(call: Call, code: Code) -> SgNode | None:
     parent, statement = call.node.parent(), statement_of(call.node)
     if parent is None or enclosing(call.node, ("try_statement",)) or is_one_off(code.path):
         return None
-    is_kept = parent.kind() == "assignment"
+    is_kept = parent.kind() in code.grammar.assignments
     value = text_of(parent.field("left")) if is_kept else call.node.text()[:200]
     following = statement.next()
     nearby = [statement, *filter(None, (following, following and following.next()))]

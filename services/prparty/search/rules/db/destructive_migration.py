@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
 from prparty.search.analysis.migrations import LANGUAGES, Migration, is_migration
-from prparty.search.analysis.safeguards import WORD
 from prparty.search.analysis.sql import Step
+from prparty.search.analysis.wording import IDENTIFIER
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, WholeChange
 
@@ -44,7 +44,7 @@ def _is_retired(step: Step, code: Code) -> bool:
 def _removed_words(change: WholeChange) -> set[str]:
     files = (file for file in change.files.values() if not is_migration(file.path))
     lines = (line for file in files for _, line in removed_lines(file.source))
-    return {word for line in lines for word in WORD.findall(line.lower().replace("_", ""))}
+    return {word for line in lines for word in IDENTIFIER.findall(line.lower().replace("_", ""))}
 
 
 def _emptied(step: Step) -> Hit:

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.migrations import LANGUAGES, Migration
-from prparty.search.analysis.safeguards import WORD
 from prparty.search.analysis.sql import Step
+from prparty.search.analysis.wording import identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 
@@ -62,7 +62,7 @@ def _up_file(code: Code) -> list[Step]:
 def _words_of_down_step(code: Code, down: list[Step]) -> set[str]:
     """It may undo a step in a way that isn't recognised, such as by a list of names."""
     lines = code.document.lines[down[0].line - 1 : down[-1].line + 5]
-    return set(WORD.findall(" ".join(lines).lower()))
+    return identifiers_in(" ".join(lines).lower())
 
 
 def _subject(step: Step) -> str:

@@ -3,7 +3,8 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.safeguards import WORD, Loss, Safeguard, counterpart, hit_for, is_rewritten, losses
+from prparty.search.analysis.safeguards import Loss, Safeguard, counterpart, hit_for, is_rewritten, losses
+from prparty.search.analysis.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.calls import Call
@@ -57,10 +58,10 @@ def check(file: FileChange) -> Iterator[Hit]:
 def _relations(call: Call) -> list[str]:
     given = text_of(call.node.field("arguments"))
     if call.grammar.parser == "ruby":
-        return [word for word in WORD.findall(given) if f":{word}" in given or f"{word}:" in given]
+        return [word for word in IDENTIFIER.findall(given) if f":{word}" in given or f"{word}:" in given]
     if call.name.endswith(("load", "eager")):
-        return WORD.findall(text_of(next(iter(call.arguments), None)))[-1:]
-    return [word for word in WORD.findall(given) if f'"{word}"' in given or f"'{word}'" in given]
+        return IDENTIFIER.findall(text_of(next(iter(call.arguments), None)))[-1:]
+    return [word for word in IDENTIFIER.findall(given) if f'"{word}"' in given or f"'{word}'" in given]
 
 
 def _what_stays(call: Call, file: FileChange) -> str:
@@ -76,7 +77,7 @@ def _what_stays(call: Call, file: FileChange) -> str:
     else:
         line = counterpart(file, first)
         text = "\n".join(file.after.document.lines[max(line - 2, 0) : line + last - first + 1])
-    return text if not call.receiver or set(WORD.findall(call.chain[0])) <= set(WORD.findall(text)) else ""
+    return text if not call.receiver or identifiers_in(call.chain[0]) <= identifiers_in(text) else ""
 
 
 def _is_lost(relation: str, new_text: str, file: FileChange) -> bool:
