@@ -42,7 +42,7 @@ class Api:
     async def get(self, path: str) -> Any:
         return await self.send("GET", path)
 
-    async def send(self, method: str, path: str, **fields: object) -> Any:
+    async def send(self, method: str, path: str, /, **fields: object) -> Any:
         return self._json(await self._request(method, path, json=fields or None))
 
     async def pages(self, path: str, size_name: str = "per_page") -> list[Any]:
