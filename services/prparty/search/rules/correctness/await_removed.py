@@ -77,6 +77,7 @@ RULE = Rule(
     marked with `void`.""",
     check=EachFile(check),
     languages=JAVASCRIPT | {"python"},
+    whole_files=True,
     fires=(
         Example(
             "orders.ts",

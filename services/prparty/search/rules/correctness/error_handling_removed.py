@@ -118,13 +118,9 @@ def _overwrites_error(call: Call) -> bool:
     """Whether `err` is assigned again before anything reads it."""
     statement = statement_of(call.node)
     for following in statement.next_all()[:5] if statement.kind() != "if_statement" else ():
-        before, assigns, after = following.text().partition("= ")
         if "err" in identifiers_in(following.text()):
-            return (
-                bool(assigns)
-                and before.rstrip(": ").endswith("err")
-                and "err" not in identifiers_in(after.partition(";")[0].partition("\n")[0])
-            )
+            targets, _, value = following.text().partition("\n")[0].partition(";")[0].partition("= ")
+            return targets.rstrip(": ").endswith("err") and bool(value) and "err" not in identifiers_in(value)
     return False
 
 

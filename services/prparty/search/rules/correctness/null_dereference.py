@@ -111,6 +111,8 @@ def _unchecked_use(call: Call, code: Code) -> SgNode | None:
     parent, statement = call.node.parent(), statement_of(call.node)
     if parent is None or enclosing(call.node, ("try_statement",)) or is_one_off(code.path):
         return None
+    if parent.kind() == "parenthesized_expression":
+        parent = parent.parent() or parent
     is_kept = parent.kind() in code.grammar.assignments
     value = text_of(parent.field("left")) if is_kept else call.node.text()[:200]
     following = statement.next()

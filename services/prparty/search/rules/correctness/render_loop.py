@@ -83,6 +83,7 @@ RULE = Rule(
     check=EachSide(check),
     languages=JAVASCRIPT,
     triggers=("useState",),
+    whole_files=True,
     fires=(
         Example(
             "List.jsx",

@@ -94,6 +94,7 @@ RULE = Rule(
     One that is returned, stored or passed to code that might close it is left alone.""",
     check=EachSide(check),
     languages=CODE,
+    whole_files=True,
     fires=(
         Example("notes.py", "def load(path):\n    file = open(path)\n    return json.load(file)"),
         Example(

@@ -60,6 +60,7 @@ RULE = Rule(
     check=EachSide(check),
     languages={"python", "go"},
     triggers=(".execute(", ".Next()"),
+    whole_files=True,
     fires=(
         Example("fix.py", "def fix(cursor):\n    for row in cursor:\n        cursor.execute(FIX, row)"),
         Example(

@@ -19,7 +19,7 @@ _LOADERS = {
     "ruby": ("includes", "preload", "eager_load"),
 }
 _MOST_CALLS = 50
-_READ = regex(r"\.(\w+)")
+_READ = regex(r"(?:\.|\b(?=\w+ = models\.))(\w+)")  # an attribute read, or a Django field declared
 _DECLARED = Safeguard(
     {"python", "java"},
     ("select_related", "lazy", "fetch", "@entitygraph", "@batchsize"),
@@ -83,7 +83,8 @@ def _what_stays(call: Call, file: FileChange) -> str:
 def _is_lost(relation: str, new_text: str, file: FileChange) -> bool:
     """Not when it is loaded elsewhere instead, or when the code that read it goes too."""
     unloaded, unread = file.change.shared(_survey)
-    return relation in unloaded and (relation not in unread or f".{relation}" in new_text)
+    last = relation.rpartition("__")[2]
+    return relation in unloaded and (last not in unread or f".{last}" in new_text)
 
 
 def _survey(change: WholeChange) -> tuple[Counter[str], set[str]]:

@@ -84,6 +84,7 @@ RULE = Rule(
     check=EachSide(check),
     languages={"python", "ruby"},
     triggers=(".objects.", ".query.", ".where", ".all", ".order"),
+    whole_files=True,
     fires=(
         Example("books.py", "def authors():\n    return [book.author.name for book in Book.objects.all()]"),
         Example("books.rb", "def counts\n  Book.where(sold: true).map { |book| book.reviews.count }\nend"),

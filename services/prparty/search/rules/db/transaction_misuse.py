@@ -91,6 +91,7 @@ RULE = Rule(
     check=EachSide(check),
     languages=JAVASCRIPT | {"go"},
     triggers=("ransaction", "Begin", "BEGIN"),
+    whole_files=True,
     fires=(
         Example(
             "teams.ts",

@@ -93,6 +93,7 @@ RULE = Rule(
     transaction or take one, migrations and scripts are left alone.""",
     check=EachSide(check),
     languages=CODE,
+    whole_files=True,
     fires=(
         Example(
             "bank.ts",
