@@ -22,9 +22,7 @@ def check(code: Code) -> Iterator[Hit]:
     for copy in edited:
         said, twins = stems_in(copy.summary), by_summary[copy.summary]
         for original in twins if len(twins) <= _MOST_TWINS and not copy.summary.startswith("@") else ():
-            mine, theirs = stems_in(copy.name), stems_in(original.name)
-            # The text has a word that sets the other's name apart, and none that sets this one's apart.
-            if len(said) > 2 and said & (theirs - mine) and mine - theirs and not said & (mine - theirs):
+            if _fits_better(said, stems_in(original.name), stems_in(copy.name)):
                 yield Hit(
                     copy.doc.line_at(len(copy.doc.text) - len(copy.doc.text.lstrip())),
                     title=f"`{copy.name}` has the doc comment of `{original.name}`",
@@ -34,6 +32,14 @@ def check(code: Code) -> Iterator[Hit]:
                     key=f"{copy.name} {copy.summary}",
                 )
                 break
+
+
+def _fits_better(said: set[str], theirs: set[str], mine: set[str]) -> bool:
+    """The text has the words that set the other's name apart, and none that set this one's apart."""
+    only_theirs, only_mine = theirs - mine, mine - theirs
+    if len(said) <= 2 or len(mine) < 2 or not only_theirs or not only_mine:
+        return False
+    return len(said & only_theirs) * 2 >= len(only_theirs) and said.isdisjoint(only_mine)
 
 
 def _is_repeated(doc: Doc, code: Code) -> bool:

@@ -16,7 +16,7 @@ _NEARBY = 25  # lines of a document within which an example and its text belong 
 _HISTORY = regex(r"(?i)change|release|upgrad|migrat|history|news")
 _CONTRAST = regex(
     r"(?i)\b(?:unlike|like|similar|same as|instead|see|former|previous|renamed|deprecated"
-    r"|e\.g|example|such as|swagger:)"
+    r"|e\.g|example|such as|swagger:)|(?-i:@[A-Z])"
 )
 
 

@@ -12,6 +12,8 @@ def check(code: Code) -> Iterator[Hit]:
         summary = doc.text.strip().partition("\n")[0].removeprefix(function.name)
         verb = "".join(summary.split()[:1])
         rest = function.node.text().replace(summary, "")
+        if verb.lower().startswith(("update", "save")):
+            continue  # removing something does update what held it
         if opposite_action(function.name, verb, rest) and opposite_action(function.name, summary, rest):
             yield Hit(
                 doc.line_at(doc.text.find(summary)),

@@ -30,7 +30,7 @@ def check(code: Code) -> Iterator[Hit]:
         undescribed = [name for name in real if name not in {name for name, _ in described_names}]
         yield from _left_out(code, function, {name for name, _ in described_names})
         for name, line in described_names:
-            if name in real or f"_{name}" in real:
+            if name in (*real, "the", "a", "an") or f"_{name}" in real:
                 continue
             meant = undescribed[0] if len(undescribed) == 1 else closest_name(name, undescribed)
             yield Hit(

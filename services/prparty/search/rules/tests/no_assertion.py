@@ -2,21 +2,22 @@ from collections.abc import Iterator
 
 from prparty.domain.folders import folder_of
 from prparty.domain.patterns import regex
-from prparty.search.analysis.suites import ASSERTION, test_cases
+from prparty.search.analysis.suites import ASSERTION, TestCase, test_cases
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
 from prparty.syntax.languages import CODE, is_test_path
-from prparty.syntax.nodes import first_line
+from prparty.syntax.nodes import first_line, parts
 
 # A test that only shows that something runs usually says so.
 _SMOKE_TEST = regex(
-    r"(?i)smoke|not|n't|without|no[ _]?(?:err|exc|crash|panic|op)|render|works|load|succe"
+    r"(?i)smoke|not|n'?t\b|nt_|without|no[ _]?(?:err|exc|crash|panic|op)|render|works|load|succe"
     r"|\bok|valid|allow|accept|can|ignor|handle|safe"
 )
 _EXCUSED = regex(
     r"(?i)skip|todo|pending|xfail|should|no (?:error|exception)|not (?:raise|throw|fail|crash)|\bcy\.|\bdone\b|\(t[,)]"
 )
+_DROPS_RESULT = regex(r"pass$|print\(|puts |console\.log|System\.out|fmt\.Print|(?:[\w<>]{1,60},? ){1,3}:?= ")
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -24,13 +25,23 @@ def check(code: Code) -> Iterator[Hit]:
         text = case.node.text().replace(case.heading.text(), "", 1)
         if ASSERTION.search(text) or _EXCUSED.search(text) or _SMOKE_TEST.search(case.name):
             continue
-        if not any(_may_assert(call, code) for call in code.document.calls(within=case.body)):
+        if _drops_its_result(case) and not any(
+            _may_assert(call, code) for call in code.document.calls(within=case.body)
+        ):
             yield Hit(
                 first_line(case.heading),
                 title=f"The test `{case.name}` asserts nothing",
                 explanation="It passes whatever the code returns, as long as nothing throws.",
                 fix="Assert the result that its name promises.",
             )
+
+
+def _drops_its_result(case: TestCase) -> bool:
+    """One that ends in a plain call may be there to show that the call doesn't throw."""
+    statements = parts(case.body)
+    if statements and statements[-1].kind() == "statement_list":
+        statements = parts(statements[-1])
+    return not statements or _DROPS_RESULT.match(statements[-1].text()) is not None
 
 
 def _may_assert(call: Call, code: Code) -> bool:
@@ -54,7 +65,7 @@ RULE = Rule(
     id="no-assertion",
     kind="tests/ineffective",
     severity="low",
-    about="""A test makes no assertion.
+    about="""A test makes no assertion, and is empty or ends by printing or storing its result.
 
     It counts as coverage, and notices only a crash. The rule leaves alone tests that call a helper, and those whose
     name says that running without an error is the point.""",
@@ -64,7 +75,7 @@ RULE = Rule(
     whole_files=True,
     fires=(
         Example("test_cart.py", "def test_total():\n    print(total([1, 2]))"),
-        Example("cart.test.js", "it('sums the prices', () => { total([1, 2]); });"),
+        Example("cart.test.js", "it('sums the prices', () => { const sum = total([1, 2]); });"),
     ),
     near_misses=(
         Example("test_cart.py", "def test_total(self):\n    self.compare(total([1, 2]), 3)"),

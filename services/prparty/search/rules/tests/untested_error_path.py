@@ -9,7 +9,8 @@ from prparty.syntax.languages import CODE
 
 _LONGEST_QUOTE = 20  # lines
 _REFUSAL = regex(
-    r"(?:[sS]tatus(?:_code)?|code|abort|HTTPException)[(=:] ?[45]\d\d\b|\), 4\d\d$|^\s*(?:throw new|raise) [A-Z]"
+    r"(?:[sS]tatus(?:_code)?|code|abort|HTTPException)[(=:] ?[45]\d\d\b|\), 4\d\d$"
+    r"|^\s*(?:throw new|raise) (?!NotImplemented)[A-Z]"
     r"|\bif\b.{1,200} throw new |Status(?:BadRequest|NotFound|Forbidden|Unauthorized|Conflict)|\berrors\.New\("
     r"|\.badRequest\(|status: :(?:unprocessable|bad_request|not_found|forbidden)"
 )

@@ -12,7 +12,7 @@ _REFERENCES = ("for", "aria-labelledby", "aria-describedby", "aria-controls")
 
 def check(code: Code) -> Iterator[Hit]:
     found = code.shared(elements)
-    references = [(each, name, target) for each in found for name in _REFERENCES for target in each.fixed(name).split()]
+    references = [(each, name, target) for each in found for name in _REFERENCES for target in _targets(each, name)]
     ids = {element.fixed("id") for element in found}
     targets = [target for _, _, target in references]
     if ids.issuperset(targets) and len(set(targets)) == len(targets):
@@ -41,6 +41,11 @@ def check(code: Code) -> Iterator[Hit]:
                 fix=f"Make `{name}` and the `id` of the intended element the same.",
                 key=target,
             )
+
+
+def _targets(element: Element, name: str) -> list[str]:
+    value = element.fixed(name)
+    return [value] if value and name == "for" else value.split()
 
 
 def _shared_targets(labels: list[Element], orphaned: set[str]) -> Iterator[Hit]:

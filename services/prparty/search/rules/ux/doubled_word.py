@@ -20,7 +20,10 @@ _MOST = 5  # in one text; more is filler
 def check(code: Code) -> Iterator[Hit]:
     for phrase in (*code.shared(phrases), *code.shared(prose)):
         for match in islice(_DOUBLED.finditer(phrase.text), _MOST):
-            if match[0].partition(" ")[2].islower():
+            is_parameter = (
+                phrase.role == "comment" and "param" in phrase.text[max(match.start() - 40, 0) : match.start()]
+            )
+            if match[0].partition(" ")[2].islower() and not is_parameter:
                 yield Hit(
                     phrase.line_at(match.start()),
                     title=f'"{match[1]}" is written twice',

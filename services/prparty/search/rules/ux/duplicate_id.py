@@ -14,7 +14,7 @@ def check(code: Code) -> Iterator[Hit]:
     latest: dict[str, Element] = {}
     for element in code.shared(elements):
         name = element.fixed("id")
-        if not name or is_component(element):
+        if not name or is_component(element) or element.fixed("type") == "hidden":
             continue
         twin, latest[name] = latest.get(name), element
         if twin and _render_together(twin, element, code):
@@ -33,12 +33,12 @@ def check(code: Code) -> Iterator[Hit]:
 
 
 def _render_together(first: Element, second: Element, code: Code) -> bool:
+    apart = {first, *first.ancestors()} ^ {second, *second.ancestors()}
     if code.language in ("html", "component"):
-        if any(each.has("v-if", "v-else", "v-else-if") for each in (first, *first.ancestors())):
+        if any(each.has("v-if", "v-else", "v-else-if") for each in apart):
             return False
         return not _OTHER_BRANCH.search("\n".join(code.document.lines[first.span[0] - 1 : second.span[0]]))
-    around_first, around_second = {first, *first.ancestors()}, {second, *second.ancestors()}
-    return not any(element.is_conditional for element in around_first ^ around_second)
+    return not any(element.is_conditional for element in apart)
 
 
 def _is_repeated(element: Element, code: Code) -> bool:

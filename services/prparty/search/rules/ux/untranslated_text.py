@@ -31,7 +31,7 @@ def check(file: FileChange) -> Iterator[Hit]:
             text in was_translated or is_sentence or (text[0].isupper() and role != "other")
         )
         is_name = f'value="{text.lower()}"' in file.after.document.lines[line - 1]
-        is_fault = not is_name and (is_lost or (is_custom and is_sentence and role in roles))
+        is_fault = not is_name and (is_lost or (is_custom and is_sentence and role in roles and not text.istitle()))
         if is_fault and text not in file.shared(_bare_before):
             yield Hit(
                 line,
@@ -49,7 +49,13 @@ def _bare_before(file: FileChange) -> set[str]:
 def _bare_texts(code: Code) -> Iterator[tuple[int, str, str]]:
     for phrase in code.shared(phrases):
         label = _LABEL.search(phrase.text) or _LOWER_CASE.search(phrase.text)
-        if label and phrase.role != "translated" and code.line_map.is_changed(line := phrase.line_at(label.start())):
+        is_script = phrase.role == "page" and ("// " in phrase.text or ");" in phrase.text)
+        if (
+            label
+            and not is_script
+            and phrase.role != "translated"
+            and code.line_map.is_changed(line := phrase.line_at(label.start()))
+        ):
             yield line, label[0], phrase.role
 
 
@@ -70,8 +76,8 @@ RULE = Rule(
     severity="low",
     about="""New text is written in directly, in a file that translates the rest.
 
-    It shows in English whatever the user's language. A single word may be a name, so it counts only where it
-    replaces a translation.""",
+    It shows in English whatever the user's language. A single word, or a phrase in title case, may be a name, so
+    it counts only where it replaces a translation.""",
     check=EachFile(check),
     languages=MARKUP | CODE,
     fires=(

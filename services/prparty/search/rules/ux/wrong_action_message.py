@@ -9,6 +9,7 @@ from prparty.syntax.calls import string_value
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
 
+_SENTENCE = regex(r"[\w…]{1,30} .{1,120}")
 _REPORTS_OUTCOME = regex(
     r"(?i)success|fail|unable to|could ?n[o']t|error (?:while|when|\w+ing)|has been|\bwas \w+ed\b|\w+ed[.!]?$"
 )
@@ -18,7 +19,7 @@ def check(code: Code) -> Iterator[Hit]:
     used: dict[Span, str] = {}
     for node in filter(code.is_changed, code.nodes(*code.grammar.strings)):
         message = string_value(node, code.grammar, "…") or ""
-        if " " not in message or len(message) > 120 or not _REPORTS_OUTCOME.search(message):
+        if not _SENTENCE.fullmatch(message) or not _REPORTS_OUTCOME.search(message):
             continue
         if (parent := node.parent()) and parent.kind() == "expression_statement":
             continue  # a docstring
@@ -27,7 +28,9 @@ def check(code: Code) -> Iterator[Hit]:
             continue
         if function.span not in used:
             used[function.span] = _names_used(function, code)
-        if word := opposite_action(function.name, message, used[function.span]):
+        word = opposite_action(function.name, message, used[function.span])
+        # A removal can fail while updating something else.
+        if word and ("success" in message.lower() or not word.startswith(("updat", "sav"))):
             yield Hit(
                 node,
                 title=f'A message in `{function.name}` says "{word}"',
