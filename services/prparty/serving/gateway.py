@@ -46,26 +46,33 @@ class PublicSettings:
 
 
 async def serve_gateway(addresses: Addresses, on_ready: OnReady | None, *, embed: bool) -> None:
+    async with _services(embed=embed) as services, open_gateway(addresses, services) as (parts, bound):
+        await serve_until_signalled(parts, bound, on_ready)
+
+
+@asynccontextmanager
+async def open_gateway(addresses: Addresses, services: Services) -> AsyncIterator[tuple[list[Part], Addresses]]:
+    """The gateway's parts, in the order in which they start, and the addresses that they have bound."""
     public, limits, upkeep = load(PublicSettings), load(Limits), load(UpkeepSettings)
     credentials = public.grpc_credentials()
     authenticator = Authenticator(load(AccessSettings))
     if not authenticator.required and (exposed := [address for address in addresses if not is_loopback(address.host)]):
         raise BadInput(f"set PRPARTY_API_TOKENS or PRPARTY_OIDC_ISSUER to serve on {exposed[0]}, which is not loopback")
+    pipeline = Pipeline(services)
     start_gateway_series()
 
     with closing(await Database.open()) as database:
-        async with _services(embed=embed) as services:
-            manager = RunManager(Pipeline(services), database, limits, upkeep.lease)
+        manager = RunManager(pipeline, database, limits, upkeep.lease)
 
-            async def admit(token: str) -> GatewayServicer:
-                return GatewayServicer(manager, await authenticator.caller(token))
+        async def admit(token: str) -> GatewayServicer:
+            return GatewayServicer(manager, await authenticator.caller(token))
 
-            routers, workers = _extensions(manager, database)
-            app = create_app(manager, authenticator, limits, public.public_url, routers)
-            rpc = GrpcServer("gateway", admit, addresses.grpc, credentials, limits.max_request_bytes)
-            http = HttpServer(app, addresses.http, public.tls_cert, public.tls_key)
-            parts = [Upkeep(manager, database, upkeep.retention_days), *workers, rpc, http]
-            await serve_until_signalled(parts, Addresses(rpc.address, http.address), on_ready)
+        routers, workers = _extensions(manager, database)
+        app = create_app(manager, authenticator, limits, public.public_url, routers)
+        rpc = GrpcServer("gateway", admit, addresses.grpc, credentials, limits.max_request_bytes)
+        http = HttpServer(app, addresses.http, public.tls_cert, public.tls_key)
+        parts = [Upkeep(manager, database, upkeep.retention_days), *workers, rpc, http]
+        yield parts, Addresses(rpc.address, http.address)
 
 
 def _extensions(manager: RunManager, database: Database) -> tuple[list[APIRouter], list[Part]]:

@@ -8,7 +8,7 @@ from prparty.runtime.errors import BadInput, PermissionDenied
 from prparty.runtime.probes import ProbeServer
 from prparty.runtime.process import OnReady, serve_until_signalled
 from prparty.runtime.rpc.credentials import ServiceTrust
-from prparty.runtime.rpc.server import GrpcServer
+from prparty.runtime.rpc.server import Admit, GrpcServer
 from prparty.runtime.settings import load
 from prparty.v1.context_pb2 import GatherRequest, GatherResponse
 
@@ -17,15 +17,17 @@ async def serve_inner(name: str, addresses: Addresses, on_ready: OnReady | None)
     trust = load(ServiceTrust)
     if not (trust.tokens or is_loopback(addresses.grpc.host)):
         raise BadInput(f"set PRPARTY_SERVICE_TOKEN to serve on {addresses.grpc}; without it only loopback is allowed")
-    service = served_service(name)
+    grpc = GrpcServer(name, admitting(served_service(name), trust), addresses.grpc, trust.server_credentials())
+    probes = ProbeServer(addresses.http)
+    await serve_until_signalled([grpc, probes], Addresses(grpc.address, probes.address), on_ready)
 
-    async def admit(token: str) -> Any:
+
+def admitting(service: object, trust: ServiceTrust) -> Admit:
+    async def admit(token: str) -> object:
         trust.check(token)
         return service
 
-    grpc = GrpcServer(name, admit, addresses.grpc, trust.server_credentials())
-    probes = ProbeServer(addresses.http)
-    await serve_until_signalled([grpc, probes], Addresses(grpc.address, probes.address), on_ready)
+    return admit
 
 
 def served_service(name: str) -> Any:

@@ -66,7 +66,7 @@ def _review_so_far(run: Run, events: Sequence[Event], gaps: list[Gap]) -> Review
             level=member.level,
             total_damage=sum(finding.damage for finding in findings if finding.characters[:1] == [member.id]),
             finding_ids=[finding.id for finding in findings if member.id in finding.characters],
-            **{"class": member.character_class},
+            **{"class": member.character_class},  # type: ignore[arg-type]
         )
         for member in PARTY
     ]

@@ -63,7 +63,7 @@ class Journal:
             await self._write(batch)
 
     async def _write(self, batch: list[tuple[Entry, asyncio.Future[None]]]) -> None:
-        failure = None
+        failure: Exception | None = None
         try:
             await self._database.transaction(partial(self._insert, [entry for entry, _ in batch]))
         except Conflict as conflict:

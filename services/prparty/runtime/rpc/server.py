@@ -37,7 +37,7 @@ class GrpcServer:
         methods = methods_of(name)
         self._service = methods[0].service
         self._server = grpc.aio.server(options=server_options(max_request_bytes))
-        self._health = health.aio.HealthServicer()  # type: ignore[attr-defined]
+        self._health = health.aio.HealthServicer()
         handlers = {method.name: _handler(method, admit) for method in methods}
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(self._service, handlers)])
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
