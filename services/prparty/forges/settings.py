@@ -52,7 +52,7 @@ def forge_settings(kind: Kind) -> ForgeSettings:
         raise BadInput(f"{kind.variable('TOKEN')} holds characters that no token has")
     if bool(settings.app_id) != bool(settings.app_key) or (settings.app_id and kind != Kind.GITHUB):
         raise BadInput("an App needs both PRPARTY_GITHUB_APP_ID and PRPARTY_GITHUB_APP_KEY, and only GitHub has Apps")
-    return replace(settings, url=url, token=token, webhook_secret=settings.webhook_secret.strip())
+    return replace(settings, url=url, token=token)
 
 
 def _root(url: str, variable: str) -> str:

@@ -1,6 +1,6 @@
 """The operator's settings for webhooks. A mistake in them stops the gateway as it starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prparty.context.clones.settings import CloneSettings
 from prparty.forges.hosts.github_app import app_jwt
@@ -30,7 +30,8 @@ def listening_forges() -> dict[Kind, ForgeSettings]:
     """Those that have a webhook secret."""
     load(CloneSettings)
     forges = {kind: settings for kind in Kind if (settings := forge_settings(kind)).webhook_secret}
-    for kind, settings in forges.items():
+    for kind, given in forges.items():
+        settings = forges[kind] = replace(given, webhook_secret=given.webhook_secret.strip())
         secret = kind.variable("WEBHOOK_SECRET")
         if len(settings.webhook_secret) < _SHORTEST_SECRET:
             raise BadInput(f"{secret} must have at least {_SHORTEST_SECRET} characters")
