@@ -28,5 +28,5 @@ jobs:
     steps:
       - uses: your-org/prparty@main
         with:
-          # The `prparty` status gates the merge, and a dismissal can turn it green. A fork's token can't set it.
-          fail-on: ${{ github.event.pull_request.head.repo.fork && 'changes_required' || 'never' }}
+          # Require the `prparty` status and not this job: a later dismissal can turn only the status green.
+          fail-on: changes_required

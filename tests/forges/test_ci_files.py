@@ -17,7 +17,9 @@ ROOT = Path(__file__).parents[2]
 
 def shell(script, folder, env):
     path = {"PATH": f"{Path(PRPARTY).parent}:{os.environ['PATH']}"}
-    return subprocess.run([program("bash"), "-ec", script], cwd=folder, env=os.environ | path | env, capture_output=True)
+    return subprocess.run(
+        [program("bash"), "-ec", script], cwd=folder, env=os.environ | path | env, capture_output=True
+    )
 
 
 def test_actionlint_passes_the_workflow_and_its_use_of_the_action(repo):

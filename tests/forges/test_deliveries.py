@@ -50,7 +50,11 @@ def test_gitlabs_signed_deliveries(age, body, believed):
         ("pull_request", {"action": "closed"}, False),
         ("pull_request_review_comment", {"comment": {"body": " /PRparty dismiss fine"}}, True),
         ("pull_request_review_comment", {"comment": {"body": "Try /prparty review"}}, False),
-        ("issue_comment", {"pull_request": None, "issue": {"number": 1}, "comment": {"body": "/prparty review"}}, False),
+        (
+            "issue_comment",
+            {"pull_request": None, "issue": {"number": 1}, "comment": {"body": "/prparty review"}},
+            False,
+        ),
         ("ping", {"pull_request": None}, False),
     ],
 )

@@ -7,7 +7,7 @@ import pytest
 from prparty.forges.posting.publisher import MOST_INLINE
 from prparty.forges.pull_review import Superseded
 from prparty.runtime.errors import PermissionDenied
-from tests.support.forges.project import BOT, FAULT, FIX, MAINTAINER, STRANGER, UNRELATED
+from tests.support.forges.project import FAULT, FIX, MAINTAINER, STRANGER, UNRELATED
 
 FOCUSED = "it.only('adds', () => { expect(add(1, 1)).toBe(2); });\n"
 
@@ -121,7 +121,7 @@ def test_a_strangers_copies_of_our_comments_change_nothing(fake, run):
     copies = [note.body for note in fake.notes]
     assert run(fake) == 1
     assert [note.body for note in fake.notes if note.author == STRANGER] == copies
-    assert [note.body for note in fake.notes if note.author == BOT][0] == copies[0]
+    assert [note.body for note in fake.inline] == copies[:1]
     assert fake.summary
 
 

@@ -1,24 +1,14 @@
 """One HTTP request to a model's server."""
 
 import json
-import ssl
-import sys
-import time
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from functools import cache
 from typing import Any
 
 from prparty.llm.failures import BAD_ANSWER, UNUSABLE, ModelError, from_status
 from prparty.llm.settings import ModelSettings
-
-# httpx loads its own command line, and rich with it, unless that import fails. It is half of its start-up.
-sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-import httpx  # noqa: E402
+from prparty.runtime.http import client_for, httpx, retry_after
 
 _LARGEST_REPLY = 4 * 2**20  # bytes; a full reply is a few dozen kilobytes
-_CONNECT_SECONDS = 10
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 async def post(model: ModelSettings, url: str, headers: dict[str, str], **body: Any) -> Any:
@@ -29,11 +19,7 @@ async def post(model: ModelSettings, url: str, headers: dict[str, str], **body: 
     """
     try:
         async with (
-            httpx.AsyncClient(
-                verify=_trusted_authorities() if url.lower().startswith("https") else _no_authorities(),
-                trust_env=httpx.URL(url).host not in _LOOPBACK,  # code for a local model stays off any proxy
-                timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-            ) as client,
+            client_for(url) as client,
             client.stream("POST", url, headers=headers, **body) as response,
         ):
             content = await _read(model, response)
@@ -51,17 +37,6 @@ async def post(model: ModelSettings, url: str, headers: dict[str, str], **body: 
     except (ValueError, RecursionError):
         reason = f"{model.address} did not answer in JSON; check {model.variable('URL')}"
         raise ModelError(BAD_ANSWER, reason) from None
-
-
-@cache
-def _trusted_authorities() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
-
-
-@cache
-def _no_authorities() -> ssl.SSLContext:
-    """Plain HTTP needs no certificates, and loading them is slow."""
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 async def _read(model: ModelSettings, response: httpx.Response) -> bytes:
@@ -93,8 +68,4 @@ def _retry_after(headers: httpx.Headers) -> float | None:
         return None
     with suppress(KeyError, ValueError):
         return max(0.0, float(headers["retry-after-ms"]) / 1000)
-    with suppress(KeyError, ValueError):
-        return max(0.0, float(headers["retry-after"]))
-    with suppress(KeyError, ValueError):
-        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return 0.0
+    return retry_after(headers) or 0.0

@@ -88,7 +88,9 @@ class FakeForge(Project):
         event, payload = payload or self.push_event()
         body = json.dumps(payload).encode()
         headers = self.delivery_headers(event, body, secret)
-        return httpx.post(f"{gateway.url}/webhooks/{self.kind}", content=body, headers=headers, verify=False, timeout=60)
+        return httpx.post(
+            f"{gateway.url}/webhooks/{self.kind}", content=body, headers=headers, verify=False, timeout=60
+        )
 
     def once(self, request, action, *, afterwards=False, skip=0):
         """Calls `action` at one request whose "METHOD path" fits, before or after it takes effect."""
@@ -165,7 +167,7 @@ class FakeForge(Project):
 
 def _with_api(git_handler, forge):
     class Handler(git_handler):
-        def do_GET(self):
+        def do_GET(self):  # noqa: N802
             if not self.path.startswith("/api/"):
                 return super().do_GET()
             url, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))

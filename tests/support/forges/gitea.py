@@ -64,7 +64,10 @@ class Gitea:
             return self._client.get(f"{self.origin}/api/healthz").is_success
 
     def add_token(self, user):
-        fields = {"name": "test", "scopes": ["write:repository", "write:issue", "read:user"] if user == BOT else ["all"]}
+        fields = {
+            "name": "test",
+            "scopes": ["write:repository", "write:issue", "read:user"] if user == BOT else ["all"],
+        }
         response = self._client.post(f"{self.origin}/api/v1/users/{user}/tokens", auth=(user, _PASSWORD), json=fields)
         self.tokens[user] = response.json()["sha1"]
 

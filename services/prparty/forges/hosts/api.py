@@ -83,7 +83,11 @@ class Api:
             return Unavailable(f"{root} answered {status} to {request}")
         if status < 400:
             return BadInput(f"{root} redirects {request}; give the repository's present address")
-        remedy = f"check {variable('TOKEN')}" if token else f"set {variable('TOKEN')}, and {variable('URL')} to {root}"
+        remedy = (
+            f"check the address and {variable('TOKEN')}"
+            if token
+            else f"set {variable('TOKEN')}, and {variable('URL')} to {root}"
+        )
         kind = {401: Unauthenticated, 403: PermissionDenied, 404: NotFound}.get(status)
         said = f"{root} answered {status} to {request} ({complaint})"
         return kind(f"{said}; {remedy}") if kind else Rejected(said)

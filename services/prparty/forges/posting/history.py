@@ -60,7 +60,9 @@ async def orders_in(comments: list[Comment], posted: Posted, forge: Forge) -> Or
         try:
             maintainers |= {user} if await forge.is_maintainer(user) else set()
         except PermissionDenied:
-            orders.problems = ["A command was not obeyed, because this account may not ask who is a maintainer."]
+            orders.problems = [
+                "A command was not obeyed: PR Party's account lacks the right to ask who is a maintainer."
+            ]
     for comment, command in commands:
         if comment.author in maintainers:
             orders.given.append(comment)
