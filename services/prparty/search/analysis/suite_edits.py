@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from prparty.domain.changes import Span, split_lines
 from prparty.domain.patterns import regex
+from prparty.search.analysis.documentation import is_document
 from prparty.search.analysis.wording import excerpt
 from prparty.search.engine.subjects import FileChange, WholeChange
-from prparty.syntax.languages import CODE, is_test_path, language_of
+from prparty.syntax.languages import is_test_path
 
 _COMMENT_STARTS = ("//", "#", "*", "/*", "import ", "from ")
 _LARGEST_HUNK = 30  # lines; past that the test was rewritten, and nothing in it can be compared
@@ -43,7 +44,7 @@ def losses(file: FileChange, safeguard: re.Pattern[str]) -> Iterator[Loss]:
 
 def edits_only_tests(change: WholeChange) -> bool:
     """Otherwise a test may have changed because the code did, as when results gain an order."""
-    return all(is_test_path(path) for path in change.files if language_of(path) in CODE | {"sql"})
+    return all(is_test_path(path) or is_document(path) or path.endswith(".txt") for path in change.files)
 
 
 def _code(lines: list[str]) -> list[str]:
