@@ -1,0 +1,73 @@
+"""The scripted model in a process of its own, so that its work is not counted as the client's."""
+
+import itertools
+import json
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from tests.support.model_server import ModelServer, candidate, reviewer
+from tests.support.provider_contracts import Compatible
+
+_numbers = itertools.count()
+_SUGGESTION = """code_suggestions:
+- {{relevant_file: "{file}", language: python, existing_code: "a", improved_code: "b", label: possible issue,
+   suggestion_content: Guard it., one_sentence_summary: Guard it, suggestion_summary: Guard it,
+   relevant_lines_start: {line}, relevant_lines_end: {line}, suggestion_score: 8, why: It can fail.}}
+"""
+
+
+@contextmanager
+def scripted_model(*, finds=True, delay=0.0, speed=None, peer=False):
+    """Yields the settings that point PR Party at it. With `finds`, each search has one finding."""
+    options = json.dumps({"finds": finds, "delay": delay, "speed": speed, "peer": peer})
+    with subprocess.Popen([sys.executable, "-m", __name__, options], stdout=subprocess.PIPE) as process:
+        try:
+            yield json.loads(process.stdout.readline())
+        finally:
+            process.kill()
+
+
+def _one_finding(request):
+    if request.kind == "voice":
+        return {"lines": [_voiced(json.loads(facts)) for facts in re.findall(r'(?m)^\{"id": .*', request.text)]}
+    if request.kind != "search":
+        return reviewer(request)
+    text = request.text
+    added = re.search(r"^(\d+)\+ *(\w.{20,})$", text, re.MULTILINE)
+    if not added:
+        return {"findings": []}
+    file = re.findall(r"^=== (.+) \(changed", text[: added.start()], re.MULTILINE)[-1]
+    title = f"Division by zero, case {next(_numbers)}"  # so that no later answer is a remembered one
+    return {"findings": [candidate(file, int(added[1]), added[2].strip(), title=title)]}
+
+
+def _voiced(facts):
+    line = re.search(r"lines? (\d+)", facts["where"])[1]
+    return {"id": facts["id"], "text": f"Line {line}: {facts['title']}. {facts['fix']}"}
+
+
+def _one_suggestion(request):
+    """PR-Agent asks for suggestions and then for their scores. One reply has the fields of both."""
+    file, diff = re.split(r"(?m)^## File: '(.+)'", request.text)[-2:]
+    added = re.search(r"(?m)^(\d+) [+ ]", diff)
+    return _SUGGESTION.format(file=file, line=added[1] if added else 0)
+
+
+def _serve(finds, peer, **timing):
+    server = ModelServer(_one_suggestion if peer else _one_finding if finds else reviewer, **timing)
+    server.recording = False
+    if peer:
+        server.contract = _Lenient()
+    print(json.dumps(server.env), flush=True)
+    server.serve_forever()
+
+
+class _Lenient(Compatible):
+    def check(self, request):
+        pass
+
+
+if __name__ == "__main__":
+    _serve(**json.loads(sys.argv[1]))
