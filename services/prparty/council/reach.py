@@ -3,8 +3,8 @@
 import re
 from functools import cached_property
 
-from prparty.search.analysis.reach import known_tests, new_functions, tests_by_name
-from prparty.search.analysis.wording import identifiers_in
+from prparty.search.analysis.testing.reach import known_tests, new_functions, tests_by_name
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.subjects import WholeChange
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, is_test_path, language_of

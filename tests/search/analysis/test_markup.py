@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prparty.search.analysis.templates import without_template_syntax
+from prparty.search.analysis.pages.templates import without_template_syntax
 from tests.support.reviews import review_of
 
 PIECES = ["{{", "}}", "{%", "%}", "<%", "%>", "<!--", "-->", "{#", "#}", "{% comment %}", "<a ", ">", '"', "\n", "é"]

@@ -3,7 +3,7 @@
 import tempfile
 
 from prparty.context.service import read_change
-from prparty.search.analysis.reach import new_functions
+from prparty.search.analysis.testing.reach import new_functions
 from prparty.search.engine.subjects import WholeChange
 from prparty.v1.source_pb2 import LocalRepository, Source
 from tests.support.reviews import make_bare_repository

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from prparty.domain.words import word
 from prparty.runtime.errors import PrPartyError
+from prparty.search.analysis.database.sql import split_statements
 from prparty.search.analysis.outside_tools import run_tool
-from prparty.search.analysis.sql import split_statements
 from prparty.search.engine.rule import Example
 from prparty.v1.finding_pb2 import Severity
 from tests.support.reviews import findings_of

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from prparty.domain.changes import Span, merge_spans, overlaps, removed_lines
 from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
-from prparty.search.analysis.copies import Copy, CopyFinder, Tokens
+from prparty.search.analysis.edits.copies import Copy, CopyFinder, Tokens
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE, is_test_path, language_of

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE

@@ -3,7 +3,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
-from prparty.search.analysis.wording import IDENTIFIER, identifiers_in
+from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.functions import Function

@@ -6,7 +6,7 @@ from ast_grep_py import SgNode
 from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
-from prparty.search.analysis.wording import IDENTIFIER, identifiers_in
+from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.document import Document

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.safeguards import (
+from prparty.search.analysis.edits.safeguards import (
     edited_scopes,
     is_rewritten,
 )

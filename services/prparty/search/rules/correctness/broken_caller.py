@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from prparty.search.analysis.callers import CONSTRUCTORS, calls_of
+from prparty.search.analysis.names.callers import CONSTRUCTORS, calls_of
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.calls import Call

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.resources import leaks
-from prparty.search.analysis.safeguards import Safeguard, hit_for, losses
+from prparty.search.analysis.control.resources import leaks
+from prparty.search.analysis.edits.safeguards import Safeguard, hit_for, losses
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.paths import leaves_early, statement_of, statements
-from prparty.search.analysis.safeguards import counterpart, edited_scopes
-from prparty.search.analysis.wording import excerpt, identifiers_in
+from prparty.search.analysis.control.paths import leaves_early, statement_of, statements
+from prparty.search.analysis.edits.safeguards import counterpart, edited_scopes
+from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.calls import Call, assignment

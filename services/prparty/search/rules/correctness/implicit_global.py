@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.bindings import is_assigned, unbound
-from prparty.search.analysis.wording import identifiers_in
+from prparty.search.analysis.names.bindings import is_assigned, unbound
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.callees import callee_of
-from prparty.search.analysis.paths import statement_of
+from prparty.search.analysis.control.paths import statement_of
+from prparty.search.analysis.names.callees import callee_of
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule, SeverityWord
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.paths import BLOCKS, leaves_early, statement_of, statements
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.control.paths import BLOCKS, leaves_early, statement_of, statements
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import JAVASCRIPT

@@ -2,11 +2,11 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.nullness import NOTHING, Test, Use, null_tests, uses
-from prparty.search.analysis.origins import names_in
-from prparty.search.analysis.paths import statement_of
-from prparty.search.analysis.safeguards import counterpart, edited_scopes, is_rewritten
-from prparty.search.analysis.wording import excerpt, identifiers_in
+from prparty.search.analysis.control.nullness import NOTHING, Test, Use, null_tests, uses
+from prparty.search.analysis.control.paths import statement_of
+from prparty.search.analysis.edits.safeguards import counterpart, edited_scopes, is_rewritten
+from prparty.search.analysis.names.origins import names_in
+from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.calls import as_call, assignment

@@ -3,11 +3,11 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.conditions import alternatives
-from prparty.search.analysis.nullness import NOTHING, Use, compared_with_null, null_tests, uses
-from prparty.search.analysis.paths import is_conditional, statement_of, statements
-from prparty.search.analysis.queries import is_one_off
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.control.conditions import alternatives
+from prparty.search.analysis.control.nullness import NOTHING, Use, compared_with_null, null_tests, uses
+from prparty.search.analysis.control.paths import is_conditional, statement_of, statements
+from prparty.search.analysis.database.queries import is_one_off
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call, assignment

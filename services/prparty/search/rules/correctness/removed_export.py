@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from prparty.search.analysis.importers import importers_of, neighbours_of, package_of
-from prparty.search.analysis.wording import identifiers_in
+from prparty.search.analysis.names.importers import importers_of, neighbours_of, package_of
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.calls import member

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.origins import names_in
-from prparty.search.analysis.paths import is_conditional, statement_of
+from prparty.search.analysis.control.paths import is_conditional, statement_of
+from prparty.search.analysis.names.origins import names_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call

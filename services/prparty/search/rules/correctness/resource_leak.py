@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.paths import leaves_early, statement_of, statements
-from prparty.search.analysis.resources import leaks
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.control.paths import leaves_early, statement_of, statements
+from prparty.search.analysis.control.resources import leaks
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import as_call

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from prparty.search.analysis.bindings import declared_names, is_assigned, unbound
-from prparty.search.analysis.origins import names_in
+from prparty.search.analysis.names.bindings import declared_names, is_assigned, unbound
+from prparty.search.analysis.names.origins import names_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule, SeverityWord
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.document import Document

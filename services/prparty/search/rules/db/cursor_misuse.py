@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from prparty.search.analysis.loops import loops
+from prparty.search.analysis.control.loops import loops
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.nodes import first_line, span

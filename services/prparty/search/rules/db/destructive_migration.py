@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
-from prparty.search.analysis.migrations import LANGUAGES, Migration, is_migration
-from prparty.search.analysis.sql import Step
-from prparty.search.analysis.wording import IDENTIFIER
+from prparty.search.analysis.database.migrations import LANGUAGES, Migration, is_migration
+from prparty.search.analysis.database.sql import Step
+from prparty.search.analysis.text.wording import IDENTIFIER
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, WholeChange
 

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.migrations import LANGUAGES, Migration
-from prparty.search.analysis.sql import Step
-from prparty.search.analysis.wording import identifiers_in
+from prparty.search.analysis.database.migrations import LANGUAGES, Migration
+from prparty.search.analysis.database.sql import Step
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.safeguards import Loss, Safeguard, counterpart, hit_for, is_rewritten, losses
-from prparty.search.analysis.wording import IDENTIFIER, identifiers_in
+from prparty.search.analysis.edits.safeguards import Loss, Safeguard, counterpart, hit_for, is_rewritten, losses
+from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.calls import Call

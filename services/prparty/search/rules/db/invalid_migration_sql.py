@@ -3,9 +3,9 @@ import re
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.migrations import LANGUAGES, Migration, Script
+from prparty.search.analysis.database.migrations import LANGUAGES, Migration, Script
+from prparty.search.analysis.database.sql import Statement
 from prparty.search.analysis.outside_tools import run_tool
-from prparty.search.analysis.sql import Statement
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.loops import Loop, loops
-from prparty.search.analysis.paths import is_conditional
-from prparty.search.analysis.queries import is_one_off
+from prparty.search.analysis.control.loops import Loop, loops
+from prparty.search.analysis.control.paths import is_conditional
+from prparty.search.analysis.database.queries import is_one_off
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.nodes import first_line, text_of

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.migrations import is_migration
+from prparty.search.analysis.database.migrations import is_migration
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import JAVASCRIPT

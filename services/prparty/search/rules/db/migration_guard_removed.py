@@ -1,8 +1,8 @@
 from collections.abc import Iterable
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.migrations import LANGUAGES, is_migration
-from prparty.search.analysis.safeguards import Safeguard, lost_safeguards
+from prparty.search.analysis.database.migrations import LANGUAGES, is_migration
+from prparty.search.analysis.edits.safeguards import Safeguard, lost_safeguards
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 

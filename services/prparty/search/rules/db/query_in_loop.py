@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.callees import Callee, callee_of
-from prparty.search.analysis.loops import Loop, loops
-from prparty.search.analysis.migrations import is_migration
-from prparty.search.analysis.paths import is_conditional, leaves_early, statement_of
-from prparty.search.analysis.queries import Query, is_one_off, queries, queries_among
+from prparty.search.analysis.control.loops import Loop, loops
+from prparty.search.analysis.control.paths import is_conditional, leaves_early, statement_of
+from prparty.search.analysis.database.migrations import is_migration
+from prparty.search.analysis.database.queries import Query, is_one_off, queries, queries_among
+from prparty.search.analysis.names.callees import Callee, callee_of
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule, SeverityWord
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.safeguards import counterpart
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.edits.safeguards import counterpart
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 

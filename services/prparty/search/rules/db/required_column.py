@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.migrations import LANGUAGES, Migration
+from prparty.search.analysis.database.migrations import LANGUAGES, Migration
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.origins import names_in
-from prparty.search.analysis.paths import statement_of
-from prparty.search.analysis.queries import queries_among
+from prparty.search.analysis.control.paths import statement_of
+from prparty.search.analysis.database.queries import queries_among
+from prparty.search.analysis.names.origins import names_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.paths import runs_after
-from prparty.search.analysis.queries import Query, is_one_off, queries
+from prparty.search.analysis.control.paths import runs_after
+from prparty.search.analysis.database.queries import Query, is_one_off, queries
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function

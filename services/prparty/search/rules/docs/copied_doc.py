@@ -2,8 +2,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from prparty.search.analysis.documentation import Doc, doc_of, doc_of_type, docs_in_view
-from prparty.search.analysis.wording import excerpt, stems_in
+from prparty.search.analysis.text.documentation import Doc, doc_of, doc_of_type, docs_in_view
+from prparty.search.analysis.text.wording import excerpt, stems_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.documentation import Doc, documented
-from prparty.search.analysis.wording import excerpt, stems_in
+from prparty.search.analysis.text.documentation import Doc, documented
+from prparty.search.analysis.text.wording import excerpt, stems_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.functions import Function

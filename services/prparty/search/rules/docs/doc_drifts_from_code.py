@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.documentation import documented, prose
-from prparty.search.analysis.edits import small_edits
+from prparty.search.analysis.edits.rewordings import small_edits
+from prparty.search.analysis.text.documentation import documented, prose
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE

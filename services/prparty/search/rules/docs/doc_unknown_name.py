@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.documentation import documented, is_document, outside_code_blocks, prose
-from prparty.search.analysis.wording import IDENTIFIER, closest_name, identifiers_in, words_in
+from prparty.search.analysis.text.documentation import documented, is_document, outside_code_blocks, prose
+from prparty.search.analysis.text.wording import IDENTIFIER, closest_name, identifiers_in, words_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, WholeChange
 from prparty.syntax.languages import CODE

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.documentation import Doc, doc_of_type, documented
-from prparty.search.analysis.wording import stems_in
+from prparty.search.analysis.text.documentation import Doc, doc_of_type, documented
+from prparty.search.analysis.text.wording import stems_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.nodes import first_line, text_of

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.documentation import Doc, documented
-from prparty.search.analysis.wording import closest_name
+from prparty.search.analysis.text.documentation import Doc, documented
+from prparty.search.analysis.text.wording import closest_name
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.reach import is_exported, new_functions
+from prparty.search.analysis.testing.reach import is_exported, new_functions
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.functions import Function

@@ -4,7 +4,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret
-from prparty.search.analysis.purpose import purposes
+from prparty.search.analysis.security.purpose import purposes
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.switches import is_for_development
+from prparty.search.analysis.security.switches import is_for_development
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE

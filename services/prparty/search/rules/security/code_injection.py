@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.sinks import untrusted_flows
-from prparty.search.analysis.string_building import literal_text, pieces
+from prparty.search.analysis.security.sinks import untrusted_flows
+from prparty.search.analysis.security.string_building import literal_text, pieces
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE

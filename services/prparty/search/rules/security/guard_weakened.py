@@ -4,10 +4,10 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.conditions import Clause, alternatives
-from prparty.search.analysis.guards import guards, kind_of_approver, kind_of_guard, refusal
-from prparty.search.analysis.removals import MAX_REMOVALS, NAME, added_names, is_newly_used
-from prparty.search.analysis.sinks import quoted
+from prparty.search.analysis.control.conditions import Clause, alternatives
+from prparty.search.analysis.edits.removals import MAX_REMOVALS, NAME, added_names, is_newly_used
+from prparty.search.analysis.security.guards import guards, kind_of_approver, kind_of_guard, refusal
+from prparty.search.analysis.security.sinks import quoted
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE

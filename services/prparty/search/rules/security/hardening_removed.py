@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import vocabulary
-from prparty.search.analysis.removals import lost_options
+from prparty.search.analysis.edits.removals import lost_options
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE

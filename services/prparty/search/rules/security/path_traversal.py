@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.data_flow import DataFlow
-from prparty.search.analysis.sinks import quoted, sinks, untrusted_flows
+from prparty.search.analysis.security.data_flow import DataFlow
+from prparty.search.analysis.security.sinks import quoted, sinks, untrusted_flows
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.data_flow import DataFlow, Trust
-from prparty.search.analysis.switches import is_for_development, switched
+from prparty.search.analysis.security.data_flow import DataFlow, Trust
+from prparty.search.analysis.security.switches import is_for_development, switched
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE

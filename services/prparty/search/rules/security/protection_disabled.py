@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.sinks import quoted
-from prparty.search.analysis.switches import switched
+from prparty.search.analysis.security.sinks import quoted
+from prparty.search.analysis.security.switches import switched
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE

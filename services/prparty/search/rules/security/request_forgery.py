@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.sinks import chosen_hosts
+from prparty.search.analysis.security.sinks import chosen_hosts
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE

@@ -4,9 +4,9 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret, vocabulary
-from prparty.search.analysis.data_flow import DataFlow
-from prparty.search.analysis.sinks import is_tooling, quoted
-from prparty.search.analysis.string_building import pieces
+from prparty.search.analysis.security.data_flow import DataFlow
+from prparty.search.analysis.security.sinks import is_tooling, quoted
+from prparty.search.analysis.security.string_building import pieces
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call, string_value

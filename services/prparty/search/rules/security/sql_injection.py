@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.data_flow import DataFlow, Trust
-from prparty.search.analysis.sinks import is_tooling, quoted, sinks
-from prparty.search.analysis.string_building import holes, literal_text, outermost, pieces
+from prparty.search.analysis.security.data_flow import DataFlow, Trust
+from prparty.search.analysis.security.sinks import is_tooling, quoted, sinks
+from prparty.search.analysis.security.string_building import holes, literal_text, outermost, pieces
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call

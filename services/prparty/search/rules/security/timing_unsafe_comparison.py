@@ -5,10 +5,10 @@ from ast_grep_py import SgNode
 from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret, vocabulary
-from prparty.search.analysis.data_flow import DataFlow, Trust
-from prparty.search.analysis.removals import NAME
-from prparty.search.analysis.sinks import quoted
-from prparty.search.analysis.string_building import BINARY
+from prparty.search.analysis.edits.removals import NAME
+from prparty.search.analysis.security.data_flow import DataFlow, Trust
+from prparty.search.analysis.security.sinks import quoted
+from prparty.search.analysis.security.string_building import BINARY
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import as_call

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, vocabulary
-from prparty.search.analysis.protections import escapes_against, sounds_like_markup
+from prparty.search.analysis.security.protections import escapes_against, sounds_like_markup
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import language_of

@@ -6,7 +6,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
-from prparty.search.analysis.guards import guards, route_of
+from prparty.search.analysis.security.guards import guards, route_of
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function

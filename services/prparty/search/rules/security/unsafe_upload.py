@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.data_flow import DataFlow, Trust
-from prparty.search.analysis.sinks import sinks
+from prparty.search.analysis.security.data_flow import DataFlow, Trust
+from prparty.search.analysis.security.sinks import sinks
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import PASSWORDS, name_words
-from prparty.search.analysis.purpose import purposes
+from prparty.search.analysis.security.purpose import purposes
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.secret_names import name_words, names_secret, vocabulary
-from prparty.search.analysis.purpose import purposes
+from prparty.search.analysis.security.purpose import purposes
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call

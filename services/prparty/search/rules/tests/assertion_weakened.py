@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.suite_edits import edits_only_tests, losses
-from prparty.search.analysis.suites import ASSERTION
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.testing.suite_edits import edits_only_tests, losses
+from prparty.search.analysis.testing.suites import ASSERTION
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.suites import ASSERTION, equalities
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.testing.suites import ASSERTION, equalities
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE

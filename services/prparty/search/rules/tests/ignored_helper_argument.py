@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.suites import test_cases
+from prparty.search.analysis.testing.suites import test_cases
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.functions import Function

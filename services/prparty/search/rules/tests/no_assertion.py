@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.folders import folder_of
 from prparty.domain.patterns import regex
-from prparty.search.analysis.suites import ASSERTION, TestCase, test_cases
+from prparty.search.analysis.testing.suites import ASSERTION, TestCase, test_cases
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.suite_edits import Loss, edits_only_tests, losses
-from prparty.search.analysis.suites import equalities
-from prparty.search.analysis.wording import excerpt, identifiers_in
+from prparty.search.analysis.testing.suite_edits import Loss, edits_only_tests, losses
+from prparty.search.analysis.testing.suites import equalities
+from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.languages import CODE, is_test_path

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits import small_edits
-from prparty.search.analysis.suite_edits import edits_only_tests, losses
+from prparty.search.analysis.edits.rewordings import small_edits
+from prparty.search.analysis.testing.suite_edits import edits_only_tests, losses
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE

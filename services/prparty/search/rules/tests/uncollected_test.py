@@ -2,8 +2,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.suites import test_cases
-from prparty.search.analysis.wording import IDENTIFIER
+from prparty.search.analysis.testing.suites import test_cases
+from prparty.search.analysis.text.wording import IDENTIFIER
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function

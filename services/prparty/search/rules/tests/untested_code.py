@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import added_count
 from prparty.domain.folders import folder_of
-from prparty.search.analysis.reach import NewFunction, known_tests, module_name, new_functions
-from prparty.search.analysis.wording import identifiers_in
+from prparty.search.analysis.testing.reach import NewFunction, known_tests, module_name, new_functions
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.complexity import complexity

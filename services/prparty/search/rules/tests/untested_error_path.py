@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.reach import known_tests, new_functions
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.testing.reach import known_tests, new_functions
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE

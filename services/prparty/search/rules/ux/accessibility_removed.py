@@ -3,9 +3,9 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.accessibility import FIELDS, described, has_own_name, has_readable_content
-from prparty.search.analysis.markup import MARKUP, Element, Text, elements
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.pages.accessibility import FIELDS, described, has_own_name, has_readable_content
+from prparty.search.analysis.pages.markup import MARKUP, Element, Text, elements
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 

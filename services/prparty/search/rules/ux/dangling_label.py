@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from prparty.search.analysis.accessibility import FIELDS, is_component
-from prparty.search.analysis.markup import MARKUP, Element, Text, elements, is_computed
-from prparty.search.analysis.templates import VALUE
+from prparty.search.analysis.pages.accessibility import FIELDS, is_component
+from prparty.search.analysis.pages.markup import MARKUP, Element, Text, elements, is_computed
+from prparty.search.analysis.pages.templates import VALUE
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 

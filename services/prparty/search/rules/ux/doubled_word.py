@@ -2,8 +2,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.documentation import prose
-from prparty.search.analysis.user_text import phrases
+from prparty.search.analysis.text.documentation import prose
+from prparty.search.analysis.text.user_text import phrases
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.v1.finding_pb2 import Trait

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from prparty.search.analysis.user_text import TRANSLATORS
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.text.user_text import TRANSLATORS
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import as_call, string_value

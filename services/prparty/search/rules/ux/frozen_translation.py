@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.nodes import enclosing

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.markup import MARKUP
-from prparty.search.analysis.user_text import phrases
-from prparty.search.analysis.wording import IDENTIFIER
+from prparty.search.analysis.pages.markup import MARKUP
+from prparty.search.analysis.text.user_text import phrases
+from prparty.search.analysis.text.wording import IDENTIFIER
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import string_value

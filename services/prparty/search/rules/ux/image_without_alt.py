@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.accessibility import described, has_own_name, is_hidden
-from prparty.search.analysis.markup import MARKUP, elements
+from prparty.search.analysis.pages.accessibility import described, has_own_name, is_hidden
+from prparty.search.analysis.pages.markup import MARKUP, elements
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 

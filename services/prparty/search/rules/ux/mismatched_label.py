@@ -6,9 +6,9 @@ from ast_grep_py import SgNode
 
 from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.accessibility import wording
-from prparty.search.analysis.markup import MARKUP, elements
-from prparty.search.analysis.wording import stems_in
+from prparty.search.analysis.pages.accessibility import wording
+from prparty.search.analysis.pages.markup import MARKUP, elements
+from prparty.search.analysis.text.wording import stems_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.calls import string_value

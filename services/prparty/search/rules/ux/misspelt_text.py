@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.spelling import misspellings
+from prparty.search.analysis.text.spelling import misspellings
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.v1.finding_pb2 import Trait

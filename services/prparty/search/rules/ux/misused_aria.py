@@ -2,9 +2,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.accessibility import FOCUSABLE, described, is_component
-from prparty.search.analysis.markup import MARKUP, Element, elements, is_computed
-from prparty.search.analysis.wording import closest_name
+from prparty.search.analysis.pages.accessibility import FOCUSABLE, described, is_component
+from prparty.search.analysis.pages.markup import MARKUP, Element, elements, is_computed
+from prparty.search.analysis.text.wording import closest_name
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 

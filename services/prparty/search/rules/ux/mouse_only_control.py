@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.accessibility import FOCUSABLE, described, is_component, is_hidden, is_icon
-from prparty.search.analysis.markup import MARKUP, Element, elements
+from prparty.search.analysis.pages.accessibility import FOCUSABLE, described, is_component, is_hidden, is_icon
+from prparty.search.analysis.pages.markup import MARKUP, Element, elements
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.accessibility import wording
-from prparty.search.analysis.markup import MARKUP, elements
-from prparty.search.analysis.wording import excerpt, stems_in
+from prparty.search.analysis.pages.accessibility import wording
+from prparty.search.analysis.pages.markup import MARKUP, elements
+from prparty.search.analysis.text.wording import excerpt, stems_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 

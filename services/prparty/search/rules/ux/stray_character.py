@@ -2,9 +2,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.markup import MARKUP
-from prparty.search.analysis.templates import ICON, LOGIC, VALUE
-from prparty.search.analysis.user_text import shown_texts
+from prparty.search.analysis.pages.markup import MARKUP
+from prparty.search.analysis.pages.templates import ICON, LOGIC, VALUE
+from prparty.search.analysis.text.user_text import shown_texts
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 

@@ -2,9 +2,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.accessibility import FIELDS, described, has_own_name, is_component, is_hidden
-from prparty.search.analysis.markup import MARKUP, Element, elements, is_computed
-from prparty.search.analysis.templates import VALUE
+from prparty.search.analysis.pages.accessibility import FIELDS, described, has_own_name, is_component, is_hidden
+from prparty.search.analysis.pages.markup import MARKUP, Element, elements, is_computed
+from prparty.search.analysis.pages.templates import VALUE
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 

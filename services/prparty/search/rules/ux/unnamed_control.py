@@ -1,8 +1,14 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.accessibility import described, has_own_name, has_readable_content, is_component, is_hidden
-from prparty.search.analysis.markup import MARKUP, Element, elements
-from prparty.search.analysis.templates import ICON
+from prparty.search.analysis.pages.accessibility import (
+    described,
+    has_own_name,
+    has_readable_content,
+    is_component,
+    is_hidden,
+)
+from prparty.search.analysis.pages.markup import MARKUP, Element, elements
+from prparty.search.analysis.pages.templates import ICON
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 

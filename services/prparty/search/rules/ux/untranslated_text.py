@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits import small_edits
-from prparty.search.analysis.markup import MARKUP
-from prparty.search.analysis.user_text import TRANSLATION, phrases
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.edits.rewordings import small_edits
+from prparty.search.analysis.pages.markup import MARKUP
+from prparty.search.analysis.text.user_text import TRANSLATION, phrases
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE, JAVASCRIPT

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
-from prparty.search.analysis.wording import excerpt, opposite_action
+from prparty.search.analysis.text.wording import excerpt, opposite_action
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import string_value

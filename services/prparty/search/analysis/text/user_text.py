@@ -6,8 +6,8 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.markup import MARKUP, Element, Text, elements, page
-from prparty.search.analysis.templates import VALUE
+from prparty.search.analysis.pages.markup import MARKUP, Element, Text, elements, page
+from prparty.search.analysis.pages.templates import VALUE
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, string_value
 from prparty.syntax.languages import CODE

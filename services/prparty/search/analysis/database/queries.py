@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.origins import earlier_values
+from prparty.search.analysis.names.origins import earlier_values
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, string_value
 from prparty.syntax.document import Document

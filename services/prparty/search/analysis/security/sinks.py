@@ -9,8 +9,8 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.domain.secrets import mask
-from prparty.search.analysis.data_flow import DataFlow, Trust
-from prparty.search.analysis.string_building import holes
+from prparty.search.analysis.security.data_flow import DataFlow, Trust
+from prparty.search.analysis.security.string_building import holes
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
 from prparty.syntax.languages import JAVASCRIPT

@@ -1,7 +1,7 @@
 """The steps that Django, Alembic, Rails, Knex, Sequelize, TypeORM and db-migrate write as calls."""
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.sql import Step
+from prparty.search.analysis.database.sql import Step
 from prparty.syntax.calls import Call
 from prparty.syntax.nodes import first_line, text_of
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from prparty.domain.changes import Span, removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.wording import identifiers_in
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.calls import Call, string_value
 from prparty.syntax.functions import Function

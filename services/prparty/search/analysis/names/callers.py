@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from prparty.search.analysis.importers import importers_of, neighbours_of
+from prparty.search.analysis.names.importers import importers_of, neighbours_of
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.calls import Call
 from prparty.syntax.document import Document

@@ -9,9 +9,9 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import vocabulary
-from prparty.search.analysis.protections import cleans, is_validator
-from prparty.search.analysis.request_input import cannot_hold_text, is_filled_from_request, reads_request
-from prparty.search.analysis.string_building import BINARY, Piece, pieces
+from prparty.search.analysis.security.protections import cleans, is_validator
+from prparty.search.analysis.security.request_input import cannot_hold_text, is_filled_from_request, reads_request
+from prparty.search.analysis.security.string_building import BINARY, Piece, pieces
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, assignment, member
 from prparty.syntax.functions import Function, Parameter

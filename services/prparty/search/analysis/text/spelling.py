@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.documentation import prose
-from prparty.search.analysis.edits import small_edits
+from prparty.search.analysis.edits.rewordings import small_edits
 from prparty.search.analysis.outside_tools import run_tool
-from prparty.search.analysis.user_text import Phrase, phrases
-from prparty.search.analysis.wording import closest_name, identifiers_in, words_in
+from prparty.search.analysis.text.documentation import prose
+from prparty.search.analysis.text.user_text import Phrase, phrases
+from prparty.search.analysis.text.wording import closest_name, identifiers_in, words_in
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import is_test_path
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.schema_calls import step_of
-from prparty.search.analysis.sql import Statement, Step, split_statements, steps_in
+from prparty.search.analysis.database.schema_calls import step_of
+from prparty.search.analysis.database.sql import Statement, Step, split_statements, steps_in
 from prparty.search.engine.subjects import Code, WholeChange
 from prparty.syntax.calls import Call, string_value
 from prparty.syntax.document import Document

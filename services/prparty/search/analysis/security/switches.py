@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.sinks import is_tooling
+from prparty.search.analysis.security.sinks import is_tooling
 from prparty.search.engine.subjects import Code
 from prparty.syntax.nodes import field, parts, text_of
 

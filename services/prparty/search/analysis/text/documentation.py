@@ -7,7 +7,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
-from prparty.search.analysis.user_text import Phrase
+from prparty.search.analysis.text.user_text import Phrase
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function, comments_above, declaration_of
 from prparty.syntax.languages import CODE

@@ -11,8 +11,8 @@ from ast_grep_py import SgNode
 
 from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.paths import statement_of
-from prparty.search.analysis.wording import IDENTIFIER, identifiers_in
+from prparty.search.analysis.control.paths import statement_of
+from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import Hit, SeverityWord
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call, string_value
 from prparty.syntax.functions import Function

@@ -1,9 +1,9 @@
 """What assistive technology makes of an element."""
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.markup import Element
-from prparty.search.analysis.templates import ICON, LOGIC, VALUE
-from prparty.search.analysis.user_text import TRANSLATION
+from prparty.search.analysis.pages.markup import Element
+from prparty.search.analysis.pages.templates import ICON, LOGIC, VALUE
+from prparty.search.analysis.text.user_text import TRANSLATION
 
 FIELDS = ("input", "select", "textarea")
 FOCUSABLE = ("button", "a", "summary", *FIELDS)

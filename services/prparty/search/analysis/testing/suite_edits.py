@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from prparty.domain.changes import Span, split_lines
 from prparty.domain.patterns import regex
-from prparty.search.analysis.documentation import is_document
-from prparty.search.analysis.wording import excerpt
+from prparty.search.analysis.text.documentation import is_document
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import is_test_path
 

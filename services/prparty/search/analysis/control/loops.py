@@ -6,7 +6,7 @@ from functools import cached_property
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.origins import earlier_values, names_in
+from prparty.search.analysis.names.origins import earlier_values, names_in
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call, assignment
 from prparty.syntax.document import Document

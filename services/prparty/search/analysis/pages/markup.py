@@ -6,7 +6,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
-from prparty.search.analysis.templates import ICON, LOGIC, VALUE, without_template_syntax
+from prparty.search.analysis.pages.templates import ICON, LOGIC, VALUE, without_template_syntax
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import string_value
 from prparty.syntax.nodes import first_line, parts, span, text_of

@@ -3,7 +3,7 @@
 from ast_grep_py import SgNode
 
 from prparty.domain.changes import added_lines, removed_lines
-from prparty.search.analysis.wording import identifiers_in
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.nodes import contains, enclosing, offset
 

@@ -1,0 +1,1 @@
+"""Queries, SQL scripts and migrations."""

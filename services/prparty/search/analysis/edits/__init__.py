@@ -1,0 +1,1 @@
+"""What a change rewords, removes or copies."""

@@ -1,0 +1,1 @@
+"""What a name stands for, in its own file and across files."""

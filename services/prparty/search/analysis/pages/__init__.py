@@ -1,0 +1,1 @@
+"""Markup and templates, and what assistive technology makes of them."""

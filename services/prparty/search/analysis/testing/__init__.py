@@ -1,0 +1,1 @@
+"""Tests, their assertions, and the code that they reach."""
