@@ -111,3 +111,11 @@ def test_a_test_reaches_what_a_constructor_calls():
     )
     functions = evaluation_of(BASE, {"cart.py": code, "test_cart.py": "assert Cart()\n"}).evidence.functions
     assert [each.name for each in functions if not each.reached_by_test] == ["Cart.drop"]
+
+
+@pytest.mark.parametrize("route", ["/orders", "/other"])
+def test_an_option_callback_is_reached_with_its_file(route):
+    code = 'const store = disk({ name: (f) => f.id });\nrouter.post("/orders", (req, res) => res.send(store));\n'
+    test = f'test("it", () => request(app).post("{route}").expect(200));\n'
+    functions = evaluation_of(BASE, {"app.js": code, "app.test.js": test}).evidence.functions
+    assert [each.reached_by_test for each in functions] == [route == "/orders"] * 2

@@ -19,7 +19,17 @@ class Reach:
         self._change = WholeChange(change)
 
     def includes(self, path: str, function: Function) -> bool:
+        if _is_option(function):  # no test names it, but it runs with the rest of its file
+            return path in self._reached_files
         return function.name in self._names or (path, function.span) in self._new_and_reached
+
+    @cached_property
+    def _reached_files(self) -> set[str]:
+        return {path for path, _ in self._new_and_reached} | {
+            path
+            for path, file in self._change.files.items()
+            if language_of(path) in CODE and any(each.name in self._names for each in file.after.document.functions)
+        }
 
     @cached_property
     def _new_and_reached(self) -> set[tuple[str, tuple[int, int]]]:
@@ -38,3 +48,8 @@ class Reach:
         named = identifiers_in(text)
         named |= {each.name for each in functions if each.owner in named and re.fullmatch(_IMPLICIT, each.name)}
         return set(tests_by_name({"": " ".join(named)}, functions))
+
+
+def _is_option(function: Function) -> bool:
+    """A callback in an object that is passed to a call, as in `storage({ filename: () => … })`."""
+    return [node.kind() for node in function.node.ancestors()[:3]] == ["pair", "object", "arguments"]
