@@ -14,7 +14,7 @@ _numbers = itertools.count()
 _SUGGESTION = """code_suggestions:
 - {{relevant_file: "{file}", language: python, existing_code: "a", improved_code: "b", label: possible issue,
    suggestion_content: Guard it., one_sentence_summary: Guard it, suggestion_summary: Guard it,
-   relevant_lines_start: {line}, relevant_lines_end: {line}, suggestion_score: 8, why: It can fail.}}
+   {lines}suggestion_score: 8, why: It can fail.}}
 """
 
 
@@ -50,9 +50,10 @@ def _voiced(facts):
 
 def _one_suggestion(request):
     """PR-Agent asks for suggestions and then for their scores. One reply has the fields of both."""
-    file, diff = re.split(r"(?m)^## File: '(.+)'", request.text)[-2:]
-    added = re.search(r"(?m)^(\d+) [+ ]", diff)
-    return _SUGGESTION.format(file=file, line=added[1] if added else 0)
+    file, diff = re.findall(r"(?ms)^## File: '([^']+)'(.*?)(?=^## File|\Z)", request.text)[-1]
+    added = re.search(r"(?m)^(\d+) \+", diff)  # only the second request numbers its lines
+    lines = f"relevant_lines_start: {added[1]}, relevant_lines_end: {added[1]}, " if added else ""
+    return _SUGGESTION.format(file=file, lines=lines)
 
 
 def _serve(finds, peer, **timing):
