@@ -81,7 +81,12 @@ class IdentityProvider(ThreadingHTTPServer):
         (folder / "keys").write_text(json.dumps({"keys": [public]}))
 
     def token(self, key=None, algorithm="ES256", kid="one", **changes):
-        claims = {"iss": self.issuer, "aud": "prparty", "exp": time.time() + 600, "groups": ["staff", "web"]} | changes
+        claims = {
+            "iss": self.issuer,
+            "aud": "prparty",
+            "exp": time.time() + 600,
+            "groups": ["All Staff", "Web Team"],
+        } | changes
         claims = {name: value for name, value in claims.items() if value is not None}
         return jwt.encode(claims, None if algorithm == "none" else key or self.key, algorithm, {"kid": kid})
 
@@ -96,12 +101,12 @@ def provider(tmp_path):
 
 async def test_oidc_admits_only_a_fresh_signed_token_of_an_admitted_team(serve, provider):
     gateway = await serve(
-        OIDC_ISSUER=provider.issuer, OIDC_AUDIENCE="prparty", OIDC_TEAM_CLAIM="groups", OIDC_TEAMS="web,mobile"
+        OIDC_ISSUER=provider.issuer, OIDC_AUDIENCE="prparty", OIDC_TEAM_CLAIM="groups", OIDC_TEAMS="Web Team, mobile"
     )
     async with Client(gateway.grpc, token=provider.token()) as client:
         run_id = (await collect(client.review(review_request())))[0].id
     caller = await gateway.http.get("/v1/caller", headers=bearer(provider.token()))
-    assert caller.json() == {"team": "web", "authenticated": True}
+    assert caller.json() == {"team": "Web Team", "authenticated": True}
     for token in [
         provider.token(exp=time.time() - 600),
         provider.token(exp=None),

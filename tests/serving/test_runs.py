@@ -8,6 +8,7 @@ import grpc
 import pytest
 
 from prparty.client import Client
+from prparty.gateway.lifecycle.limits import Admission, Limits
 from prparty.runtime.errors import BadInput, Busy, NotFound, PastLimit, Unavailable
 from prparty.v1.gateway_pb2 import ResumeRequest, RunState
 from prparty.v1.request_pb2 import ReviewRequest
@@ -184,6 +185,17 @@ async def test_past_the_limit_of_runs_a_caller_is_told_when_to_return(serve, voi
     voice.gate.set()
     await collect(stream)
     assert (await gateway.http.post("/v1/reviews", json=BODY)).status_code == 200
+
+
+def test_large_requests_wait_for_each_other_but_small_ones_pass():
+    admission, large = Admission(Limits(max_request_mb=1)), 1_000_000
+    for _ in range(4):
+        admission.enter("web", large)
+    with pytest.raises(Busy, match="large changes"):
+        admission.enter("web", large)
+    admission.enter("web", 1000)
+    admission.leave("web", large)
+    admission.enter("web", large)
 
 
 async def test_rate_and_size_are_limited(serve):

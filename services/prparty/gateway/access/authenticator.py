@@ -47,11 +47,12 @@ class Authenticator:
 
 
 def _entries(text: str) -> list[str]:
-    return text.replace(",", " ").split()
+    """Not split at spaces, which the names of a provider's groups often have."""
+    return [entry.strip() for entry in text.replace(",", "\n").splitlines() if entry.strip()]
 
 
 def _grant(entry: str) -> tuple[str, str]:
     team, _, pattern = entry.partition("=")
-    if not (team and pattern):
+    if not (team and pattern) or " " in pattern:
         raise BadInput(f"PRPARTY_REPOSITORY_GRANTS: {entry!r} must be TEAM=PATTERN, such as web=github.com/acme/*")
     return team, pattern.rpartition("://")[2].rstrip("/").removesuffix(".git")

@@ -9,7 +9,7 @@ from prparty.runtime.errors import BadInput, PermissionDenied
 from prparty.v1.request_pb2 import EvaluateRequest, ReviewRequest
 
 DEFAULT_TEAM = "default"
-TEAM_NAME = re.compile(r"[^\s\x00-\x1f,]{1,200}")
+TEAM_NAME = re.compile(r"[^\x00-\x1f\ud800-\udfff]{1,200}")
 
 
 @dataclass(frozen=True)

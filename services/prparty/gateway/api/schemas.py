@@ -22,6 +22,8 @@ _SCALARS = {
 _NOT_OVER_HTTP = {
     f"prparty.v1.{request}Request.{name}" for request in ("Review", "Evaluate") for name in ("local", "detach")
 }
+# Only the command line makes one, and its schema would be most of what an agent reads about the tool.
+_OPAQUE = "prparty.v1.Change"
 
 
 class Schemas:
@@ -32,8 +34,9 @@ class Schemas:
         self._open: list[str] = []
 
     def reference(self, message: Any) -> Schema:
-        if message.name in self._open:  # tools that inline references would never finish
-            return {"type": "object", "description": f"A nested {message.name}."}
+        # A message that holds itself is cut short too: tools that inline references would never finish.
+        if message.full_name == _OPAQUE or message.name in self._open:
+            return {"type": "object", "description": f"A {message.full_name} message."}
         if message.name not in self.by_name:
             self._open.append(message.name)
             comments = _comments(message.file.name)

@@ -138,9 +138,10 @@ class RunManager:
             run.kind, work = RunKind.RUN_KIND_REVIEW, self._work.review(request, run_id=run.id, memory=memory)
         else:
             run.kind, work = RunKind.RUN_KIND_EVALUATION, self._work.evaluate(request, run_id=run.id, memory=memory)
-        self._admission.enter(team)
+        size = request.ByteSize()
+        self._admission.enter(team, size)
         live = self._live[run.id] = LiveRun(team, run, work, self._journal, request=key, detached=request.detach)
-        live.storing.add_done_callback(lambda _: self._admission.leave(self._live.pop(run.id).team))
+        live.storing.add_done_callback(lambda _: self._admission.leave(self._live.pop(run.id).team, size))
         return live
 
     def _live_run(self, caller: Caller, run_id: str) -> LiveRun | None:
@@ -167,10 +168,9 @@ class RunManager:
 def _request_key(request: Request) -> RequestKey | None:
     if not request.request_id:
         return None
-    content = type(request)()
-    content.MergeFromString(request.SerializeToString())
-    content.detach = False  # the same request is detached over HTTP and may not be over gRPC
-    key = f"{request.DESCRIPTOR.name}:{request.request_id}".encode()
-    return RequestKey(
-        *(hashlib.sha256(part).hexdigest() for part in (key, content.SerializeToString(deterministic=True)))
-    )
+    # The same request is detached over HTTP and may not be over gRPC. It is too large to copy for the sake of that.
+    detach, request.detach = request.detach, False
+    digest = hashlib.sha256(request.SerializeToString(deterministic=True))
+    request.detach = detach
+    key = hashlib.sha256(f"{request.DESCRIPTOR.name}:{request.request_id}".encode())
+    return RequestKey(key.hexdigest(), digest.hexdigest())

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ from prparty.runtime.errors import BadInput, PrPartyError
 from prparty.runtime.telemetry import exports_traces
 
 _FLUSH_SECONDS = 1.0
+_LONGEST_BACKOFF_SECONDS = 5.0
 _tracer = trace.get_tracer("prparty", __version__)
 
 
@@ -63,10 +65,11 @@ def tracing(service: str) -> Iterator[None]:
     if exports_traces():
         provider.add_span_processor(BatchSpanProcessor(_exporter()))
     trace.set_tracer_provider(provider)
+    farewell = _Farewell()
     try:
         yield
     finally:
-        _flush(provider)
+        farewell.shut_down(provider)
 
 
 def _exporter() -> SpanExporter:
@@ -90,24 +93,26 @@ def _usual_protocol() -> str:
     return "http/protobuf" if endpoint.rstrip("/").endswith((":4318", "/v1/traces")) else "grpc"
 
 
-class _OnComplaint(logging.Handler):
-    def __init__(self, event: threading.Event) -> None:
+class _Farewell(logging.Handler):
+    """Sends the last spans. The exporter would retry a dead collector for ten seconds, and tells of its failures
+    only in its log, so this listens there."""
+
+    def __init__(self) -> None:
         super().__init__(logging.WARNING)
-        self._event = event
+        self._failed_at = -float("inf")
+        self._over = threading.Event()
+        logging.getLogger("opentelemetry.exporter").addHandler(self)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._event.set()
+        self._failed_at = time.monotonic()
+        self._over.set()
 
+    def shut_down(self, provider: TracerProvider) -> None:
+        def work() -> None:
+            provider.shutdown()
+            self._over.set()
 
-def _flush(provider: TracerProvider) -> None:
-    """Sends the last spans. The exporter would retry a dead collector for ten seconds, so its first complaint ends
-    the wait."""
-    over = threading.Event()
-    logging.getLogger("opentelemetry.exporter").addHandler(_OnComplaint(over))
-
-    def shut_down() -> None:
-        provider.shutdown()
-        over.set()
-
-    threading.Thread(target=shut_down, daemon=True).start()
-    over.wait(_FLUSH_SECONDS)
+        if time.monotonic() - self._failed_at > _LONGEST_BACKOFF_SECONDS:
+            self._over.clear()
+            threading.Thread(target=work, daemon=True).start()
+            self._over.wait(_FLUSH_SECONDS)
