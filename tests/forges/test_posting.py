@@ -203,3 +203,14 @@ def test_a_read_only_token_annotates_the_job(github, run, monkeypatch, tmp_path,
     assert "\n::error file=shop/users.py,line=6,endLine=6," in log
     assert "\n::warning file=a%2Cb.test.ts,line=1," in log
     assert "Blocked" in (tmp_path / "summary").read_text()
+
+
+@pytest.mark.parametrize("table", ["users", "admins"])
+def test_a_dismissal_does_not_cover_a_later_copy_of_the_fault(github, run, table):
+    github.push(FAULT)
+    run(github)
+    github.say(MAINTAINER, "/prparty dismiss checked upstream", reply_to=github.inline[0])
+    code = FAULT["shop/users.py"]
+    github.push({"shop/users.py": code + code.splitlines(keepends=True)[-1].replace("users", table)})
+    assert run(github) == 1
+    assert [note.line for note in github.inline if "injection" in note.body] == [6, 7]

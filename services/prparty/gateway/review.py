@@ -76,7 +76,9 @@ async def _find(
     by_rules: asyncio.Future[list[Finding]] = asyncio.get_running_loop().create_future()
 
     async def run_rules() -> tuple[list[Finding], list[DroppedCandidate]]:
-        findings, dropped = await find_by_rules(run, change, list(request.external_findings))
+        findings, dropped = await find_by_rules(
+            run, change, list(request.external_findings), request.dismissed_fingerprints
+        )
         by_rules.set_result(findings)  # the dismissed ones too, or a model could bring them back
         findings = _without_dismissed(findings, dropped, request)
         _stage_complete(run, Stage.STAGE_RULES, watch, findings)

@@ -1,6 +1,7 @@
 """The search by rules, and the grounding of what it finds."""
 
 import asyncio
+from collections.abc import Sequence
 
 from prparty.domain.changes import LineMap, diff_excerpt, readable_files
 from prparty.domain.findings import is_serious_security, mask_finding, worst_first
@@ -18,7 +19,7 @@ _BATCHES_AT_ONCE = 2
 
 
 async def find_by_rules(
-    run: Run, change: Change, external: list[Finding]
+    run: Run, change: Change, external: list[Finding], dismissed: Sequence[str] = ()
 ) -> tuple[list[Finding], list[DroppedCandidate]]:
     slots = asyncio.Semaphore(_BATCHES_AT_ONCE)
 
@@ -33,7 +34,7 @@ async def find_by_rules(
     generated = {file.path for file in change.files if file.newly_marked_generated}
     candidates = [finding for finding in candidates if finding.file not in generated or is_serious_security(finding)]
 
-    request = GroundRequest(candidates=candidates, code=_code_of(candidates, change))
+    request = GroundRequest(candidates=candidates, code=_code_of(candidates, change), dismissed_fingerprints=dismissed)
     grounded = await run.attempt(Stage.STAGE_VALIDATION, run.services.validation.ground, request)
     if grounded:
         return sorted(grounded.findings, key=worst_first), list(grounded.dropped)

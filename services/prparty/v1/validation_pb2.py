@@ -27,7 +27,7 @@ from prparty.v1 import pack_pb2 as prparty_dot_v1_dot_pack__pb2
 from prparty.v1 import usage_pb2 as prparty_dot_v1_dot_usage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bprparty/v1/validation.proto\x12\nprparty.v1\x1a\x18prparty/v1/finding.proto\x1a\x15prparty/v1/pack.proto\x1a\x16prparty/v1/usage.proto\"\x82\x01\n\rGroundRequest\x12\'\n\ncandidates\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12!\n\x04\x63ode\x18\x02 \x03(\x0b\x32\x13.prparty.v1.Excerpt\x12%\n\x08\x61\x63\x63\x65pted\x18\x03 \x03(\x0b\x32\x13.prparty.v1.Finding\"f\n\x0eGroundResponse\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12-\n\x07\x64ropped\x18\x02 \x03(\x0b\x32\x1c.prparty.v1.DroppedCandidate\"\x7f\n\rVerifyRequest\x12\'\n\ncandidates\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x1e\n\x04pack\x18\x02 \x01(\x0b\x32\x10.prparty.v1.Pack\x12%\n\x08\x61\x63\x63\x65pted\x18\x03 \x03(\x0b\x32\x13.prparty.v1.Finding\"\xb3\x01\n\x0eVerifyResponse\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12-\n\x07\x64ropped\x18\x02 \x03(\x0b\x32\x1c.prparty.v1.DroppedCandidate\x12 \n\x05usage\x18\x03 \x01(\x0b\x32\x11.prparty.v1.Usage\x12)\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x18.prparty.v1.ModelFailure\"\\\n\x0cMergeRequest\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12%\n\x08\x61\x63\x63\x65pted\x18\x02 \x03(\x0b\x32\x13.prparty.v1.Finding\"e\n\rMergeResponse\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12-\n\x07\x64ropped\x18\x02 \x03(\x0b\x32\x1c.prparty.v1.DroppedCandidate2\xd3\x01\n\x11ValidationService\x12?\n\x06Ground\x12\x19.prparty.v1.GroundRequest\x1a\x1a.prparty.v1.GroundResponse\x12?\n\x06Verify\x12\x19.prparty.v1.VerifyRequest\x1a\x1a.prparty.v1.VerifyResponse\x12<\n\x05Merge\x12\x18.prparty.v1.MergeRequest\x1a\x19.prparty.v1.MergeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bprparty/v1/validation.proto\x12\nprparty.v1\x1a\x18prparty/v1/finding.proto\x1a\x15prparty/v1/pack.proto\x1a\x16prparty/v1/usage.proto\"\xa2\x01\n\rGroundRequest\x12\'\n\ncandidates\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12!\n\x04\x63ode\x18\x02 \x03(\x0b\x32\x13.prparty.v1.Excerpt\x12%\n\x08\x61\x63\x63\x65pted\x18\x03 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x1e\n\x16\x64ismissed_fingerprints\x18\x04 \x03(\t\"f\n\x0eGroundResponse\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12-\n\x07\x64ropped\x18\x02 \x03(\x0b\x32\x1c.prparty.v1.DroppedCandidate\"\x7f\n\rVerifyRequest\x12\'\n\ncandidates\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12\x1e\n\x04pack\x18\x02 \x01(\x0b\x32\x10.prparty.v1.Pack\x12%\n\x08\x61\x63\x63\x65pted\x18\x03 \x03(\x0b\x32\x13.prparty.v1.Finding\"\xb3\x01\n\x0eVerifyResponse\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12-\n\x07\x64ropped\x18\x02 \x03(\x0b\x32\x1c.prparty.v1.DroppedCandidate\x12 \n\x05usage\x18\x03 \x01(\x0b\x32\x11.prparty.v1.Usage\x12)\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x18.prparty.v1.ModelFailure\"\\\n\x0cMergeRequest\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12%\n\x08\x61\x63\x63\x65pted\x18\x02 \x03(\x0b\x32\x13.prparty.v1.Finding\"e\n\rMergeResponse\x12%\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x13.prparty.v1.Finding\x12-\n\x07\x64ropped\x18\x02 \x03(\x0b\x32\x1c.prparty.v1.DroppedCandidate2\xd3\x01\n\x11ValidationService\x12?\n\x06Ground\x12\x19.prparty.v1.GroundRequest\x1a\x1a.prparty.v1.GroundResponse\x12?\n\x06Verify\x12\x19.prparty.v1.VerifyRequest\x1a\x1a.prparty.v1.VerifyResponse\x12<\n\x05Merge\x12\x18.prparty.v1.MergeRequest\x1a\x19.prparty.v1.MergeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,17 +35,17 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prparty.v1.validation_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_GROUNDREQUEST']._serialized_start=117
-  _globals['_GROUNDREQUEST']._serialized_end=247
-  _globals['_GROUNDRESPONSE']._serialized_start=249
-  _globals['_GROUNDRESPONSE']._serialized_end=351
-  _globals['_VERIFYREQUEST']._serialized_start=353
-  _globals['_VERIFYREQUEST']._serialized_end=480
-  _globals['_VERIFYRESPONSE']._serialized_start=483
-  _globals['_VERIFYRESPONSE']._serialized_end=662
-  _globals['_MERGEREQUEST']._serialized_start=664
-  _globals['_MERGEREQUEST']._serialized_end=756
-  _globals['_MERGERESPONSE']._serialized_start=758
-  _globals['_MERGERESPONSE']._serialized_end=859
-  _globals['_VALIDATIONSERVICE']._serialized_start=862
-  _globals['_VALIDATIONSERVICE']._serialized_end=1073
+  _globals['_GROUNDREQUEST']._serialized_end=279
+  _globals['_GROUNDRESPONSE']._serialized_start=281
+  _globals['_GROUNDRESPONSE']._serialized_end=383
+  _globals['_VERIFYREQUEST']._serialized_start=385
+  _globals['_VERIFYREQUEST']._serialized_end=512
+  _globals['_VERIFYRESPONSE']._serialized_start=515
+  _globals['_VERIFYRESPONSE']._serialized_end=694
+  _globals['_MERGEREQUEST']._serialized_start=696
+  _globals['_MERGEREQUEST']._serialized_end=788
+  _globals['_MERGERESPONSE']._serialized_start=790
+  _globals['_MERGERESPONSE']._serialized_end=891
+  _globals['_VALIDATIONSERVICE']._serialized_start=894
+  _globals['_VALIDATIONSERVICE']._serialized_end=1105
 # @@protoc_insertion_point(module_scope)

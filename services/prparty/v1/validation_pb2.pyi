@@ -28,6 +28,7 @@ class GroundRequest(_message.Message):
     CANDIDATES_FIELD_NUMBER: _builtins.int
     CODE_FIELD_NUMBER: _builtins.int
     ACCEPTED_FIELD_NUMBER: _builtins.int
+    DISMISSED_FINGERPRINTS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_finding_pb2.Finding]: ...
     @_builtins.property
@@ -38,16 +39,21 @@ class GroundRequest(_message.Message):
     def accepted(self) -> _containers.RepeatedCompositeFieldContainer[_finding_pb2.Finding]:
         """Findings that are already accepted. A candidate that repeats one is dropped."""
 
+    @_builtins.property
+    def dismissed_fingerprints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """No repeat is folded into one of these, where the dismissal would hide it too."""
+
     def __init__(
         self,
         *,
         candidates: _abc.Iterable[_finding_pb2.Finding] | None = ...,
         code: _abc.Iterable[_pack_pb2.Excerpt] | None = ...,
         accepted: _abc.Iterable[_finding_pb2.Finding] | None = ...,
+        dismissed_fingerprints: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "candidates", b"candidates", "code", b"code"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "candidates", b"candidates", "code", b"code", "dismissed_fingerprints", b"dismissed_fingerprints"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,6 +1,7 @@
 """Says each fault once, under a name that lasts from one push to the next."""
 
 from collections import defaultdict
+from collections.abc import Set
 from hashlib import sha256
 
 from prparty.domain.findings import worst_first
@@ -13,13 +14,13 @@ _ONCE_PER_CHANGE = "tests/coverage"
 
 
 def merge_duplicates(
-    candidates: list[Finding], accepted: list[Finding]
+    candidates: list[Finding], accepted: list[Finding], dismissed: Set[str] = frozenset()
 ) -> tuple[list[Finding], list[DroppedCandidate]]:
     by_file: defaultdict[str, list[Finding]] = defaultdict(list)
     for finding in accepted:
         by_file[finding.file].append(finding)
     coverage = next((finding for finding in accepted if kind_of(finding) == _ONCE_PER_CHANGE), None)
-    kept, dropped = [], []
+    kept, dropped, taken = [], [], {finding.fingerprint for finding in accepted}
     for candidate in sorted(candidates, key=worst_first):
         neighbours = by_file[candidate.file]
         is_coverage = kind_of(candidate) == _ONCE_PER_CHANGE
@@ -27,10 +28,15 @@ def merge_duplicates(
         if twin is not None:
             reason = f"it repeats the finding at {twin.file}:{twin.line_start}"
             dropped.append(DroppedCandidate(finding=candidate, reason=reason))
-        elif (first := _repeated(candidate, neighbours)) is not None:
+            continue
+        fingerprint = _fingerprint(candidate, taken)
+        if fingerprint not in dismissed and (first := _repeated(candidate, neighbours)) is not None:
             if candidate.line_start not in first.also_at[-1:]:
                 first.also_at.append(candidate.line_start)
         else:
+            taken.add(fingerprint)
+            if fingerprint in dismissed:
+                candidate.id = fingerprint  # nothing is folded into a finding that has an id
             neighbours.append(candidate)
             kept.append(candidate)
             coverage = candidate if is_coverage else coverage
@@ -60,12 +66,16 @@ def _repeated(candidate: Finding, neighbours: list[Finding]) -> Finding | None:
 
 
 def identify(findings: list[Finding], accepted: list[Finding]) -> None:
-    """A fingerprint rests on the code and not on its line numbers, nor on a model's choice of words."""
     taken = {finding.fingerprint for finding in accepted}
     for finding in sorted(findings, key=lambda finding: (finding.file, finding.line_start)):
-        opening = "".join(finding.code_snippet.strip().partition("\n")[0].split())
-        fingerprint = f"{finding.rule or finding.category}\0{finding.file}\0{opening}"
-        while (fingerprint := sha256(fingerprint.encode()).hexdigest()[:32]) in taken:
-            pass  # a second fault on an identical line hashes once more
-        taken.add(fingerprint)
+        taken.add(fingerprint := _fingerprint(finding, taken))
         finding.fingerprint, finding.id = fingerprint, fingerprint[:12]
+
+
+def _fingerprint(finding: Finding, taken: set[str]) -> str:
+    """It rests on the code and not on its line numbers, nor on a model's choice of words."""
+    opening = "".join(finding.code_snippet.strip().partition("\n")[0].split())
+    fingerprint = f"{finding.rule or finding.category}\0{finding.file}\0{opening}"
+    while (fingerprint := sha256(fingerprint.encode()).hexdigest()[:32]) in taken:
+        pass  # a second fault on an identical line hashes once more
+    return fingerprint

@@ -1,6 +1,6 @@
 """Ties each candidate to real lines, and drops those that can't be tied or that the code asks to ignore."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from prparty.domain.findings import is_serious_security, mask_finding
 from prparty.domain.ignores import ignored_rules
@@ -16,7 +16,7 @@ _SNIPPET_COLUMNS = 400
 
 
 def ground(
-    candidates: Iterable[Finding], code: Iterable[Excerpt], accepted: list[Finding]
+    candidates: Iterable[Finding], code: Iterable[Excerpt], accepted: list[Finding], dismissed: Set[str] = frozenset()
 ) -> tuple[list[Finding], list[DroppedCandidate]]:
     files = seen_files(code)
     kept, dropped = [], []
@@ -28,7 +28,7 @@ def ground(
             dropped.append(DroppedCandidate(finding=finding, reason=reason))
         else:
             kept.append(finding)
-    findings, repeats = merge_duplicates(kept, accepted)
+    findings, repeats = merge_duplicates(kept, accepted, dismissed)
     identify(findings, accepted)
     return findings, dropped + repeats
 

@@ -13,7 +13,8 @@ from prparty.validation.grounding import ground
 
 class ValidationService:
     async def ground(self, request: GroundRequest) -> GroundResponse:
-        findings, dropped = await in_thread(ground, request.candidates, request.code, list(request.accepted))
+        accepted, dismissed = list(request.accepted), set(request.dismissed_fingerprints)
+        findings, dropped = await in_thread(ground, request.candidates, request.code, accepted, dismissed)
         return GroundResponse(findings=findings, dropped=dropped)
 
     async def verify(self, request: VerifyRequest) -> VerifyResponse:
