@@ -214,3 +214,18 @@ def test_a_dismissal_does_not_cover_a_later_copy_of_the_fault(github, run, table
     github.push({"shop/users.py": code + code.splitlines(keepends=True)[-1].replace("users", table)})
     assert run(github) == 1
     assert [note.line for note in github.inline if "injection" in note.body] == [6, 7]
+
+
+def test_a_models_finding_is_not_fixed_by_a_review_without_a_model(github, run, serve_model, monkeypatch):
+    model = serve_model()
+    github.push({"a.py": "total = FAULT\n"})
+    run(github)
+    [note] = [note for note in github.inline if "% confident" in note.body]
+    for name in model.env:
+        monkeypatch.delenv(name)
+    github.push({"a.py": "total = 1\n"})
+    run(github)
+    assert "**Fixed**" not in note.body
+    serve_model()
+    run(github)
+    assert "**Fixed**" in note.body
