@@ -218,7 +218,7 @@ def test_a_dismissal_does_not_cover_a_later_copy_of_the_fault(github, run, table
 
 def test_a_models_finding_is_not_fixed_by_a_review_without_a_model(github, run, serve_model, monkeypatch):
     model = serve_model()
-    github.push({"a.py": "total = FAULT\n"})
+    github.push({"a.py": "total = 2  # FAULT\n"})
     run(github)
     [note] = [note for note in github.inline if "% confident" in note.body]
     for name in model.env:
