@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 
-from prparty.gateway.file_memory import FileMemory
+from prparty.gateway.models.file_memory import FileMemory
 from prparty.gateway.pipeline import Pipeline
 from prparty.gateway.services import embedded
 from prparty.v1.change_pb2 import FileStatus

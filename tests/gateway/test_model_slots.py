@@ -5,7 +5,7 @@ import selectors
 
 import pytest
 
-from prparty.gateway.models import Models
+from prparty.gateway.models.roster import Models
 from prparty.gateway.run import Run
 from prparty.llm.failures import BUSY
 from prparty.runtime.settings import Settings

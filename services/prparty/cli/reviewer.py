@@ -4,7 +4,7 @@ import os
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
-from prparty.gateway.memory import AnswerMemory
+from prparty.gateway.models.memory import AnswerMemory
 from prparty.gateway.pipeline import Pipeline
 from prparty.gateway.services import embedded
 from prparty.llm.settings import voice_model
@@ -32,7 +32,7 @@ def evaluator(server: str | None = None) -> Callable[[EvaluateRequest], AsyncGen
 def answer_memory() -> AnswerMemory | None:
     if voice_model() is None:  # then there is no model at all
         return None
-    from prparty.gateway.file_memory import FileMemory
+    from prparty.gateway.models.file_memory import FileMemory
 
     return FileMemory(load(Settings).home_path / "answers")
 

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
 
-from prparty.gateway.memory import AnswerMemory
-from prparty.gateway.models import Models
-from prparty.gateway.review import review
+from prparty.gateway.models.memory import AnswerMemory
+from prparty.gateway.models.roster import Models
+from prparty.gateway.review.flow import review
 from prparty.gateway.run import Run
 from prparty.gateway.services import Services
 from prparty.runtime.observer import observer
@@ -30,12 +30,12 @@ class Pipeline:
         self, request: EvaluateRequest, *, run_id: str, memory: AnswerMemory | None = None
     ) -> AsyncGenerator[Event, None]:
         """Fails and cancels as `review` does."""
-        from prparty.gateway.evaluation import evaluate  # a plain review has no use for it
+        from prparty.gateway.evaluation.flow import evaluate  # a plain review has no use for it
 
         return self._stream("evaluation", run_id, memory, lambda run: evaluate(run, request))
 
     async def dry_run(self, request: ReviewRequest) -> str:
-        from prparty.gateway.dry_run import dry_run
+        from prparty.gateway.review.dry_run import dry_run
 
         return await dry_run(Run("", self._services, self._settings, self._models, None, lambda _: None), request)
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from prparty.domain.secrets import mask
 from prparty.domain.words import word
-from prparty.gateway.memory import AnswerMemory
-from prparty.gateway.models import Models
+from prparty.gateway.models.memory import AnswerMemory
+from prparty.gateway.models.roster import Models
 from prparty.gateway.services import Services
 from prparty.runtime.deadlines import deadline_in, time_left
 from prparty.runtime.errors import DeadlineExceeded, PrPartyError
@@ -39,7 +39,7 @@ class Run:
         self.gaps: list[Gap] = []
         self.usage = Usage()
         if models.slots:
-            from prparty.gateway.model_calls import ModelCalls  # a run with no model starts sooner without it
+            from prparty.gateway.models.calls import ModelCalls  # a run with no model starts sooner without it
 
             self.model_calls = ModelCalls(models, memory, self.call, self.usage)
             self.ask_model = self.model_calls.ask

@@ -11,7 +11,7 @@ from prparty.cli.evaluation.workers import Worker, workers
 from prparty.context.sources.revisions import Commit
 from prparty.domain.council import NOTICE
 from prparty.domain.secrets import mask
-from prparty.gateway.file_memory import FileMemory
+from prparty.gateway.models.file_memory import FileMemory
 from prparty.llm.prompts import prompt_version
 from prparty.llm.settings import main_model
 from prparty.llm.usage import add_usage

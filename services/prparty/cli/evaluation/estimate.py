@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from prparty.context.service import read_change
 from prparty.domain.council import AGENTS, planned_rounds
-from prparty.gateway.evaluation_code import diff_parts
+from prparty.gateway.evaluation.code import diff_parts
 from prparty.llm.settings import ModelSettings
 from prparty.llm.usage import priced
 from prparty.reports.text import counted

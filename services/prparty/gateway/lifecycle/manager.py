@@ -11,7 +11,7 @@ from prparty.gateway.access.callers import Caller
 from prparty.gateway.lifecycle.endings import CANCELLED, ORPHANED, SHUT_DOWN, Ending, closing_event, is_last, summarise
 from prparty.gateway.lifecycle.limits import Admission, Limits
 from prparty.gateway.lifecycle.live import LiveRun, count_interruption
-from prparty.gateway.memory import AnswerMemory
+from prparty.gateway.models.memory import AnswerMemory
 from prparty.gateway.store.answers import TeamMemory
 from prparty.gateway.store.database import Conflict, Database
 from prparty.gateway.store.journal import Entry, Journal

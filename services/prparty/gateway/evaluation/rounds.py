@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from prparty.domain.council import AGENTS, IMPACT, OPINION, SCALES
-from prparty.gateway.evaluation_code import cited_code, diff_parts
+from prparty.gateway.evaluation.code import cited_code, diff_parts
 from prparty.gateway.run import Run
 from prparty.llm.failures import TOO_LARGE
 from prparty.llm.pack_parts import smaller_packs

@@ -1,7 +1,7 @@
 """What a review would send to a model to search, with nothing sent."""
 
 from prparty.gateway.gather import gather
-from prparty.gateway.model_pass import focuses
+from prparty.gateway.review.model_pass import focuses
 from prparty.gateway.run import Run
 from prparty.llm.pack_text import changed_paths
 from prparty.llm.settings import ModelSettings

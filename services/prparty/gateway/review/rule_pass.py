@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from prparty.domain.changes import LineMap, diff_excerpt, readable_files
 from prparty.domain.findings import is_serious_security, mask_finding, worst_first
-from prparty.gateway.batches import rule_batches
+from prparty.gateway.review.batches import rule_batches
 from prparty.gateway.run import Run
 from prparty.v1.change_pb2 import Change, ChangedFile
 from prparty.v1.finding_pb2 import DroppedCandidate, Finding, FindingSource

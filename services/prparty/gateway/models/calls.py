@@ -10,8 +10,8 @@ from google.protobuf.message import DecodeError, Message
 
 from prparty.domain.secrets import mask
 from prparty.domain.words import word
-from prparty.gateway.memory import AnswerMemory
-from prparty.gateway.models import Models
+from prparty.gateway.models.memory import AnswerMemory
+from prparty.gateway.models.roster import Models
 from prparty.llm.failures import BAD_ANSWER, BUDGET, BUSY, TIMEOUT, UNUSABLE, timed_out
 from prparty.llm.prompts import prompt_version
 from prparty.llm.settings import ModelSettings

@@ -6,9 +6,9 @@ from typing import TypeVar
 from prparty.domain.changes import added_count, readable_files, removed_count
 from prparty.domain.council import ACTUAL_TIME, METRICS, NOTICE, planned_rounds
 from prparty.domain.secrets import mask
-from prparty.gateway.files import report_files
 from prparty.gateway.gather import gather
-from prparty.gateway.rule_pass import find_by_rules
+from prparty.gateway.review.files import report_files
+from prparty.gateway.review.rule_pass import find_by_rules
 from prparty.gateway.run import Run, Stopwatch
 from prparty.runtime.errors import BadInput, PrPartyError
 from prparty.v1.change_pb2 import Change
@@ -104,7 +104,7 @@ class _Sitting:
             result.gaps.add(stage=Stage.STAGE_SCORING, reason=f"there is no value for {', '.join(missing)}")
 
     async def _discuss(self, change: Change) -> None:
-        from prparty.gateway.evaluation_rounds import absences, hold_rounds  # a scorecard has no use for it
+        from prparty.gateway.evaluation.rounds import absences, hold_rounds  # a scorecard has no use for it
 
         result = self._result
         brief = DeliberateRequest(

@@ -4,11 +4,11 @@ import asyncio
 
 from prparty.domain.changes import added_count, diff_excerpt, near_hunks, readable_files, removed_count
 from prparty.domain.findings import worst_first
-from prparty.gateway.files import added_ignores, report_files
 from prparty.gateway.gather import gather
-from prparty.gateway.rule_pass import find_by_rules
+from prparty.gateway.review.files import added_ignores, report_files
+from prparty.gateway.review.rule_pass import find_by_rules
+from prparty.gateway.review.turns import take_turns
 from prparty.gateway.run import Run, Stopwatch
-from prparty.gateway.turns import take_turns
 from prparty.runtime.observer import observer
 from prparty.v1.change_pb2 import Change
 from prparty.v1.classification_pb2 import ClassifyRequest
@@ -46,7 +46,7 @@ async def review(run: Run, request: ReviewRequest) -> None:
     for dialogue in dialogues:
         run.emit(Event(dialogue=dialogue))
     if request.council:
-        from prparty.gateway.evaluation import convene  # a plain review has no use for it
+        from prparty.gateway.evaluation.flow import convene  # a plain review has no use for it
 
         result.evaluation.CopyFrom(await convene(run, change, list(result.findings), request.depth))
 
@@ -89,7 +89,7 @@ async def _find(
         _stage_complete(run, Stage.STAGE_VALIDATION, Stopwatch())
         return found
 
-    from prparty.gateway.model_pass import ModelPass
+    from prparty.gateway.review.model_pass import ModelPass
 
     by_model = ModelPass(run, change, packs, by_rules)
     async with asyncio.TaskGroup() as tasks:

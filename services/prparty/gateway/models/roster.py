@@ -11,7 +11,7 @@ class Models:
         self.token_budget = load(Budget).token_budget
         self.slots = {}
         for model in filter(None, (self.voice, self.main)):
-            from prparty.gateway.slots import ModelSlots  # a run with no model starts sooner without it
+            from prparty.gateway.models.slots import ModelSlots  # a run with no model starts sooner without it
 
             self.slots[model.model_url] = ModelSlots(model.model_concurrency, deadline)
 

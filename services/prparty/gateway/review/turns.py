@@ -3,8 +3,8 @@
 import asyncio
 
 from prparty.domain.party import PARTY, Member
+from prparty.gateway.review.voices import speak
 from prparty.gateway.run import Run
-from prparty.gateway.voices import speak
 from prparty.v1.event_pb2 import CharacterEnd, CharacterFinding, CharacterStart, Event
 from prparty.v1.finding_pb2 import Action, Finding, Voicing
 from prparty.v1.review_pb2 import CharacterResult

@@ -1,0 +1,1 @@
+"""The steps of an evaluation. `flow` puts them in order."""

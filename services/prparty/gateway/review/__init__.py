@@ -1,0 +1,1 @@
+"""The steps of a review. `flow` puts them in order."""
