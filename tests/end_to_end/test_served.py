@@ -3,7 +3,6 @@
 import asyncio
 import json
 import socket
-from contextlib import aclosing
 
 import grpc
 import httpx
@@ -119,19 +118,24 @@ async def assert_dead_services_never_approve(deployment):
     assert deployment.gateway.metric("prparty_runs_incomplete_total") == 2
 
 
-async def test_a_client_resumes_on_another_gateway_when_its_own_is_killed():
-    settings = {"PRPARTY_DATABASE_URL": new_postgres_database(), "PRPARTY_LEASE": "2"}
-    with socket.create_server(("127.0.0.1", 0)) as silent_voice:
-        stalled = {"PRPARTY_VOICE_ADDRESS": f"127.0.0.1:{silent_voice.getsockname()[1]}"}
-        with Server(env=settings | stalled) as doomed:
-            async with Client(doomed.grpc) as client, aclosing(client.review(review_request(detach=True))) as stream:
-                events = await until(stream, "character_start")
-                doomed.kill()
-                # The same address, as behind a load balancer.
-                with Server(env=settings, grpc=doomed.grpc):
-                    events += await collect(stream)
-                    assert await collect(client.resume(events[0].id)) == events
-                    assert (await client.get(events[0].id)).run.state == RunState.RUN_STATE_INTERRUPTED
+async def test_a_client_resumes_on_another_gateway_when_its_own_is_killed(monkeypatch):
+    settings = {"PRPARTY_DATABASE_URL": new_postgres_database(), "PRPARTY_LEASE": "3"}
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    with Server("voice") as voice, Server(env=settings | {"PRPARTY_VOICE_ADDRESS": voice.grpc}) as doomed:
+        voice.pause()
+        async with running_gateway() as survivor, Client(doomed.grpc) as client:
+            stream = client.review(review_request(detach=True))
+            events = await until(stream, "character_start")
+            doomed.kill()
+            rest = await collect(survivor.client.resume(events[0].id, events[-1].sequence))
+            assert (await survivor.client.get(events[0].id)).run.state == RunState.RUN_STATE_INTERRUPTED
+            # Once its address answers again, as behind a load balancer, the client resumes by itself.
+            with Server(env=settings, grpc=doomed.grpc) as replacement:
+                replacement.logged("listening")
+                assert await collect(stream) == rest
+            events += rest
+            assert await collect(survivor.client.resume(events[0].id)) == events
     assert [event.sequence for event in events] == list(range(1, len(events) + 1))
     assert events[-1].review_complete.verdict == Verdict.VERDICT_INCOMPLETE
     assert [finding.file for finding in events[-1].review_complete.findings] == ["orders.py"]

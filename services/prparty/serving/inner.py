@@ -44,7 +44,7 @@ class _WithoutLocalPaths:
 
     async def gather(self, request: GatherRequest) -> GatherResponse:
         if request.source.HasField("local"):
-            raise PermissionDenied("a server reads no local path: send a patch, a change or a repository's URL")
+            raise PermissionDenied("a served context service reads no local path")
         return await self._context.gather(request)
 
     def __getattr__(self, name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any
 
 import grpc
@@ -64,12 +64,12 @@ class GrpcServer:
 
 
 def _handler(method: Method, admit: Admit) -> "grpc.RpcMethodHandler[Any, Any]":
-    async def handle(requests: AsyncIterator[bytes], context: Context) -> Any:
+    async def handle(_: AsyncIterator[bytes], context: Context) -> Any:
         headers = {key: value for key, value in context.invocation_metadata() or () if isinstance(value, str)}
         try:
             with served(method.path, headers), deadline_in(context.time_remaining()):
                 servicer = await admit(bearer_token(headers.get("authorization", "")))
-                answer = getattr(servicer, method.python_name)(await _read(method, requests))
+                answer = getattr(servicer, method.python_name)(await _read(method, context))
                 if not method.streams:
                     return await answer
                 async with aclosing(answer):
@@ -83,11 +83,11 @@ def _handler(method: Method, admit: Admit) -> "grpc.RpcMethodHandler[Any, Any]":
     return build(handle, response_serializer=method.response.SerializeToString)
 
 
-async def _read(method: Method, requests: AsyncIterator[bytes]) -> Any:
-    try:
-        return method.request.FromString(await anext(requests))
-    except (DecodeError, StopAsyncIteration):
-        raise BadInput(f"the call holds no valid {method.request.DESCRIPTOR.name}") from None
+async def _read(method: Method, context: Context) -> Any:
+    if isinstance(data := await context.read(), bytes):
+        with suppress(DecodeError):
+            return method.request.FromString(data)
+    raise BadInput(f"the call holds no valid {method.request.DESCRIPTOR.name}")
 
 
 async def _write(context: Context, response: Any) -> None:
