@@ -78,6 +78,13 @@ def as_call(node: SgNode | None, grammar: Grammar) -> Call | None:
     return Call(inner, grammar) if inner and inner.kind() in grammar.calls else None
 
 
+def by_name(calls: list[Call]) -> dict[str, list[Call]]:
+    found: dict[str, list[Call]] = {}
+    for call in calls:
+        found.setdefault(call.name, []).append(call)
+    return found
+
+
 class Assignment(NamedTuple):
     node: SgNode
     targets: list[SgNode]  # several in `a, b = …`; a destructuring pattern is one

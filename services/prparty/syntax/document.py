@@ -7,9 +7,9 @@ from functools import cached_property
 from ast_grep_py import SgNode, SgRoot
 
 from prparty.domain.changes import Span, overlaps, split_lines
-from prparty.syntax.calls import Call, assignment
+from prparty.syntax.calls import Call, assignment, by_name
 from prparty.syntax.functions import Function, declaration_of
-from prparty.syntax.grammars import GRAMMARS, NO_GRAMMAR
+from prparty.syntax.grammars import GRAMMARS, NO_GRAMMAR, Kinds
 from prparty.syntax.imports import ImportStatement, imports_in
 from prparty.syntax.languages import CODE, is_test_path, language_of
 from prparty.syntax.nodes import descendants, enclosing, field, parts, span, text_of
@@ -26,6 +26,7 @@ class Document:
         self.language = language_of(path)
         self.grammar = GRAMMARS.get(self.language, NO_GRAMMAR)
         self.is_test = is_test_path(path)
+        self._found: dict[Kinds, list[SgNode]] = {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -37,10 +38,21 @@ class Document:
         return SgRoot(self.text if self.grammar.parser else "", self.grammar.parser or "json").root()
 
     def nodes(self, *kinds: str, within: SgNode | None = None) -> list[SgNode]:
-        return descendants(within or self.root, kinds, self.grammar) if self.grammar.parser else []
+        """In source order. Don't change the list."""
+        if not self.grammar.parser:
+            return []
+        if within:
+            return descendants(within, kinds, self.grammar)
+        if kinds not in self._found:
+            self._found[kinds] = descendants(self.root, kinds, self.grammar)
+        return self._found[kinds]
 
     def calls(self, within: SgNode | None = None) -> list[Call]:
         return [Call(node, self.grammar) for node in self.nodes(*self.grammar.calls, within=within)]
+
+    @cached_property
+    def calls_by_name(self) -> dict[str, list[Call]]:
+        return by_name(self.calls())
 
     @cached_property
     def functions(self) -> list[Function]:

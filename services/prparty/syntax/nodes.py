@@ -1,6 +1,7 @@
 """Small questions about one node of a tree."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -66,6 +67,19 @@ def descendants(node: SgNode, kinds: Iterable[str], grammar: Grammar) -> list[Sg
     """The nodes of these kinds, the node itself included, in source order. Kinds that the grammar lacks find none."""
     query = _query(grammar.parser, frozenset(kinds))
     return node.find_all(query) if query else []
+
+
+def index_by_kind(roots: list[SgNode]) -> dict[str, list[SgNode]]:
+    """Every named node under these, in source order. One such walk costs less than a search for thirty kinds."""
+    index = defaultdict(list)
+    pending = roots[::-1]
+    while pending:
+        node = pending.pop()
+        index[node.kind()].append(node)
+        if children := node.named_children():
+            children.reverse()
+            pending += children
+    return index
 
 
 def leaves(node: SgNode) -> Iterator[SgNode]:

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from prparty.domain.changes import overlaps
 from prparty.domain.patterns import regex
 from prparty.search.engine.rule import Hit
-from prparty.search.engine.subjects import Code, FileChange
+from prparty.search.engine.subjects import Code
+
+Item = TypeVar("Item")
 
 _TOKEN = regex(r"\w+|[^\w\s]")
 
@@ -16,36 +18,49 @@ class Sighting(NamedTuple):
     code: Code
     hit: Hit
 
+    @property
+    def trace(self) -> "Trace":
+        code, hit = self
+        first, last = hit.span
+        text = "\n".join(code.document.lines[first - 1 : last]) if isinstance(hit.at, int | tuple) else hit.at.text()
+        return Trace(text, hit.key, hit.severity)
 
-def new_sightings(
-    after: list[Sighting], files: list[FileChange], look: Callable[[Code], list[Sighting]]
-) -> list[Sighting]:
-    """Each fault of the base excuses one fault of the new code, the closest match first."""
-    suspects = {sighting.code.file for sighting in after}
-    before = [old for file in files if file in suspects and not file.is_new for old in look(file.before)]
+
+class Trace(NamedTuple):
+    """What tells a fault again in another place. It holds on to no tree."""
+
+    text: str
+    key: str | None
+    severity: str | None
+
+
+def compare_sides(after: list[Sighting], before: list[Sighting]) -> tuple[list[Sighting], list[Trace]]:
+    """The faults that one file gained, and those that it lost. Each old one excuses one new one, the closest first."""
     after, before = _cancel(after, before, _same_line)
     # A fault that still stands outside the lines in view has not moved, so it excuses no copy.
     before = [old for old in before if _may_have_moved(old)]
-    for likeness in (_same_code_in_file, _same_shape_in_file, _same_hunk):
-        after, before = _cancel(after, before, likeness)
+    after, before = _cancel(after, before, lambda sighting: _same_code(sighting.trace))
+    after, before = _cancel(after, before, lambda sighting: _same_shape(sighting.trace))
+    after, before = _cancel(after, before, _same_hunk)
+    return after, [old.trace for old in before]
 
-    if after:
-        donors = [file for file in files if file not in suspects and any(h.old_count for h in file.source.hunks)]
-        for file in donors:
-            _, gone = _cancel(look(file.after), look(file.before), _same_line)
-            before += [old for old in gone if _may_have_moved(old)]
-        for likeness in (_same_code, _same_shape):
-            after, before = _cancel(after, before, likeness)
-    return after
+
+def not_moved(gained: list[tuple[Trace, Item]], lost: list[Trace]) -> list[Item]:
+    """What was gained, less the faults that other files lost."""
+    after: list[tuple[Trace, Item | None]] = list(gained)
+    before: list[tuple[Trace, Item | None]] = [(trace, None) for trace in lost]
+    after, before = _cancel(after, before, lambda pair: _same_code(pair[0]))
+    after, before = _cancel(after, before, lambda pair: _same_shape(pair[0]))
+    return [item for _, item in after if item is not None]
 
 
 def _cancel(
-    after: list[Sighting], before: list[Sighting], likeness: Callable[[Sighting], Hashable]
-) -> tuple[list[Sighting], list[Sighting]]:
+    after: list[Item], before: list[Item], likeness: Callable[[Item], Hashable]
+) -> tuple[list[Item], list[Item]]:
     """What is left of each side once alike pairs are taken out. A likeness of None matches nothing."""
     if not after or not before:
         return after, before
-    waiting: defaultdict[Hashable, list[Sighting]] = defaultdict(list)
+    waiting: defaultdict[Hashable, list[Item]] = defaultdict(list)
     for old in before:
         waiting[likeness(old)].append(old)
     unmatched = []
@@ -72,7 +87,7 @@ def _same_line(sighting: Sighting) -> Hashable:
     line = hit.span[0]
     if code.line_map.is_changed(line):
         return None
-    return code.file, line if _is_new_side(code) else code.line_map.follow(line), hit.key, hit.severity
+    return line if _is_new_side(code) else code.line_map.follow(line), hit.key, hit.severity
 
 
 def _same_hunk(sighting: Sighting) -> Hashable:
@@ -83,38 +98,25 @@ def _same_hunk(sighting: Sighting) -> Hashable:
         return None
     other_side = code.line_map.follow(line)
     hunk_start = other_side if _is_new_side(code) else code.file.after.line_map.follow(other_side)
-    return code.file, hunk_start, hit.severity
+    return hunk_start, hit.severity
 
 
-def _tokens(sighting: Sighting) -> list[str]:
-    code, hit = sighting
-    first, last = hit.span
-    text = "\n".join(code.document.lines[first - 1 : last]) if isinstance(hit.at, int | tuple) else hit.at.text()
-    return _TOKEN.findall(text.replace("'", '"'))
+def _tokens(trace: Trace) -> list[str]:
+    return _TOKEN.findall(trace.text.replace("'", '"'))
 
 
-def _same_code(sighting: Sighting) -> Hashable:
-    hit = sighting.hit
-    return hit.severity, tuple(_tokens(sighting)) if hit.key is None else hit.key
+def _same_code(trace: Trace) -> Hashable:
+    return trace.severity, tuple(_tokens(trace)) if trace.key is None else trace.key
 
 
-def _same_shape(sighting: Sighting) -> Hashable:
+def _same_shape(trace: Trace) -> Hashable:
     """The same code but for its names: each becomes the number of its first appearance. Method names stay."""
-    if sighting.hit.key is not None:
+    if trace.key is not None:
         return None
-    tokens = _tokens(sighting)
+    tokens = _tokens(trace)
     numbers: dict[str, int] = {}
     shape: list[str | int] = []
     for previous, token, following in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
         is_name = token.isidentifier() and not (previous == "." and following == "(")
         shape.append(numbers.setdefault(token, len(numbers)) if is_name else token)
-    return sighting.hit.severity, tuple(shape)
-
-
-def _same_code_in_file(sighting: Sighting) -> Hashable:
-    return sighting.code.file, _same_code(sighting)
-
-
-def _same_shape_in_file(sighting: Sighting) -> Hashable:
-    shape = _same_shape(sighting)
-    return shape and (sighting.code.file, shape)
+    return trace.severity, tuple(shape)

@@ -61,6 +61,10 @@ class AllFiles(NamedTuple):
     """A check that runs once, on the files that the rule applies to. Its hits give their path."""
 
     run: Callable[[WholeChange, list[FileChange]], Iterable[Hit]]
+    # What it reads with `file.digest`. The engine works that out while each file's trees are at hand.
+    digest: Callable[[FileChange], object] | None = None
+    # It waits for an outside tool, so it runs beside the other rules. It may read texts and digests, but no tree.
+    waits: bool = False
 
 
 class Rule(NamedTuple):

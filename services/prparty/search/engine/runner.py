@@ -4,12 +4,16 @@ import asyncio
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
+from typing import cast
 
+from prparty.domain.changes import Span
 from prparty.runtime.deadlines import checkpoint
 from prparty.runtime.errors import PrPartyError
 from prparty.search.engine.candidates import candidate
-from prparty.search.engine.inherited import Sighting, new_sightings
+from prparty.search.engine.inherited import Sighting, Trace, compare_sides, not_moved
 from prparty.search.engine.registry import built_in_rules
 from prparty.search.engine.rule import AllFiles, EachFile, EachSide, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
@@ -34,59 +38,116 @@ def rules_for(config: RepositoryConfig) -> list[Rule]:
 
 
 def run_rules(source: Change, paths: list[str], rules: list[Rule]) -> tuple[list[Finding], list[Gap]]:
-    search = _Search(WholeChange(source), set(paths))
-    for rule in rules:
-        search.run(rule)
+    search = _Search(WholeChange(source), set(paths), rules)
+    candidates = search.run()
     gaps = [Gap(stage=Stage.STAGE_RULES, reason=why, paths=sorted(where)) for why, where in search.failures.items()]
-    return search.candidates, gaps
+    return candidates, sorted(gaps, key=lambda gap: gap.reason)
+
+
+class _Tally:
+    """What one rule has found so far."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
+        self.files: list[FileChange] = []  # those that an AllFiles check will be given
+        self.candidates: list[Finding] = []
+        # The faults that an EachSide check saw come and go, and the files whose old side it has seen.
+        self.gained: list[tuple[Trace, Finding]] = []
+        self.lost: list[Trace] = []
+        self.compared: set[FileChange] = set()
 
 
 class _Search:
-    def __init__(self, change: WholeChange, paths: set[str]) -> None:
+    """Goes file by file, so that a large change need not keep every tree."""
+
+    def __init__(self, change: WholeChange, paths: set[str], rules: list[Rule]) -> None:
         self.change, self.paths = change, paths
-        self.candidates: list[Finding] = []
+        self.tallies = [_Tally(rule) for rule in rules]
         self.failures: defaultdict[str, set[str]] = defaultdict(set)
+        self._by_sort: dict[tuple[str, bool, bool], list[_Tally]] = {}
 
-    def run(self, rule: Rule) -> None:
-        files = [file for file in self.change.files.values() if _applies(rule, file)]
-        searched = [file for file in files if file.path in self.paths]
-        if not searched:
-            return
-        with self._guard(rule, searched):
-            match rule.check:
-                case EachSide() as check:
-                    hits = self._each_side(rule, check, searched, files)
-                case EachFile() as check:
-                    hits = self._each_file(rule, check, searched)
-                case AllFiles() as check:
-                    searched = [file for file in searched if _triggered(rule, file)]
-                    hits = list(check.run(self.change, searched)) if searched else []
-            seen: Counter[str] = Counter()
-            for hit in sorted(hits, key=lambda hit: (hit.path, hit.span)):
-                seen[hit.path] += 1
-                with_replacement = seen[hit.path] <= _REPLACEMENTS_PER_FILE
-                self.candidates.append(candidate(rule, hit, self.change, with_replacement=with_replacement))
+    def run(self) -> list[Finding]:
+        searched = [file for file in self.change.files.values() if file.path in self.paths]
+        whole = {tally: tally.rule.check for tally in self.tallies if isinstance(tally.rule.check, AllFiles)}
+        early = [tally for tally, check in whole.items() if check.waits and not (check.digest or tally.rule.triggers)]
+        beside = ThreadPoolExecutor(1)
 
-    def _each_side(self, rule: Rule, check: EachSide, searched: list[FileChange], files: list[FileChange]) -> list[Hit]:
-        def look(code: Code) -> list[Sighting]:
-            checkpoint()
-            is_worth_a_look = code.document.text and (not rule.triggers or _holds_trigger(rule, code))
-            return [Sighting(code, hit) for hit in check.run(code)] if is_worth_a_look else []
+        def start(tally: _Tally, files: list[FileChange]) -> Future[list[Hit]] | None:
+            return beside.submit(copy_context().run, lambda: self._run_once(tally, files)) if files else None
 
-        after = []
-        for file in searched:
-            with self._guard(rule, [file]):
-                after += look(file.after)
-        return [hit._replace(path=code.path) for code, hit in new_sightings(after, files, look)] if after else []
+        try:
+            started = {t: start(t, [file for file in searched if t in self._applying(file)]) for t in early}
+            for file in self.change.one_by_one(searched):
+                for tally in self._applying(file):
+                    self._examine(tally, file)
+            started |= {t: start(t, t.files) for t, check in whole.items() if check.waits and t not in started}
+            self._find_moves()
+            for tally in sorted(whole, key=started.__contains__):
+                if tally.files:
+                    with self._guard(tally.rule, tally.files):
+                        future = started.get(tally)
+                        hits = future.result() if future else self._run_once(tally, tally.files)
+                        tally.candidates = self._candidates(tally.rule, sorted(hits, key=_place))
+        finally:
+            beside.shutdown(cancel_futures=True)
+            for file in self.change.files.values():
+                file.close()
+        return [found for tally in self.tallies for found in sorted(tally.candidates, key=lambda found: found.file)]
 
-    def _each_file(self, rule: Rule, check: EachFile, searched: list[FileChange]) -> list[Hit]:
-        hits = []
-        for file in searched:
-            checkpoint()
-            with self._guard(rule, [file]):
-                if _triggered(rule, file):
-                    hits += [hit._replace(path=hit.path or file.path) for hit in check.run(file)]
-        return hits
+    def _applying(self, file: FileChange) -> list[_Tally]:
+        sort = language_of(file.path), is_test_path(file.path), file.source.hunks_only
+        if sort not in self._by_sort:
+            self._by_sort[sort] = [tally for tally in self.tallies if _applies(tally.rule, file)]
+        return self._by_sort[sort]
+
+    def _run_once(self, tally: _Tally, files: list[FileChange]) -> list[Hit]:
+        return list(cast("AllFiles", tally.rule.check).run(self.change, files))
+
+    def _examine(self, tally: _Tally, file: FileChange) -> None:
+        rule, check = tally.rule, tally.rule.check
+        checkpoint()
+        with self._guard(rule, [file]):
+            if isinstance(check, EachSide):
+                if after := _look(rule, file.after):
+                    self._compare(tally, file, after)
+            elif _triggered(rule, file):
+                if isinstance(check, EachFile):
+                    hits = [hit._replace(path=hit.path or file.path) for hit in check.run(file)]
+                    tally.candidates += self._candidates(rule, sorted(hits, key=_place))
+                else:
+                    if check.digest:
+                        file.digest(check.digest)
+                    tally.files.append(file)
+
+    def _compare(self, tally: _Tally, file: FileChange, after: list[Sighting]) -> None:
+        tally.compared.add(file)
+        gained, lost = compare_sides(after, [] if file.is_new else _look(tally.rule, file.before))
+        gained.sort(key=lambda sighting: sighting.hit.span)
+        candidates = self._candidates(tally.rule, [hit._replace(path=file.path) for _, hit in gained])
+        tally.gained += zip((sighting.trace for sighting in gained), candidates, strict=True)
+        tally.lost += lost
+
+    def _find_moves(self) -> None:
+        """A fault that one file gained is no news if another file lost it."""
+        donors = [file for file in self.change.files.values() if any(hunk.old_count for hunk in file.source.hunks)]
+        for file in self.change.one_by_one(donors):
+            for tally in self._applying(file):
+                if tally.gained and file not in tally.compared:
+                    with self._guard(tally.rule, [file]):
+                        if before := _look(tally.rule, file.before):
+                            # A file that was searched and not compared has no fault on its new side.
+                            after = [] if file.path in self.paths else _look(tally.rule, file.after)
+                            tally.lost += compare_sides(after, before)[1]
+        for tally in self.tallies:
+            tally.candidates += not_moved(tally.gained, tally.lost)
+
+    def _candidates(self, rule: Rule, hits: list[Hit]) -> list[Finding]:
+        seen: Counter[str] = Counter()
+        found = []
+        for hit in hits:
+            seen[hit.path] += 1
+            found.append(candidate(rule, hit, self.change, with_replacement=seen[hit.path] <= _REPLACEMENTS_PER_FILE))
+        return found
 
     @contextmanager
     def _guard(self, rule: Rule, files: list[FileChange]) -> Iterator[None]:
@@ -97,6 +158,16 @@ class _Search:
         except BaseException as error:  # a panic in ast-grep is no Exception
             log.exception("rule %s failed", rule.id)
             self.failures[f"rule {rule.id} failed: {_cause(error)}"].update(file.path for file in files)
+
+
+def _place(hit: Hit) -> tuple[str, Span]:
+    return hit.path, hit.span
+
+
+def _look(rule: Rule, code: Code) -> list[Sighting]:
+    if not code.document.text or (rule.triggers and not _holds_trigger(rule, code)):
+        return []
+    return [Sighting(code, hit) for hit in cast("EachSide", rule.check).run(code)]
 
 
 def _cause(error: BaseException) -> str:
@@ -115,8 +186,7 @@ def _applies(rule: Rule, file: FileChange) -> bool:
 
 
 def _holds_trigger(rule: Rule, code: Code) -> bool:
-    text = code.text
-    return any(trigger in text for trigger in rule.triggers)
+    return any(map(code.text.__contains__, rule.triggers))
 
 
 def _triggered(rule: Rule, file: FileChange) -> bool:

@@ -1,24 +1,27 @@
 """What a rule is given to look at: one side of a file, both sides, or the whole change."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeVar, cast
 
 from ast_grep_py import SgNode
 
 from prparty.domain.changes import LineMap, Span, merge_spans, readable_files
-from prparty.syntax.calls import Assignment, Call, assignment
+from prparty.runtime.deadlines import checkpoint
+from prparty.syntax.calls import Assignment, Call, assignment, by_name
 from prparty.syntax.document import Document, parse
 from prparty.syntax.functions import Function
+from prparty.syntax.grammars import Kinds
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import offset, span
+from prparty.syntax.nodes import index_by_kind, offset, span
 from prparty.v1.change_pb2 import Change, ChangedFile, ChangeKind, RelatedFile
 
 Result = TypeVar("Result")
 
-# The kinds that rules have asked for so far, by language. One walk of a tree then serves them all.
-_wanted_kinds: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
+# Trees and indexes take some 60 times their text, so about 300 MB of them are kept for the rules that come back.
+_OPEN_CHARACTERS = 5_000_000
 
 
 class _Shared:
@@ -43,7 +46,7 @@ class Code(_Shared):
         self.file, self.document, self.line_map = file, document, line_map
         self.path, self.language, self.grammar = document.path, document.language, document.grammar
         self._touched = merge_spans(touched)
-        self._index: dict[str, list[SgNode]] = {}
+        self._found: dict[Kinds, list[SgNode]] = {}
 
     @cached_property
     def regions(self) -> list[SgNode]:
@@ -61,21 +64,19 @@ class Code(_Shared):
     @cached_property
     def text(self) -> str:
         """The lines in view, for a quick look before any real work."""
-        return "\n".join(line for _, line in self.lines())
+        lines = self.document.lines
+        return "\n".join(chain.from_iterable(lines[max(first, 1) - 1 : last] for first, last in self.spans))
 
     def nodes(self, *kinds: str) -> list[SgNode]:
         """In source order. Don't change the list."""
-        if any(kind not in self._index for kind in kinds):
-            _wanted_kinds[self.language] |= frozenset(kinds)
-            self._add_to_index(_wanted_kinds[self.language].union(kinds).difference(self._index))
-        found = [nodes for kind in kinds if (nodes := self._index[kind])]
-        return found[0] if len(found) == 1 else sorted((node for nodes in found for node in nodes), key=offset)
+        if kinds not in self._found:
+            found = [self._index[kind] for kind in kinds if kind in self._index]
+            self._found[kinds] = found[0] if len(found) == 1 else sorted(chain(*found), key=offset)
+        return self._found[kinds]
 
-    def _add_to_index(self, kinds: frozenset[str]) -> None:
-        self._index |= {kind: [] for kind in kinds}
-        for region in self.regions:
-            for node in self.document.nodes(*kinds, within=region):
-                self._index.setdefault(node.kind(), []).append(node)
+    @cached_property
+    def _index(self) -> dict[str, list[SgNode]]:
+        return index_by_kind(self.regions) if self.grammar.parser else {}
 
     @cached_property
     def calls(self) -> list[Call]:
@@ -83,15 +84,12 @@ class Code(_Shared):
 
     @cached_property
     def _calls_by_name(self) -> dict[str, list[Call]]:
-        by_name = defaultdict(list)
-        for call in self.calls:
-            by_name[call.name].append(call)
-        return by_name
+        return by_name(self.calls)
 
     def calls_to(self, *names: str) -> list[Call]:
         """The calls whose last name is one of these."""
-        by_name = self._calls_by_name
-        return [call for name in names if name in by_name for call in by_name[name]]
+        calls = self._calls_by_name
+        return [call for name in names if name in calls for call in calls[name]]
 
     @cached_property
     def functions(self) -> list[Function]:
@@ -114,9 +112,29 @@ class FileChange(_Shared):
         self.change, self.source, self.path = change, source, source.path
         self.is_new = source.kind == ChangeKind.CHANGE_KIND_ADDED
         self.is_deleted = source.kind == ChangeKind.CHANGE_KIND_DELETED
+        self._digests: dict[Any, Any] = {}
+
+    def digest(self, analysis: "Callable[[FileChange], Result]") -> Result:
+        """As `shared`, for a result that holds no nodes. It outlasts the file's trees."""
+        if analysis not in self._digests:
+            self._digests[analysis] = analysis(self)
+        return cast("Result", self._digests[analysis])
+
+    def digested(self, analysis: "Callable[[FileChange], Result]") -> Result | None:
+        """The digest, if some rule that applies to this file has asked for it."""
+        return self._digests.get(analysis)
+
+    def close(self) -> None:
+        """Lets go of the trees and all that was worked out from them. They come back when asked for."""
+        for name in ("after", "before"):
+            if code := vars(self).pop(name, None):
+                vars(code).pop("_analyses", None)  # some refer back to it, and would wait for the collector
+        for name in ("edited_functions", "_analyses"):
+            vars(self).pop(name, None)
 
     @cached_property
     def after(self) -> Code:
+        self.change.opened(self)
         line_map = LineMap(self.source, from_new=True)
         return Code(self, parse(self.path, self.source.after), line_map, line_map.touched())
 
@@ -149,6 +167,23 @@ class WholeChange(_Shared):
     def __init__(self, source: Change) -> None:
         self.source = source
         self.files = {file.path: FileChange(self, file) for file in readable_files(source)}
+        self._open: list[tuple[FileChange, int]] = []
+        self._open_characters = 0
+
+    def opened(self, file: FileChange) -> None:
+        size = len(file.source.before) + len(file.source.after)
+        self._open.append((file, size))
+        self._open_characters += size
+
+    def one_by_one(self, files: Iterable[FileChange]) -> Iterator[FileChange]:
+        """The files in turn. In a large change, those already seen are closed, so keep no `Code` between turns."""
+        for file in files:
+            checkpoint()
+            yield file
+            while self._open_characters > _OPEN_CHARACTERS:
+                latest, size = self._open.pop()
+                latest.close()
+                self._open_characters -= size
 
     @cached_property
     def paths(self) -> frozenset[str]:

@@ -1,10 +1,12 @@
 """Finds stretches of code that are the same but for layout, comments and the names of variables."""
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain, compress, count
+from sys import intern
 from typing import NamedTuple
 
 from prparty.domain.changes import Span
@@ -30,12 +32,10 @@ class Tokens:
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         comment = _HASH_COMMENT if path.endswith((".py", ".rb", ".rake")) else _SLASH_COMMENT
-        self._text = comment.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
-        self.all: list[str] = _TOKEN.findall(self._text)
-
-    @cached_property
-    def _line_ends(self) -> list[int]:
-        return list(accumulate(len(_TOKEN.findall(line)) for line in self._text.split("\n")))
+        code = comment.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+        lines = list(map(_TOKEN.findall, map(str.strip, code.split("\n"))))
+        self.all: list[str] = list(map(intern, chain.from_iterable(lines)))
+        self._line_ends = array("I", accumulate(map(len, lines)))
 
     def within(self, lines: Span) -> range:
         ends = [0, *self._line_ends[lines[0] - 2 : lines[0] - 1]] if lines[0] > 1 else [0]
@@ -71,10 +71,9 @@ class CopyFinder:
         self._places: defaultdict[Seed, list[tuple[Tokens, int]]] = defaultdict(list)
         for source in sources:
             checkpoint()
-            if not seeds.isdisjoint(source.seeds()):
-                for position, seed in enumerate(source.seeds()):
-                    if seed in seeds and len(places := self._places[seed]) <= _COMMONPLACE:
-                        places.append((source, position))
+            for position in compress(count(), map(seeds.__contains__, source.seeds())):
+                if len(places := self._places[tuple(source.all[position : position + _SEED])]) <= _COMMONPLACE:
+                    places.append((source, position))
 
     def copies(self, tokens: Tokens, stretch: range) -> Iterator[Copy]:
         """From the start of the stretch on, the longest copy at each place."""

@@ -12,9 +12,11 @@ _LONGEST = 2_000  # characters
 def small_edits(file: FileChange) -> Iterator[tuple[int, str, str]]:
     """The new line number, the old text and the new text of each hunk that replaces a few lines with a few."""
     hunks = [hunk for hunk in file.source.hunks if 0 < hunk.old_count <= _LARGEST and 0 < hunk.new_count <= _LARGEST]
-    before = split_lines(file.source.before) if hunks else []
+    if not hunks:
+        return
+    before, after = split_lines(file.source.before), split_lines(file.source.after)
     for hunk in hunks:
         old = "\n".join(before[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count])
-        new = "\n".join(file.after.document.lines[hunk.new_start - 1 : hunk.new_start - 1 + hunk.new_count])
+        new = "\n".join(after[hunk.new_start - 1 : hunk.new_start - 1 + hunk.new_count])
         if len(old) + len(new) <= _LONGEST:
             yield hunk.new_start, old, new

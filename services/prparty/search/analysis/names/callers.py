@@ -1,10 +1,9 @@
 """The calls that surely mean one function of a changed file."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 
 from prparty.search.analysis.names.importers import importers_of, neighbours_of
-from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.search.engine.subjects import FileChange
 from prparty.syntax.calls import Call
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
@@ -21,26 +20,14 @@ def calls_of(file: FileChange, function: Function) -> Iterator[tuple[Document, C
         is_own = document is file.after.document
         if not any(word in document.text for word in (function.name, *spellings)):
             continue
-        by_name = file.change.shared(_calls_by_name)(document)
         names = {function.name, "new", *(spelling.rpartition(".")[2] for spelling in spellings)}
-        for call in (call for name in sorted(names) for call in by_name.get(name, ())):
+        for call in (call for name in sorted(names) for call in document.calls_by_name.get(name, ())):
             if function.owner:
                 is_meant = _means_method(call, function, spellings) or (is_own and _is_on_self(call, function))
             else:
                 is_meant = call.callee in spellings and not _is_shadowed(document, call, function)
             if is_meant:
                 yield document, call
-
-
-def _calls_by_name(_: WholeChange) -> Callable[[Document], dict[str, list[Call]]]:
-    @cache
-    def of(document: Document) -> dict[str, list[Call]]:
-        by_name: dict[str, list[Call]] = {}
-        for call in document.calls():
-            by_name.setdefault(call.name, []).append(call)
-        return by_name
-
-    return of
 
 
 def _spellings(file: FileChange, function: Function, top: str) -> Iterator[tuple[Document, set[str]]]:

@@ -10,6 +10,7 @@ from prparty.search.analysis.text.documentation import is_document
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import is_test_path
+from prparty.v1.change_pb2 import Hunk
 
 _COMMENT_STARTS = ("//", "#", "*", "/*", "import ", "from ")
 _LARGEST_HUNK = 30  # lines; past that the test was rewritten, and nothing in it can be compared
@@ -25,21 +26,27 @@ class Loss(NamedTuple):
 
 def losses(file: FileChange, safeguard: re.Pattern[str]) -> Iterator[Loss]:
     """The edits that drop a match, when the file ends with fewer. Deleting a whole test loses nothing."""
-    if file.is_deleted or len(safeguard.findall(file.source.after)) >= len(safeguard.findall(file.source.before)):
-        return
-    before, after = split_lines(file.source.before), split_lines(file.source.after)
-    for hunk in file.source.hunks:
-        if max(hunk.old_count, hunk.new_count) > _LARGEST_HUNK:
-            continue
-        old = _code(before[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count])
-        new = _code(after[hunk.new_start - 1 : hunk.new_start - 1 + hunk.new_count])
-        if sum(map(_is_heading, old)) > sum(map(_is_heading, new)):
-            continue
-        match, new_text = safeguard.search("\n".join(old)), "\n".join(new)
+    found = []
+    for hunk, old, new_text in () if file.is_deleted else file.shared(_comparable_hunks):
+        match = safeguard.search("\n".join(old))
         if match and not safeguard.search(new_text):
             last = hunk.new_start + min(max(hunk.new_count - 1, 0), 9)
             old_line = old[match.string.count("\n", 0, match.start())]
-            yield Loss(excerpt(match[0]).strip(".([ "), (hunk.new_start, last), old_line, new_text)
+            found.append(Loss(excerpt(match[0]).strip(".([ "), (hunk.new_start, last), old_line, new_text))
+    if found and len(safeguard.findall(file.source.after)) < len(safeguard.findall(file.source.before)):
+        yield from found
+
+
+def _comparable_hunks(file: FileChange) -> list[tuple[Hunk, list[str], str]]:
+    before, after = split_lines(file.source.before), split_lines(file.source.after)
+    found = []
+    for hunk in file.source.hunks:
+        if hunk.old_count and max(hunk.old_count, hunk.new_count) <= _LARGEST_HUNK:
+            old = _code(before[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count])
+            new = _code(after[hunk.new_start - 1 : hunk.new_start - 1 + hunk.new_count])
+            if sum(map(_is_heading, old)) <= sum(map(_is_heading, new)):
+                found.append((hunk, old, "\n".join(new)))
+    return found
 
 
 def edits_only_tests(change: WholeChange) -> bool:

@@ -34,7 +34,7 @@ class Misspelling(NamedTuple):
 
 def misspellings(change: WholeChange) -> list[Misspelling]:
     """Those in new text, less the words that the file already had. Use it as `change.shared(misspellings)`."""
-    places = [(file.path, *place) for file in change.files.values() for place in _new_words(file)]
+    places = [(file.path, *place) for file in change.files.values() for place in file.digested(new_words) or ()]
     if not places:
         return []
     words = "\n".join(sorted({word for _, _, word, _ in places}))
@@ -43,7 +43,7 @@ def misspellings(change: WholeChange) -> list[Misspelling]:
     corrections = {typo["typo"]: typo["corrections"][0] for typo in typos if typo.get("corrections")}
     found = []
     for path, line, word, role in places:
-        correction = corrections.get(word) or change.files[path].shared(_slips).get(word)
+        correction = corrections.get(word) or change.files[path].digest(_slips).get(word)
         if correction:
             found.append(Misspelling(path, line, word, correction, role))
     return found
@@ -61,7 +61,7 @@ def _slips(file: FileChange) -> dict[str, str]:
                 len(right) > 5
                 and not is_inflection
                 and closest_name(wrong, [right], 0.85)
-                and file.shared(_words_after)[right]
+                and file.digest(_words_after)[right]
             ):
                 slips |= {wrong: right, wrong.title(): right.title()}
     return slips
@@ -69,6 +69,11 @@ def _slips(file: FileChange) -> dict[str, str]:
 
 def _words_after(file: FileChange) -> Counter[str]:
     return Counter(words_in(file.source.after))
+
+
+def new_words(file: FileChange) -> list[tuple[int, str, str]]:
+    """A digest: the line, the word, and its phrase's role."""
+    return list(_new_words(file))
 
 
 def _new_words(file: FileChange) -> Iterator[tuple[int, str, str]]:

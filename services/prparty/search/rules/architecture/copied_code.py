@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import Span, merge_spans, overlaps, removed_lines
+from prparty.domain.changes import Span, merge_spans, overlaps, removed_lines, split_lines
 from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.copies import Copy, CopyFinder, Tokens
@@ -20,7 +20,8 @@ _MOST_HITS = 2
 
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
-    added = {file: spans for file in files if not _STANDS_ALONE.search(file.path) and (spans := _added_logic(file))}
+    files = [file for file in files if not _STANDS_ALONE.search(file.path)]
+    added = {file: spans for file in files if (spans := file.digest(_added_logic))}
     stretches = [(file.shared(_after), file.shared(_after).within(lines)) for file in added for lines in added[file]]
     wanted = [(own, stretch) for own, stretch in stretches if len(stretch) >= _UNSHARED_TOKENS]
     if not wanted:
@@ -65,13 +66,19 @@ def _added_logic(file: FileChange) -> list[Span]:
 def _sources(change: WholeChange, added: dict[FileChange, list[Span]]) -> Iterator[Tokens]:
     """Reading a file's tokens is the costly step, so only those that call the same things are read."""
     yield from (file.shared(_after) for file in added)
-    texts = ("\n".join(file.after.document.lines[first - 1 : last]) for file in added for first, last in added[file])
-    called = {f"{name}(" for text in texts for name in _CALLED.findall(text)}
-    for path in dict.fromkeys([*change.files, *change.related]):
+    called = {f"{name}(" for file, spans in added.items() for name in _called_in(file, spans)}
+    texts = {path: file.source.after for path, file in change.files.items()}
+    texts |= {path: file.text for path, file in change.related.items() if path not in texts}
+    for path, text in texts.items():
         is_source = language_of(path) in CODE and not is_test_path(path) and not _STANDS_ALONE.search(path)
-        document = change.document(path) if is_source and change.files.get(path) not in added else None
-        if document and (len(called) > 200 or sum(name in document.text for name in called) >= min(3, len(called))):
-            yield Tokens(path, document.text)
+        is_unread = is_source and change.files.get(path) not in added
+        if is_unread and (len(called) > 200 or sum(map(text.__contains__, called)) >= min(3, len(called))):
+            yield Tokens(path, text)
+
+
+def _called_in(file: FileChange, spans: list[Span]) -> list[str]:
+    lines = split_lines(file.source.after)
+    return _CALLED.findall("\n".join(line for first, last in spans for line in lines[first - 1 : last]))
 
 
 def _is_long(own: Tokens, copy: Copy) -> bool:
@@ -90,7 +97,12 @@ def _matters(change: WholeChange, own: Tokens, copy: Copy, sources: list[Tokens]
     is_logic = len(names) >= _UNSHARED_NAMES and copy.equal.count("return") < 2  # and not a row of error checks
     if not is_large and not (is_logic and _was_shared(change, own, copy)):
         return False
-    code = (file for file in change.files.values() if file.after.language in CODE)
+    rarest = max(copy.longest, key=len)
+    code = (
+        file
+        for path, file in change.files.items()
+        if language_of(path) in CODE and (rarest in file.source.after or rarest in file.source.before)
+    )
     growth = sum(file.shared(_after).count(copy.longest) - file.shared(_before).count(copy.longest) for file in code)
     return growth > 0 and sum(source.count(copy.longest) for source in sources) <= _MOST_COPIES
 
@@ -144,7 +156,7 @@ RULE = Rule(
     Copies drift apart, and a fix reaches only one. Layout, comments and the names of variables are ignored. The rule
     compares with the changed files, their imports and the folders around them. Moved code, tests, migrations, markup
     and an idiom that stands in many places are left alone.""",
-    check=AllFiles(check),
+    check=AllFiles(check, digest=_added_logic),
     languages=CODE,
     whole_files=True,
     fires=(

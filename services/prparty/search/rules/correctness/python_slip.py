@@ -88,7 +88,7 @@ RULE = Rule(
 
     These are a few of ruff's checks, run without the repository's configuration: undefined names, format strings that
     don't fit their values, `is` with a literal, repeated keys, and handlers that can't work. `noqa` is honoured.""",
-    check=AllFiles(check),
+    check=AllFiles(check, waits=True),
     languages={"python"},
     files="all",
     whole_files=True,

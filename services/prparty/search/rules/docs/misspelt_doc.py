@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.text.spelling import misspellings
+from prparty.search.analysis.text.spelling import misspellings, new_words
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE
@@ -27,7 +27,7 @@ RULE = Rule(
     about="""A word in a doc comment is a known misspelling.
 
     Ordinary comments, quoted code and words that the file already had are left alone.""",
-    check=AllFiles(check),
+    check=AllFiles(check, digest=new_words, waits=True),
     languages=CODE | {"html"},
     fires=(Example("mail.go", "package mail\n\n// Send delivers the mesage.\nfunc Send() {}"),),
     near_misses=(Example("mail.go", "package mail\n\n// Send delivers the message.\nfunc Send() {}"),),

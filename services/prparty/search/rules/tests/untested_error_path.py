@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import cache
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.testing.reach import known_tests, new_functions
@@ -25,13 +26,14 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     searched, tests = set(files), change.shared(known_tests)
     if not tests:
         return
-    with_failures = {path for path, text in tests.items() if _TESTS_A_FAILURE.search(text)}
+    expects_failure = cache(lambda path: _TESTS_A_FAILURE.search(tests.get(path, "")) is not None)
     for new in change.shared(new_functions):
-        if not (new.file in searched and new.is_public and new.tests and with_failures.isdisjoint(new.tests)):
+        if not (new.file in searched and new.is_public and new.tests):
             continue
         first, last = new.span
         lines = enumerate(new.file.after.document.lines[first - 1 : last], first)
-        if refusal := next(((number, line) for number, line in lines if _REFUSAL.search(line)), None):
+        refusal = next(((number, line) for number, line in lines if _REFUSAL.search(line)), None)
+        if refusal and not any(map(expects_failure, new.tests)):
             number, line = refusal
             yield Hit(
                 new.span if last - first < _LONGEST_QUOTE else number,

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.text.spelling import misspellings
+from prparty.search.analysis.text.spelling import misspellings, new_words
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.v1.finding_pb2 import Trait
@@ -29,7 +29,7 @@ RULE = Rule(
 
     The list of misspellings is that of `typos`, so unknown words pass. The rule leaves alone names, code samples,
     other languages, and words that the file already had.""",
-    check=AllFiles(check),
+    check=AllFiles(check, digest=new_words, waits=True),
     fires=(
         Example("done.html", "<p>Your order was recieved.</p>"),
         Example("views.py", 'def done(request):\n    messages.success(request, _("Saved succesfully"))'),
