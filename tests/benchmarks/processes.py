@@ -5,9 +5,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+_SAMPLE_SECONDS = 0.5
 # A process inherits its parent's peak memory, so a small one stands between the benchmark and the command.
 _LAUNCHER = """
 import os, sys, time
@@ -33,15 +35,28 @@ def run(command, *, env=None, cwd=None, statuses=(0,)):
     """The command's cost and its output."""
     outside = {name: value for name, value in os.environ.items() if not name.startswith(("PRPARTY_", "OTEL_"))}
     with tempfile.NamedTemporaryFile("r") as report:
-        done = subprocess.run(
+        launcher = subprocess.Popen(
             [sys.executable, "-S", "-c", _LAUNCHER, report.name, *map(str, command)],
             env=outside | (env or {}),
             cwd=cwd,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
         )
-        assert done.returncode in statuses, f"{command} gave {done.returncode}:\n{(done.stderr or done.stdout)[-2000:]}"
-        return Cost(*map(float, report.read().split())), done.stdout
+        (output, errors), together = _watch(launcher)
+        assert launcher.returncode in statuses, f"{command} gave {launcher.returncode}:\n{(errors or output)[-2000:]}"
+        seconds, processor, largest = map(float, report.read().split())
+        return Cost(seconds, processor, max(largest, together)), output
+
+
+def _watch(launcher):
+    """Its streams, and the most memory that the processes under it were seen to hold together."""
+    together = 0.0
+    while True:
+        try:
+            return launcher.communicate(timeout=_SAMPLE_SECONDS), together
+        except subprocess.TimeoutExpired:
+            together = max(together, sum(map(resident, _children(launcher.pid))))
 
 
 def median(costs):
@@ -56,10 +71,13 @@ def interleaved(contenders, rounds):
 
 def resident(pid, field="VmRSS"):
     """Mebibytes of a running process and its children; "VmHWM" gives each one's peak. Needs Linux."""
-    folder = Path(f"/proc/{pid}")
-    try:
-        status = dict(line.split(":", 1) for line in (folder / "status").read_text().splitlines())
-        children = [child for file in folder.glob("task/*/children") for child in file.read_text().split()]
-        return int(status[field].split()[0]) / 1024 + sum(resident(child, field) for child in children)
-    except (FileNotFoundError, ProcessLookupError, KeyError):  # it has just ended
-        return 0.0
+    with suppress(FileNotFoundError, ProcessLookupError, KeyError):  # it has just ended
+        status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+        return int(status[field].split()[0]) / 1024 + sum(resident(child, field) for child in _children(pid))
+    return 0.0
+
+
+def _children(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return [child for file in Path(f"/proc/{pid}").glob("task/*/children") for child in file.read_text().split()]
+    return []

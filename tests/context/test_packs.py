@@ -6,7 +6,7 @@ from prparty.context.service import ContextService
 from prparty.llm.pack_parts import smaller_packs
 from prparty.llm.pack_text import pack_text
 from prparty.v1.change_pb2 import Change, ChangedFile, Hunk
-from prparty.v1.context_pb2 import GatherRequest
+from prparty.v1.context_pb2 import BuildPacksRequest, GatherRequest
 from prparty.v1.pack_pb2 import PassageKind
 from prparty.v1.source_pb2 import LocalRepository, Source
 
@@ -33,7 +33,8 @@ async def test_a_pack_holds_what_is_needed_to_judge_the_change_and_little_else(r
     changed = ORDERS.replace("order.price", "to_cents(order.price)").replace("total(order)", "total(order, tax)")
     repo.commit({"shop/orders.py": changed, "uv.lock": "version = 'locked'\n"})
     source = Source(local=LocalRepository(path=str(repo.path), base=base, head="HEAD"))
-    [pack] = (await ContextService().gather(GatherRequest(source=source, pack_tokens=48_000))).packs
+    change = (await ContextService().gather(GatherRequest(source=source, for_model=True))).change
+    [pack] = (await ContextService().build_packs(BuildPacksRequest(change=change, pack_tokens=48_000))).packs
     text = pack_text(pack)
     needed = [
         *("-    return order.price", "+    return to_cents(order.price)", "step_15 =", "1 from shop.money import"),

@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +14,7 @@ from prparty.cli import commands
 from prparty.cli.status import Status, status_of_error
 from prparty.reports.text import inert_line
 from prparty.runtime.errors import PrPartyError
+from prparty.runtime.interpreter import collect_rarely, log_only_when_debugging
 
 
 def _show_version(asked: bool) -> None:
@@ -40,10 +40,8 @@ def _application(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
-    # Start-up makes many objects and no garbage, and collecting for it would take a tenth of a small review.
-    gc.set_threshold(50_000, 20, 20)
-    debugging = bool(os.environ.get("PRPARTY_DEBUG"))
-    logging.getLogger().addHandler(logging.StreamHandler() if debugging else logging.NullHandler())
+    collect_rarely()
+    log_only_when_debugging()
     try:
         _application(sys.argv[1:])(prog_name="prparty")
     except PrPartyError as error:

@@ -13,17 +13,21 @@ from prparty.context.related.gather import add_related
 from prparty.context.skips import Skips
 from prparty.context.sources import local
 from prparty.context.text import printable_path
+from prparty.domain.changes import is_large, readable_files
 from prparty.runtime.deadlines import in_thread
 from prparty.runtime.errors import BadInput
 from prparty.runtime.settings import Settings, load
+from prparty.runtime.workers import run_job
 from prparty.v1.change_pb2 import Change
-from prparty.v1.context_pb2 import GatherRequest, GatherResponse
+from prparty.v1.context_pb2 import BuildPacksRequest, BuildPacksResponse, GatherRequest, GatherResponse
 from prparty.v1.source_pb2 import LocalRepository, Source
 
 # What only some sources need is imported where it is used, to keep the command's start short.
 if TYPE_CHECKING:
     from prparty.context.clones.settings import CloneSettings
     from prparty.context.sources.remote import Remotes
+
+_LARGE_PATCH = 2_000_000  # characters; about half a second's work
 
 
 class ContextService:
@@ -36,21 +40,18 @@ class ContextService:
         _ = self._remotes
 
     async def gather(self, request: GatherRequest) -> GatherResponse:
-        if request.source.HasField("repository"):
-            await self._remotes.refresh(request.source.repository)
-        return await in_thread(self._gather, request)
-
-    def _gather(self, request: GatherRequest) -> GatherResponse:
-        change = self.read(request.source, for_model=request.pack_tokens > 0, refreshed=True)
-        if request.pack_tokens <= 0:
+        source = request.source
+        if source.HasField("repository"):
+            await self._remotes.refresh(source.repository)
+            change = await in_thread(self.read, source, for_model=request.for_model, refreshed=True)
             return GatherResponse(change=change)
+        return await run_job(_gather, request, large=len(source.patch.diff) > _LARGE_PATCH)
 
-        from prparty.context.packs import build_packs
-
-        return GatherResponse(change=change, packs=build_packs(change, request.pack_tokens))
+    async def build_packs(self, request: BuildPacksRequest) -> BuildPacksResponse:
+        return await run_job(_build_packs, request, large=is_large(readable_files(request.change)))
 
     def read(self, source: Source, *, for_model: bool, refreshed: bool = False) -> Change:
-        """The blocking form of `gather`, without packs. `refreshed` says that a remote was just fetched."""
+        """The blocking form of `gather`. `refreshed` says that a remote was just fetched."""
         if source.HasField("change"):
             from prparty.context.sources.given import checked_change
 
@@ -84,6 +85,16 @@ class ContextService:
 def read_change(source: Source, for_model: bool) -> Change:
     """For a caller that reads its own repository and sends the change to a gateway."""
     return ContextService().read(source, for_model=for_model)
+
+
+def _gather(request: GatherRequest) -> GatherResponse:
+    return GatherResponse(change=read_change(request.source, request.for_model))
+
+
+def _build_packs(request: BuildPacksRequest) -> BuildPacksResponse:
+    from prparty.context.packs import build_packs
+
+    return BuildPacksResponse(packs=build_packs(request.change, request.pack_tokens))
 
 
 def _compare_local(git: Git, source: LocalRepository) -> Comparison:

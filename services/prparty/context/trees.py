@@ -1,6 +1,7 @@
 """One side of a change: the files of a commit, of the index or of the working tree."""
 
 import os
+import re
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -9,6 +10,7 @@ from functools import cached_property
 from prparty.context import limits
 from prparty.context.git import Command, Git, TooLarge
 from prparty.context.text import decode, decode_path
+from prparty.runtime.errors import BadInput
 
 
 class Tree(ABC):
@@ -38,13 +40,28 @@ class Tree(ABC):
 
 
 class Search:
-    def __init__(self, command: Command | None = None, prefix: str = "") -> None:
-        self._command = command
-        self._prefix = prefix
+    """A search that finds nothing."""
 
     def paths(self) -> list[str]:
-        found = split_paths(self._command.output(allow=(0, 1))) if self._command else []
-        return [path.removeprefix(self._prefix) for path in found]
+        return []
+
+
+class _Grep(Search):
+    """One Perl-style pattern is several times as fast as many plain words, but not every git can run it."""
+
+    def __init__(self, git: Git, words: Sequence[str], where: Sequence[str], prefix: str) -> None:
+        self._git, self._words, self._where, self._prefix = git, words, where, prefix
+        self._command = self._start("-P", "-e", rf"(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)")
+
+    def _start(self, *patterns: str) -> Command:
+        return self._git.start("grep", "-l", "-z", "--text", "--no-textconv", "--no-color", *patterns, *self._where)
+
+    def paths(self) -> list[str]:
+        try:
+            found = self._command.output(allow=(0, 1))
+        except BadInput:
+            found = self._start("-w", "-F", *(f"-e{word}" for word in self._words)).output(allow=(0, 1))
+        return [path.removeprefix(self._prefix) for path in split_paths(found)]
 
 
 class EmptyTree(Tree):
@@ -68,12 +85,8 @@ class _GitTree(Tree):
         found = self._git.read(name, limit)
         return found.content if found and found.kind == "blob" else None
 
-    def _grep(self, words: Sequence[str], pathspecs: Sequence[str], *where: str) -> Command | None:
-        if not words:
-            return None
-        patterns = [part for word in words for part in ("-e", word)]
-        options = ("-l", "-z", "-w", "-F", "--text", "--no-textconv", "--no-color")
-        return self._git.start("grep", *options, *patterns, *where, "--", *pathspecs)
+    def _grep(self, words: Sequence[str], pathspecs: Sequence[str], *where: str, prefix: str = "") -> Search:
+        return _Grep(self._git, words, [*where, "--", *pathspecs], prefix) if words else Search()
 
 
 class CommitTree(_GitTree):
@@ -93,7 +106,7 @@ class CommitTree(_GitTree):
         return self._blob(blob or f"{self._revision}:{path}", limit)
 
     def start_search(self, words: Sequence[str], pathspecs: Sequence[str]) -> Search:
-        return Search(self._grep(words, pathspecs, self._revision), f"{self._revision}:")
+        return self._grep(words, pathspecs, self._revision, prefix=f"{self._revision}:")
 
 
 class IndexTree(_GitTree):
@@ -109,7 +122,7 @@ class IndexTree(_GitTree):
         return self._blob(blob or f":0:{path}", limit)
 
     def start_search(self, words: Sequence[str], pathspecs: Sequence[str]) -> Search:
-        return Search(self._grep(words, pathspecs, "--cached"))
+        return self._grep(words, pathspecs, "--cached")
 
 
 class WorkingTree(_GitTree):
@@ -157,7 +170,7 @@ class WorkingTree(_GitTree):
             return None
 
     def start_search(self, words: Sequence[str], pathspecs: Sequence[str]) -> Search:
-        return Search(self._grep(words, pathspecs))
+        return self._grep(words, pathspecs)
 
 
 class PatchedTree(Tree):

@@ -1,10 +1,10 @@
 """Reading a change: its lines, where they moved, and its files as excerpts."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from prparty.domain.secrets import mask
+from prparty.domain.secrets import MaskedLines
 from prparty.v1.change_pb2 import Change, ChangedFile, FileStatus
 from prparty.v1.pack_pb2 import Excerpt, ExcerptRole, Passage, PassageKind
 from prparty.v1.source_pb2 import Source
@@ -36,6 +36,16 @@ def added_count(file: ChangedFile) -> int:
 
 def removed_count(file: ChangedFile) -> int:
     return sum(hunk.old_count for hunk in file.hunks)
+
+
+def workload(file: ChangedFile) -> int:
+    """A changed line costs about as much as 400 characters that are only parsed."""
+    return len(file.before) + len(file.after) + 400 * (added_count(file) + removed_count(file))
+
+
+def is_large(files: Iterable[ChangedFile]) -> bool:
+    """Whether analysing them takes much longer than starting a process."""
+    return sum(map(workload, files)) > 3_000_000
 
 
 def added_lines(file: ChangedFile) -> Iterator[tuple[int, str]]:
@@ -94,26 +104,26 @@ def merge_spans(spans: list[Span]) -> list[Span]:
 
 def diff_excerpt(file: ChangedFile, show: list[Span] | None = None) -> Excerpt:
     """Every changed line, and the kept lines within `show` (by default all of them), with secrets masked."""
-    old, new = split_lines(mask(file.before)), split_lines(mask(file.after))
+    old, new = MaskedLines(file.before), MaskedLines(file.after)
     shown = merge_spans([(1, len(new))] if show is None else show)
     excerpt = Excerpt(path=file.path, role=ExcerptRole.EXCERPT_ROLE_CHANGED)
 
-    def add(kind: PassageKind.ValueType, line: int, lines: list[str]) -> None:
-        if lines:
-            excerpt.passages.append(Passage(kind=kind, first_line=line, text="\n".join(lines)))
+    def add(kind: PassageKind.ValueType, line: int, text: str | None) -> None:
+        if text is not None:
+            excerpt.passages.append(Passage(kind=kind, first_line=line, text=text))
 
     def add_kept(first: int, last: int) -> None:
         begin, end = (bisect_right(shown, line, key=lambda span: span[0]) for line in (first, last))
         for low, high in shown[max(begin - 1, 0) : end]:
-            add(PassageKind.PASSAGE_KIND_KEPT, max(low, first), new[max(low, first) - 1 : min(high, last)])
+            add(PassageKind.PASSAGE_KIND_KEPT, max(low, first), new.passage(max(low, first), min(high, last)))
 
     line = 1
     for hunk in file.hunks:
         add_kept(line, hunk.new_start - 1)
         line = hunk.new_start + hunk.new_count
-        removed = old[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count]
+        removed = old.passage(hunk.old_start, hunk.old_start - 1 + hunk.old_count)
         add(PassageKind.PASSAGE_KIND_REMOVED, hunk.new_start, removed)
-        add(PassageKind.PASSAGE_KIND_ADDED, hunk.new_start, new[hunk.new_start - 1 : line - 1])
+        add(PassageKind.PASSAGE_KIND_ADDED, hunk.new_start, new.passage(hunk.new_start, line - 1))
     add_kept(line, len(new))
     return excerpt
 

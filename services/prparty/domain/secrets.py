@@ -56,6 +56,7 @@ _SHAPES = (
         regex(r"\b(?:[Bb]earer|Basic|Token) (?=[\w.~+/-]{0,64}[\d=])([\w.~+/-]{12,}=*)"),
     ),
 )
+_KEY_HINT = "PRIVATE KEY"
 _KEY_HEADER = regex(r"PRIVATE KEY(?: BLOCK)?-----")
 # What may stand between the pieces of a key's body: line breaks, real or escaped, quotes, and the key's own headers.
 _KEY_PIECE = regex(
@@ -116,8 +117,25 @@ def mask(text: str) -> str:
     return "".join([*pieces, text[position:]])
 
 
+class MaskedLines:
+    """A file's lines, masked as they are asked for. Most of a file is never shown."""
+
+    def __init__(self, text: str) -> None:
+        self._is_masked = _KEY_HINT in text  # a key's body can be told only in its file
+        self._lines = (mask(text) if self._is_masked else text).removesuffix("\n").split("\n") if text else []
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def passage(self, first: int, last: int) -> str | None:
+        """One-based and inclusive. None if there are no such lines."""
+        if not (lines := self._lines[first - 1 : last]):
+            return None
+        return "\n".join(lines) if self._is_masked else mask("\n".join(lines))
+
+
 def _private_keys(text: str) -> Iterator[Secret]:
-    for header in _KEY_HEADER.finditer(text) if "PRIVATE KEY" in text else ():
+    for header in _KEY_HEADER.finditer(text) if _KEY_HINT in text else ():
         position = header.end()
         is_opening = "BEGIN" in text[max(header.start() - 20, 0) : header.start()]
         while is_opening and (piece := _KEY_PIECE.match(text, position)):

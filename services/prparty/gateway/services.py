@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any, Protocol
 
 from prparty.v1.classification_pb2 import ClassifyRequest, ClassifyResponse
-from prparty.v1.context_pb2 import GatherRequest, GatherResponse
+from prparty.v1.context_pb2 import BuildPacksRequest, BuildPacksResponse, GatherRequest, GatherResponse
 from prparty.v1.council_pb2 import DeliberateRequest, DeliberateResponse, MeasureRequest, MeasureResponse
 from prparty.v1.scoring_pb2 import (
     ScoreEvaluationRequest,
@@ -31,6 +31,8 @@ from prparty.v1.voice_pb2 import SpeakRequest, SpeakResponse
 
 class Context(Protocol):
     async def gather(self, request: GatherRequest) -> GatherResponse: ...
+
+    async def build_packs(self, request: BuildPacksRequest) -> BuildPacksResponse: ...
 
 
 class Search(Protocol):

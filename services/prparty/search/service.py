@@ -1,4 +1,5 @@
-from prparty.runtime.deadlines import in_thread
+from prparty.domain.changes import is_large
+from prparty.runtime.workers import run_job
 from prparty.search.engine.registry import built_in_rules
 from prparty.search.engine.runner import rules_for, run_rules
 from prparty.v1.search_pb2 import RunRulesRequest, RunRulesResponse, SearchPackRequest, SearchPackResponse
@@ -9,11 +10,16 @@ class SearchService:
         built_in_rules()
 
     async def run_rules(self, request: RunRulesRequest) -> RunRulesResponse:
-        rules = rules_for(request.change.config)
-        candidates, gaps = await in_thread(run_rules, request.change, list(request.paths), rules)
-        return RunRulesResponse(candidates=candidates, gaps=gaps)
+        paths = set(request.paths)
+        large = is_large(file for file in request.change.files if file.path in paths)
+        return await run_job(_run_rules, request, large=large)
 
     async def search_pack(self, request: SearchPackRequest) -> SearchPackResponse:
         from prparty.search.model_search import search_pack  # a review with no model loads no HTTP client
 
         return await search_pack(request)
+
+
+def _run_rules(request: RunRulesRequest) -> RunRulesResponse:
+    candidates, gaps = run_rules(request.change, list(request.paths), rules_for(request.change.config))
+    return RunRulesResponse(candidates=candidates, gaps=gaps)

@@ -41,6 +41,7 @@ def served_service(name: str) -> Any:
 class _WithoutLocalPaths:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self.build_packs = context.build_packs
 
     async def gather(self, request: GatherRequest) -> GatherResponse:
         if request.source.HasField("local"):

@@ -27,7 +27,7 @@ from prparty.v1 import pack_pb2 as prparty_dot_v1_dot_pack__pb2
 from prparty.v1 import source_pb2 as prparty_dot_v1_dot_source__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prparty/v1/context.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x15prparty/v1/pack.proto\x1a\x17prparty/v1/source.proto\"H\n\rGatherRequest\x12\"\n\x06source\x18\x01 \x01(\x0b\x32\x12.prparty.v1.Source\x12\x13\n\x0bpack_tokens\x18\x02 \x01(\x05\"U\n\x0eGatherResponse\x12\"\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x12.prparty.v1.Change\x12\x1f\n\x05packs\x18\x02 \x03(\x0b\x32\x10.prparty.v1.Pack2Q\n\x0e\x43ontextService\x12?\n\x06Gather\x12\x19.prparty.v1.GatherRequest\x1a\x1a.prparty.v1.GatherResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18prparty/v1/context.proto\x12\nprparty.v1\x1a\x17prparty/v1/change.proto\x1a\x15prparty/v1/pack.proto\x1a\x17prparty/v1/source.proto\"F\n\rGatherRequest\x12\"\n\x06source\x18\x01 \x01(\x0b\x32\x12.prparty.v1.Source\x12\x11\n\tfor_model\x18\x02 \x01(\x08\"4\n\x0eGatherResponse\x12\"\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x12.prparty.v1.Change\"L\n\x11\x42uildPacksRequest\x12\"\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x12.prparty.v1.Change\x12\x13\n\x0bpack_tokens\x18\x02 \x01(\x05\"5\n\x12\x42uildPacksResponse\x12\x1f\n\x05packs\x18\x01 \x03(\x0b\x32\x10.prparty.v1.Pack2\x9e\x01\n\x0e\x43ontextService\x12?\n\x06Gather\x12\x19.prparty.v1.GatherRequest\x1a\x1a.prparty.v1.GatherResponse\x12K\n\nBuildPacks\x12\x1d.prparty.v1.BuildPacksRequest\x1a\x1e.prparty.v1.BuildPacksResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,9 +35,13 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'prparty.v1.context_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_GATHERREQUEST']._serialized_start=113
-  _globals['_GATHERREQUEST']._serialized_end=185
-  _globals['_GATHERRESPONSE']._serialized_start=187
-  _globals['_GATHERRESPONSE']._serialized_end=272
-  _globals['_CONTEXTSERVICE']._serialized_start=274
-  _globals['_CONTEXTSERVICE']._serialized_end=355
+  _globals['_GATHERREQUEST']._serialized_end=183
+  _globals['_GATHERRESPONSE']._serialized_start=185
+  _globals['_GATHERRESPONSE']._serialized_end=237
+  _globals['_BUILDPACKSREQUEST']._serialized_start=239
+  _globals['_BUILDPACKSREQUEST']._serialized_end=315
+  _globals['_BUILDPACKSRESPONSE']._serialized_start=317
+  _globals['_BUILDPACKSRESPONSE']._serialized_end=370
+  _globals['_CONTEXTSERVICE']._serialized_start=373
+  _globals['_CONTEXTSERVICE']._serialized_end=531
 # @@protoc_insertion_point(module_scope)

@@ -26,20 +26,20 @@ class GatherRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SOURCE_FIELD_NUMBER: _builtins.int
-    PACK_TOKENS_FIELD_NUMBER: _builtins.int
-    pack_tokens: _builtins.int
-    """The most tokens that a pack may hold. 0 asks for no packs, as when there is no model."""
+    FOR_MODEL_FIELD_NUMBER: _builtins.int
+    for_model: _builtins.bool
+    """Adds what only a model reads, such as guidelines and the callers of edited functions."""
     @_builtins.property
     def source(self) -> _source_pb2.Source: ...
     def __init__(
         self,
         *,
         source: _source_pb2.Source | None = ...,
-        pack_tokens: _builtins.int = ...,
+        for_model: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["pack_tokens", b"pack_tokens", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["for_model", b"for_model", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -50,11 +50,54 @@ class GatherResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CHANGE_FIELD_NUMBER: _builtins.int
-    PACKS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def change(self) -> _change_pb2.Change:
         """What the rules read."""
 
+    def __init__(
+        self,
+        *,
+        change: _change_pb2.Change | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GatherResponse: _TypeAlias = GatherResponse  # noqa: Y015
+
+@_typing.final
+class BuildPacksRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANGE_FIELD_NUMBER: _builtins.int
+    PACK_TOKENS_FIELD_NUMBER: _builtins.int
+    pack_tokens: _builtins.int
+    """The most tokens that a pack may hold."""
+    @_builtins.property
+    def change(self) -> _change_pb2.Change:
+        """As Gather gave it."""
+
+    def __init__(
+        self,
+        *,
+        change: _change_pb2.Change | None = ...,
+        pack_tokens: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "pack_tokens", b"pack_tokens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BuildPacksRequest: _TypeAlias = BuildPacksRequest  # noqa: Y015
+
+@_typing.final
+class BuildPacksResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PACKS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def packs(self) -> _containers.RepeatedCompositeFieldContainer[_pack_pb2.Pack]:
         """What a model reads. Together they hold every changed line of every file that is reviewed."""
@@ -62,13 +105,12 @@ class GatherResponse(_message.Message):
     def __init__(
         self,
         *,
-        change: _change_pb2.Change | None = ...,
         packs: _abc.Iterable[_pack_pb2.Pack] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change", "packs", b"packs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["packs", b"packs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___GatherResponse: _TypeAlias = GatherResponse  # noqa: Y015
+Global___BuildPacksResponse: _TypeAlias = BuildPacksResponse  # noqa: Y015

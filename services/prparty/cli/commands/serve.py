@@ -32,12 +32,14 @@ def run_server(target: str, *, grpc: str | None, http: str | None, on_ready: "On
     from prparty.runtime.settings import load
     from prparty.runtime.telemetry.logs import log_as_json
     from prparty.runtime.telemetry.recorder import recording
+    from prparty.runtime.workers import keep_responsive
     from prparty.serving.inner import serve_inner
     from prparty.serving.targets import addresses_of
 
     addresses = addresses_of(target, grpc, http)
     name = "gateway" if target == "all" else target
     log_as_json(name, load(LogSettings).log_level)
+    keep_responsive(name)
     with recording(f"prparty-{name}"):
         if name == "gateway":
             from prparty.serving.gateway import serve_gateway

@@ -7,8 +7,8 @@ from itertools import chain, zip_longest
 from prparty.context.packs.guidelines import rule_spans
 from prparty.context.packs.pieces import Piece, touched_functions
 from prparty.context.packs.spans import definition_spans, names_in, spans_within, use_spans
-from prparty.domain.changes import Span, merge_spans, readable_files, split_lines
-from prparty.domain.secrets import mask
+from prparty.domain.changes import Span, merge_spans, readable_files
+from prparty.domain.secrets import MaskedLines, mask
 from prparty.llm.pack_parts import within
 from prparty.syntax.document import Document, parse
 from prparty.syntax.languages import is_test_path
@@ -44,7 +44,6 @@ class Background:
         for file in self._changed.values():
             for path in {link.path for link in file.imports}:
                 self._importers[path].append(file.path)
-        self._masked: dict[str, list[str]] = {}
 
     def of(self, group: list[Piece]) -> list[Excerpt]:
         """By falling priority."""
@@ -159,11 +158,9 @@ class Background:
         return [parse(path, text) for path, text in texts.items() if text.strip()]
 
     def _excerpt(self, document: Document, role: ExcerptRole.ValueType, spans: list[Span]) -> Excerpt:
-        if document.text not in self._masked:
-            self._masked[document.text] = split_lines(mask(document.text))  # whole, for a secret can span lines
-        lines = self._masked[document.text]
+        lines = MaskedLines(document.text)
         passages = [
-            Passage(kind=PassageKind.PASSAGE_KIND_KEPT, first_line=first, text="\n".join(lines[first - 1 : last]))
+            Passage(kind=PassageKind.PASSAGE_KIND_KEPT, first_line=first, text=lines.passage(first, last) or "")
             for first, last in merge_spans(spans)
         ]
         return Excerpt(path=document.path, role=role, passages=passages)

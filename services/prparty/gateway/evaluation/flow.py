@@ -30,7 +30,7 @@ async def evaluate(run: Run, request: EvaluateRequest) -> None:
     if hours is not None and not ACTUAL_TIME.lowest <= hours <= ACTUAL_TIME.highest:
         raise BadInput(f"the actual time must be from {ACTUAL_TIME.lowest} to {ACTUAL_TIME.highest} hours")
     sitting = _Sitting(run, request.depth, hours)
-    change = (await gather(run, request, pack_tokens=0)).change
+    change = await gather(run, request, for_model=False)
     sitting.open(change)
     findings, _ = await find_by_rules(run, change, [])
     sitting.note_failures()

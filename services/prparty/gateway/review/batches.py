@@ -2,13 +2,12 @@
 
 from collections import Counter, defaultdict
 
-from prparty.domain.changes import added_count, added_lines, readable_files, removed_count, removed_lines
+from prparty.domain.changes import added_lines, readable_files, removed_lines, workload
 from prparty.v1.change_pb2 import Change, ChangedFile, FileStatus
 from prparty.v1.search_pb2 import RunRulesRequest
 
-# A batch is a few seconds' work. A changed line costs about as much as 400 characters that are only parsed.
+# A batch is a few seconds' work.
 _BATCH_WEIGHT = 8_000_000
-_LINE_WEIGHT = 400
 _DISTINCTIVE_LINE = 20  # characters; shorter lines repeat by chance
 _ORIGINS_PER_FILE = 3
 
@@ -17,7 +16,7 @@ def rule_batches(change: Change) -> list[RunRulesRequest]:
     groups: list[list[ChangedFile]] = [[]]
     weight = 0
     for file in readable_files(change):
-        own = len(file.before) + len(file.after) + _LINE_WEIGHT * (added_count(file) + removed_count(file))
+        own = workload(file)
         if groups[-1] and weight + own > _BATCH_WEIGHT:
             groups.append([])
             weight = 0

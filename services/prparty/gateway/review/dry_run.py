@@ -1,6 +1,6 @@
 """What a review would send to a model to search, with nothing sent."""
 
-from prparty.gateway.gather import gather
+from prparty.gateway.gather import gather, packs_of
 from prparty.gateway.review.model_pass import focuses
 from prparty.gateway.run import Run
 from prparty.llm.pack_text import changed_paths
@@ -17,7 +17,7 @@ from prparty.v1.search_pb2 import SearchPackRequest
 async def dry_run(run: Run, request: ReviewRequest) -> str:
     """With no model set, it shows what one with the default window would get."""
     model = run.models.main or ModelSettings()
-    packs = (await gather(run, request, pack_tokens=model.pack_tokens)).packs
+    packs = await packs_of(run, await gather(run, request, for_model=True), model.pack_tokens)
     if run.gaps:
         raise Unavailable(run.gaps[0].reason)
     searches = [SearchPackRequest(pack=pack, focus=focus) for pack in packs for focus in focuses(request.depth)]

@@ -14,7 +14,6 @@ from prparty.v1.change_pb2 import Change
 from prparty.v1.classification_pb2 import ClassifyRequest
 from prparty.v1.event_pb2 import Event, ReviewStart, StageComplete
 from prparty.v1.finding_pb2 import Dialogue, DroppedCandidate, Finding
-from prparty.v1.pack_pb2 import Pack
 from prparty.v1.request_pb2 import ReviewRequest
 from prparty.v1.review_pb2 import ReviewResult, Verdict
 from prparty.v1.scoring_pb2 import ScoreReviewRequest, ScoreReviewResponse
@@ -30,12 +29,11 @@ async def review(run: Run, request: ReviewRequest) -> None:
     result.create_time.GetCurrentTime()
 
     model = run.models.main
-    gathered = await gather(run, request, pack_tokens=model.pack_tokens if model else 0)
-    change = gathered.change
+    change = await gather(run, request, for_model=model is not None)
     run.emit(Event(review_start=_opening(run, change, request)))
     _stage_complete(run, Stage.STAGE_CONTEXT, whole)
 
-    findings, dropped = await _find(run, request, change, list(gathered.packs))
+    findings, dropped = await _find(run, request, change)
     observer().dropped(len(dropped))
     result.files.extend(report_files(change, run.gaps, model_read=model is not None))
 
@@ -68,9 +66,7 @@ async def review(run: Run, request: ReviewRequest) -> None:
     run.emit(Event(review_complete=result))
 
 
-async def _find(
-    run: Run, request: ReviewRequest, change: Change, packs: list[Pack]
-) -> tuple[list[Finding], list[DroppedCandidate]]:
+async def _find(run: Run, request: ReviewRequest, change: Change) -> tuple[list[Finding], list[DroppedCandidate]]:
     """The rules and the model work side by side, and the rules' findings are sent first."""
     watch = Stopwatch()
     by_rules: asyncio.Future[list[Finding]] = asyncio.get_running_loop().create_future()
@@ -91,7 +87,7 @@ async def _find(
 
     from prparty.gateway.review.model_pass import ModelPass
 
-    by_model = ModelPass(run, change, packs, by_rules)
+    by_model = ModelPass(run, change, by_rules)
     async with asyncio.TaskGroup() as tasks:
         searching = tasks.create_task(by_model.search(request.depth, tasks))
         findings, dropped = await run_rules()

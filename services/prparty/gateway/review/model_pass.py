@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Iterable
 from prparty.domain.changes import readable_files
 from prparty.domain.findings import is_serious_security
 from prparty.domain.party import PARTY
+from prparty.gateway.gather import packs_of
 from prparty.gateway.run import Run
 from prparty.llm.failures import TOO_LARGE
 from prparty.llm.pack_parts import smaller_packs
@@ -28,9 +29,9 @@ def focuses(depth: Depth.ValueType) -> list[Character.ValueType]:
 
 
 class ModelPass:
-    def __init__(self, run: Run, change: Change, packs: list[Pack], by_rules: Awaitable[list[Finding]]) -> None:
+    def __init__(self, run: Run, change: Change, by_rules: Awaitable[list[Finding]]) -> None:
         """Searching starts at once. Only the check for repeats waits for the rules."""
-        self._run, self._change, self._packs, self._by_rules = run, change, packs, by_rules
+        self._run, self._change, self._by_rules = run, change, by_rules
         self._generated = {file.path for file in change.files if file.newly_marked_generated}
         self._checks: dict[tuple[int, str], asyncio.Task[list[Finding]]] = {}
         self.dropped: list[DroppedCandidate] = []
@@ -46,10 +47,11 @@ class ModelPass:
             for part, candidates in found.values():
                 self._checks[number, part.id] = tasks.create_task(self._check(part, candidates))
 
-        packed = {path for pack in self._packs for path in changed_paths(pack)}
+        packs = await packs_of(self._run, self._change, self._run.models.for_stage(Stage.STAGE_SEARCH).pack_tokens)
+        packed = {path for pack in packs for path in changed_paths(pack)}
         if left_out := [file.path for file in readable_files(self._change) if file.hunks and file.path not in packed]:
             self._run.add_gap(Stage.STAGE_SEARCH, "the context service put this in no pack", left_out)
-        await asyncio.gather(*(search_pack(*each) for each in enumerate(self._packs)))
+        await asyncio.gather(*(search_pack(*each) for each in enumerate(packs)))
 
     async def findings(self) -> list[Finding]:
         """In an order that does not depend on which answer came first."""
