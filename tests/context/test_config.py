@@ -45,7 +45,6 @@ def test_the_way_it_is_saved_changes_nothing():
         ("ignore = [\n", "Invalid value"),
         ('model_url = "https://example.com"', "model_url: unknown key"),
         ('ignore = "docs"', "ignore: Input should be a valid list"),
-        ('ignore = ["*a*a*a*a*a*b"]', r"ignore\[0\]"),
         ('[rules]\nunused-import = "loud"', "rules.unused-import: Input should be 'off'"),
         ('[rules]\nunused-imports = "off"', "rules.unused-imports: there is no such rule"),
         ('[[guidance]]\ntxt = "x"', r"guidance\[0\].txt: unknown key"),

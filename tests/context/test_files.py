@@ -5,7 +5,7 @@ import pytest
 from prparty.context import limits
 from prparty.context.service import read_change
 from prparty.runtime.errors import BadInput, PastLimit
-from prparty.v1.change_pb2 import Change, ChangedFile, ChangeKind, Hunk, RepositoryConfig
+from prparty.v1.change_pb2 import Change, ChangedFile, ChangeKind, Hunk
 from prparty.v1.source_pb2 import Source
 from tests.support.changes import change_between, hunks, left_out, patch_change
 
@@ -111,7 +111,6 @@ def test_a_change_that_we_read_is_accepted_from_a_caller():
         {"path": ""},
         {"kind": ChangeKind.CHANGE_KIND_DELETED},
         {"status": "FILE_STATUS_REVIEWED"},
-        {"config": RepositoryConfig(ignore=["*a*a*a*a*a*a*b"])},
     ],
 )
 def test_a_change_that_contradicts_itself_is_refused(fault):

@@ -1,11 +1,10 @@
 """The base revision's .gitattributes, read as data, for the marks that forges use to hide a file."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
-from prparty.context.patterns import check_pattern, matcher
 from prparty.context.trees import Tree
 from prparty.domain.folders import folders_of
+from prparty.domain.globs import matcher
 
 _MARKS = {"linguist-generated": "generated", "gitlab-generated": "generated", "linguist-vendored": "vendored"}
 
@@ -34,7 +33,6 @@ class Attributes:
                 for attribute in attributes:
                     name, _, value = attribute.lstrip("-!").partition("=")
                     if name in _MARKS and pattern[0] not in "#!":
-                        with suppress(ValueError):  # git passes over a broken pattern too
-                            is_set = attribute[0] not in "-!" and value != "false"
-                            settings.append((matcher([check_pattern(pattern)]), _MARKS[name], is_set))
+                        is_set = attribute[0] not in "-!" and value != "false"
+                        settings.append((matcher([pattern]), _MARKS[name], is_set))
         return self._by_folder[folder]

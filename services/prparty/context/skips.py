@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import cached_property
 
 from prparty.context.attributes import Attributes
-from prparty.context.patterns import matcher
 from prparty.context.trees import Tree
+from prparty.domain.globs import matcher
 from prparty.domain.patterns import regex
+from prparty.runtime.deadlines import checkpoint
 from prparty.syntax.languages import CODE, OTHER_CODE, language_of
 from prparty.v1.change_pb2 import RepositoryConfig
 
@@ -33,7 +34,7 @@ _BY_SUFFIX = _by_word(
     }
 )
 _BY_ENDING = {
-    "minified": (".min.js", ".min.mjs", ".min.css", "-min.js"),
+    "minified": (".min.js", ".min.mjs", ".min.css"),
     "generated": (
         *(".js.map", ".mjs.map", ".css.map", ".ts.map", ".pb.go", ".pb.gw.go", ".pb.cc", ".pb.h", "_pb2.py"),
         *("_pb2.pyi", "_pb2_grpc.py", "_pb.js", "_pb.d.ts", "_pb.rb"),
@@ -73,6 +74,7 @@ class Skips:
 
     def by_path(self, path: str) -> str:
         """The reason, or nothing."""
+        checkpoint()
         if self._is_ignored(path):
             return "ignored by .prparty.toml"
         marks = self._attributes.marks(path)

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal, Self
 from ast_grep_py import SgRoot
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from prparty.context.patterns import check_pattern
 from prparty.domain.taxonomy import parse_kind
 from prparty.domain.words import from_word
 from prparty.search.engine.registry import built_in_rules
@@ -30,7 +29,7 @@ def _known_kind(kind: str) -> str:
     return kind
 
 
-Patterns = list[Annotated[str, Field(max_length=500), AfterValidator(check_pattern)]]
+Patterns = list[Annotated[str, Field(max_length=500)]]
 SeverityWord = Literal["low", "medium", "high", "critical"]
 
 

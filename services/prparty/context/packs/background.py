@@ -8,6 +8,7 @@ from prparty.context.packs.guidelines import rule_spans
 from prparty.context.packs.pieces import Piece, touched_functions
 from prparty.context.packs.spans import definition_spans, names_in, spans_within, use_spans
 from prparty.domain.changes import Span, merge_spans, readable_files
+from prparty.domain.globs import matcher
 from prparty.domain.secrets import MaskedLines, mask
 from prparty.llm.pack_parts import within
 from prparty.syntax.document import Document, parse
@@ -138,10 +139,6 @@ class Background:
         return [self._excerpt(each, ExcerptRole.EXCERPT_ROLE_GUIDELINE, spans) for each, spans in chosen if spans]
 
     def _configured_guidance(self, paths: set[str]) -> list[Excerpt]:
-        if not self._guidance:
-            return []
-        from pathspec import GitIgnoreSpec
-
         return [
             Excerpt(
                 path=".prparty.toml",
@@ -150,7 +147,7 @@ class Background:
                 passages=[Passage(kind=PassageKind.PASSAGE_KIND_KEPT, first_line=1, text=mask(each.text.strip()))],
             )
             for each in self._guidance
-            if not each.paths or any(map(GitIgnoreSpec.from_lines(each.paths).match_file, paths))
+            if not each.paths or any(map(matcher(each.paths), paths))
         ]
 
     def _documents(self, group: list[Piece], relation: Relation.ValueType) -> list[Document]:

@@ -4,7 +4,6 @@ from collections import Counter
 
 from prparty.context import limits
 from prparty.context.files import problem_with, refuse_too_many_lines
-from prparty.context.patterns import check_pattern
 from prparty.context.text import is_inside_tree
 from prparty.domain.changes import is_readable, readable_files, split_lines
 from prparty.runtime.deadlines import checkpoint
@@ -18,7 +17,7 @@ def checked_change(given: Change) -> Change:
     limits.refuse_past(limits.TOTAL_BYTES + limits.RELATED_BYTES, given.ByteSize(), "bytes")
     refuse_too_many_lines(readable_files(given))
     _check_paths(given)
-    _check_patterns(given)
+    limits.refuse_past(2 * limits.CONFIG_BYTES, given.config.ByteSize(), "bytes of configuration")
     change = Change()
     change.CopyFrom(given)
     change.files.sort(key=lambda file: file.path)
@@ -46,17 +45,6 @@ def _check_paths(change: Change) -> None:
                 raise BadInput(f"{path[:200]!r} is not a path inside a repository")
             if count > 1:
                 raise BadInput(f"the change lists {path!r} twice")
-
-
-def _check_patterns(change: Change) -> None:
-    config = change.config
-    for patterns in (config.ignore, *(rule.paths for rule in config.custom_rules), *(g.paths for g in config.guidance)):
-        for pattern in patterns:
-            checkpoint()
-            try:
-                check_pattern(pattern)
-            except ValueError as error:
-                raise BadInput(f"the change's configuration: {error}") from None
 
 
 def _check_file(file: ChangedFile) -> None:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 
 from ast_grep_py import SgNode
-from pathspec import GitIgnoreSpec
 
+from prparty.domain.globs import matcher
 from prparty.domain.patterns import regex
 from prparty.domain.words import word
 from prparty.search.engine.rule import EachSide, Hit, Rule
@@ -17,10 +17,10 @@ _METAVARIABLE = regex(r"\$([A-Z][A-Z0-9_]*)")
 
 
 def custom_rule(custom: CustomRule) -> Rule:
-    paths = GitIgnoreSpec.from_lines(custom.paths or ["*"])
+    covers = matcher(custom.paths or ["*"])
 
     def check(code: Code) -> Iterator[Hit]:
-        if paths.match_file(code.path):
+        if covers(code.path):
             for node in code.document.root.find_all(json.loads(custom.matcher_json)):
                 texts = (custom.title, custom.explanation or custom.title, custom.fix)
                 title, explanation, fix = (_filled(text, node) for text in texts)
