@@ -1,6 +1,5 @@
 """The entry point: finds the command, and turns failures into one line and an exit status."""
 
-import gc
 import logging
 import sys
 from importlib import import_module
@@ -14,7 +13,7 @@ from prparty.cli import commands
 from prparty.cli.status import Status, status_of_error
 from prparty.reports.text import inert_line
 from prparty.runtime.errors import PrPartyError
-from prparty.runtime.interpreter import collect_rarely, log_only_when_debugging
+from prparty.runtime.interpreter import collect_rarely, exit_quickly, log_only_when_debugging
 
 
 def _show_version(asked: bool) -> None:
@@ -42,14 +41,13 @@ def _application(arguments: list[str]) -> typer.Typer:
 def main() -> None:
     collect_rarely()
     log_only_when_debugging()
-    try:
-        _application(sys.argv[1:])(prog_name="prparty")
-    except PrPartyError as error:
-        print(f"prparty: {inert_line(str(error))}", file=sys.stderr)
-        sys.exit(status_of_error(error))
-    except Exception as error:
-        logging.exception("internal failure")
-        print(f"prparty: internal failure ({type(error).__name__}); PRPARTY_DEBUG=1 shows where", file=sys.stderr)
-        sys.exit(Status.INCOMPLETE)
-    finally:
-        gc.freeze()  # spares the interpreter a last collection on its way out
+    with exit_quickly():
+        try:
+            _application(sys.argv[1:])(prog_name="prparty")
+        except PrPartyError as error:
+            print(f"prparty: {inert_line(str(error))}", file=sys.stderr)
+            sys.exit(status_of_error(error))
+        except Exception as error:
+            logging.exception("internal failure")
+            print(f"prparty: internal failure ({type(error).__name__}); PRPARTY_DEBUG=1 shows where", file=sys.stderr)
+            sys.exit(Status.INCOMPLETE)

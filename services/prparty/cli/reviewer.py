@@ -1,6 +1,7 @@
 """Chooses who does the work: this process, or a deployed gateway."""
 
 import os
+import threading
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
@@ -18,6 +19,9 @@ from prparty.v1.source_pb2 import Source
 def review_events(request: ReviewRequest, server: str | None = None) -> AsyncGenerator[Event, None]:
     if server:
         return _through_gateway(request, server)
+    from prparty.search.engine.registry import built_in_rules
+
+    threading.Thread(target=built_in_rules, daemon=True).start()  # they load while context waits for git
     return Pipeline(embedded()).review(request, run_id=os.urandom(16).hex(), memory=answer_memory())
 
 

@@ -20,8 +20,9 @@ def estimate_request(request: Message) -> int:
 
 def is_far_too_few(tokens_read: int, prompt: str) -> bool:
     """Tokenizers spend about a token or more on each word, number and run of punctuation."""
-    pieces = len(re.findall(r"[A-Za-z]+|\d+|[^\w\s]+", prompt))
-    return 0 < tokens_read < min(0.7 * pieces, len(prompt) / 5)
+    if not 0 < tokens_read < len(prompt) / 5:
+        return False
+    return tokens_read < 0.7 * len(re.findall(r"[A-Za-z]+|\d+|[^\w\s]+", prompt))
 
 
 def is_a_window_size(tokens_read: int) -> bool:

@@ -1,13 +1,40 @@
 """How the interpreter is set up, for the command and for its workers."""
 
+import atexit
 import gc
 import logging
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 
 def collect_rarely() -> None:
     """Start-up makes many objects and no garbage. With this, a small review ends before the first collection."""
     gc.set_threshold(200_000, 5, 5)
+
+
+@contextmanager
+def exit_quickly() -> Iterator[None]:
+    """After a SystemExit, threads and exit handlers finish as usual, but no object is freed one by one.
+
+    That would take a twentieth of a small review, and far longer after a large one.
+    """
+    status = None
+
+    def leave() -> None:
+        if isinstance(status, int):
+            with suppress(OSError, ValueError, AttributeError):  # the interpreter reports a broken stream itself
+                sys.stdout.flush()
+                sys.stderr.flush()
+                os._exit(status)
+
+    atexit.register(leave)  # first, so that it runs last
+    try:
+        yield
+    except SystemExit as ending:
+        status = ending.code
+        raise
 
 
 def log_only_when_debugging() -> None:

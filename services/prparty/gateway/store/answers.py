@@ -2,12 +2,15 @@
 
 import time
 from contextlib import suppress
+from functools import lru_cache
 
-from sqlalchemy import select
+from sqlalchemy import Executable, bindparam, select
 
 from prparty.gateway.store.database import Database
 from prparty.gateway.store.tables import answers
 from prparty.runtime.errors import Unavailable
+
+_RECALL = select(answers.c.answer).filter_by(team=bindparam("team"), key=bindparam("key"))
 
 
 class TeamMemory:
@@ -18,16 +21,21 @@ class TeamMemory:
         self._team = team
 
     async def recall(self, key: str) -> bytes | None:
-        query = select(answers.c.answer).filter_by(team=self._team, key=key)
         try:
-            answer: bytes | None = await self._database.transaction(lambda connection: connection.scalar(query))
+            row = await self._database.statement(_RECALL, team=self._team, key=key)
         except Unavailable:
             return None
-        return answer
+        return row.answer if row else None
 
     async def remember(self, key: str, answer: bytes) -> None:
         content = {"answer": answer, "created_us": time.time_ns() // 1000}
-        statement = self._database.insert(answers).values(team=self._team, key=key, **content)
-        upsert = statement.on_conflict_do_update(index_elements=["team", "key"], set_=content)
         with suppress(Unavailable):
-            await self._database.transaction(lambda connection: connection.execute(upsert))
+            await self._database.statement(_upsert(self._database), team=self._team, key=key, **content)
+
+
+@lru_cache(maxsize=1)
+def _upsert(database: Database) -> Executable:
+    """Building a statement takes as long as running it."""
+    insert = database.insert(answers)
+    newer = {name: insert.excluded[name] for name in ("answer", "created_us")}
+    return insert.on_conflict_do_update(index_elements=["team", "key"], set_=newer)

@@ -8,7 +8,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from sqlalchemy import URL, ColumnElement, Connection, Double, Engine, Table, cast, create_engine, event, func, make_url
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Double,
+    Engine,
+    Executable,
+    Row,
+    Table,
+    cast,
+    create_engine,
+    event,
+    func,
+    make_url,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 
@@ -42,6 +56,7 @@ class Database:
         self.url = url
         self._is_sqlite = url.get_backend_name() == "sqlite"
         self._engine = _sqlite_engine(url) if self._is_sqlite else _postgresql_engine(url)
+        self._autocommitting = self._engine.execution_options(isolation_level="AUTOCOMMIT")
         self._threads = ThreadPoolExecutor(_CONNECTIONS, thread_name_prefix="store")
 
     @classmethod
@@ -66,18 +81,27 @@ class Database:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._engine.dispose()
 
-    async def transaction(self, work: Callable[[Connection], Result]) -> Result:
+    async def transaction(self, work: Callable[[Connection], Result], engine: Engine | None = None) -> Result:
         """Raises Conflict or Unavailable. After Unavailable the work may or may not have been committed."""
         try:
             with STORE_SECONDS.time():
                 async with asyncio.timeout(_TRANSACTION_SECONDS):
-                    return await asyncio.wrap_future(self._threads.submit(self._run, work))
+                    return await asyncio.wrap_future(self._threads.submit(self._run, work, engine))
         except IntegrityError:
             raise Conflict from None
         except (DBAPIError, TimeoutError) as error:
             STORE_ERRORS.inc()
             log.error("transaction failed", extra={"why": _first_line(error)})
             raise Unavailable("the gateway's database is unavailable") from None
+
+    async def statement(self, statement: Executable, **values: object) -> Row[Any] | None:
+        """One statement and its first row, without the round trips that begin and commit a transaction."""
+
+        def run(connection: Connection) -> Row[Any] | None:
+            result = connection.execute(statement, values)
+            return result.first() if result.returns_rows else None
+
+        return await self.transaction(run, self._autocommitting)
 
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that offers ON CONFLICT."""
@@ -88,8 +112,8 @@ class Database:
         seconds = func.julianday("now") * 86_400 if self._is_sqlite else func.extract("epoch", func.now())
         return cast(seconds, Double)
 
-    def _run(self, work: Callable[[Connection], Result]) -> Result:
-        with self._engine.begin() as connection:
+    def _run(self, work: Callable[[Connection], Result], engine: Engine | None = None) -> Result:
+        with (engine or self._engine).begin() as connection:
             return work(connection)
 
 
