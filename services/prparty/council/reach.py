@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from prparty.search.analysis.testing.reach import known_tests, new_functions, tests_by_name
+from prparty.search.analysis.testing.reach import known_tests, new_functions, tests_by_name, with_their_tests
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.subjects import WholeChange
 from prparty.syntax.functions import Function
@@ -34,7 +34,8 @@ class Reach:
     @cached_property
     def _new_and_reached(self) -> set[tuple[str, tuple[int, int]]]:
         """This adds the handlers whose route a test requests."""
-        return {(each.file.path, each.span) for each in new_functions(self._change) if each.tests}
+        added = with_their_tests(self._change, new_functions(self._change))
+        return {(each.file.path, each.span) for each in added if each.tests}
 
     @cached_property
     def _names(self) -> set[str]:

@@ -27,7 +27,8 @@ class Call:
     def __init__(self, node: SgNode, grammar: Grammar) -> None:
         self.node, self.grammar = node, grammar
         self.receiver: SgNode | None
-        if target := field(node, "function", "constructor", "type"):
+        names_its_method = grammar.parser == "ruby" or node.kind() == "method_invocation"
+        if not names_its_method and (target := field(node, "function", "constructor", "type")):
             self.receiver, self.name = member(unwrap(target, grammar), grammar)
         else:
             receiver = field(node, "object", "receiver")

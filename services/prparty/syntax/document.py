@@ -1,8 +1,11 @@
 """One version of one file, parsed when first asked."""
 
 import threading
+from bisect import bisect_right
 from collections import OrderedDict
+from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from ast_grep_py import SgNode, SgRoot
 
@@ -12,12 +15,19 @@ from prparty.syntax.functions import Function, declaration_of
 from prparty.syntax.grammars import GRAMMARS, NO_GRAMMAR, Kinds
 from prparty.syntax.imports import ImportStatement, imports_in
 from prparty.syntax.languages import CODE, is_test_path, language_of
-from prparty.syntax.nodes import descendants, enclosing, field, parts, span, text_of
+from prparty.syntax.nodes import descendants, field, parts, span, text_of
 
 _TYPE_DEFINITIONS = ("interface_declaration", "type_alias_declaration", "enum_declaration", "type_spec")
 _CLASS_WRAPPERS = ("export_statement", "decorated_definition")
 # A tree takes about 30 times its text, so this keeps some 60 MB: enough for the stages of a large review to share.
 _CACHED_CHARACTERS = 2_000_000
+
+
+class _Scope(NamedTuple):
+    function: Function
+    start: int
+    end: int
+    outer: "_Scope | None"
 
 
 class Document:
@@ -57,8 +67,7 @@ class Document:
     @cached_property
     def functions(self) -> list[Function]:
         """Those with a name, in source order."""
-        nodes = self.nodes(*self.grammar.functions, *self.grammar.closures)
-        return [function for node in nodes if (function := Function(node, self.grammar)).name]
+        return [scope.function for scope in self._scopes if scope.function.name]
 
     @cached_property
     def imports(self) -> list[ImportStatement]:
@@ -68,14 +77,13 @@ class Document:
     def definitions(self) -> dict[str, list[SgNode]]:
         """The statements that define its functions, methods, classes, types and top-level values, by name."""
         found: dict[str, list[SgNode]] = {}
-        scopes = self.grammar.functions + self.grammar.closures
         for function in self.functions:
             found.setdefault(function.name, []).append(function.declaration)
         for node in self.nodes(*self.grammar.classes, *_TYPE_DEFINITIONS):
             found.setdefault(text_of(node.field("name")), []).append(declaration_of(node))
         for node in self.nodes(*self.grammar.assignments):
             names = [target.text() for target in assignment(node).targets if target.is_leaf()]
-            if names and not enclosing(node, scopes):
+            if names and not self.function_around(node):
                 for name in names:
                     found.setdefault(name, [declaration_of(node)])
         found.pop("", None)
@@ -87,9 +95,28 @@ class Document:
 
     def function_around(self, node: SgNode, *, named: bool = False) -> Function | None:
         """The innermost function that holds the node; with `named`, callbacks are passed over."""
-        kinds = self.grammar.functions + self.grammar.closures
-        around = (Function(ancestor, self.grammar) for ancestor in node.ancestors() if ancestor.kind() in kinds)
-        return next((function for function in around if function.name or not named), None)
+        return next((function for function in self.functions_around(node) if function.name or not named), None)
+
+    def functions_around(self, node: SgNode) -> Iterator[Function]:
+        """The innermost first. It asks no ancestors, whose cost is the depth of the tree."""
+        place = node.range()
+        start, end = place.start.index, place.end.index
+        index = bisect_right(self._scopes, start, key=lambda scope: scope.start) - 1
+        scope = self._scopes[index] if index >= 0 else None
+        while scope:
+            if end <= scope.end and (start, end) != (scope.start, scope.end):
+                yield scope.function
+            scope = scope.outer
+
+    @cached_property
+    def _scopes(self) -> list[_Scope]:
+        scopes: list[_Scope] = []
+        for node in self.nodes(*self.grammar.functions, *self.grammar.closures):
+            place, outer = node.range(), scopes[-1] if scopes else None
+            while outer and outer.end < place.end.index:
+                outer = outer.outer
+            scopes.append(_Scope(Function(node, self.grammar), place.start.index, place.end.index, outer))
+        return scopes
 
     def regions(self, spans: list[Span]) -> list[SgNode]:
         """The whole functions and statements that hold these sorted, disjoint lines.

@@ -3,7 +3,7 @@
 import tempfile
 
 from prparty.context.service import read_change
-from prparty.search.analysis.testing.reach import new_functions
+from prparty.search.analysis.testing.reach import new_functions, with_their_tests
 from prparty.search.engine.subjects import WholeChange
 from prparty.v1.source_pb2 import LocalRepository, Source
 from tests.support.reviews import make_bare_repository
@@ -13,7 +13,8 @@ def reach(before, after):
     with tempfile.TemporaryDirectory() as folder:
         make_bare_repository(folder, before, after)
         change = read_change(Source(local=LocalRepository(path=folder, base="base", head="head")), for_model=False)
-    return {new.name: new.tests for new in new_functions(WholeChange(change))}
+    whole = WholeChange(change)
+    return {new.name: list(new.tests) for new in with_their_tests(whole, new_functions(whole))}
 
 
 def test_a_test_reaches_what_it_names_and_what_that_calls():

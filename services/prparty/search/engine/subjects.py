@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 from ast_grep_py import SgNode
 
-from prparty.domain.changes import LineMap, Span, merge_spans, readable_files
+from prparty.domain.changes import LineMap, Span, added_lines, merge_spans, readable_files, removed_lines
 from prparty.runtime.deadlines import checkpoint
 from prparty.syntax.calls import Assignment, Call, assignment, by_name
 from prparty.syntax.document import Document, parse
@@ -114,6 +114,24 @@ class FileChange(_Shared):
         self.is_deleted = source.kind == ChangeKind.CHANGE_KIND_DELETED
         self._digests: dict[Any, Any] = {}
 
+    @cached_property
+    def added(self) -> list[tuple[int, str]]:
+        """The lines that the change adds, with their numbers on the new side."""
+        return list(added_lines(self.source))
+
+    @cached_property
+    def removed(self) -> list[tuple[int, str]]:
+        """The lines that the change removes, with their numbers on the old side."""
+        return list(removed_lines(self.source))
+
+    @cached_property
+    def added_text(self) -> str:
+        return "\n".join(line for _, line in self.added)
+
+    @cached_property
+    def removed_text(self) -> str:
+        return "\n".join(line for _, line in self.removed)
+
     def digest(self, analysis: "Callable[[FileChange], Result]") -> Result:
         """As `shared`, for a result that holds no nodes. It outlasts the file's trees."""
         if analysis not in self._digests:
@@ -150,9 +168,12 @@ class FileChange(_Shared):
     @cached_property
     def edited_functions(self) -> list[tuple[Function, Function]]:
         """The old and new form of each named function that the change edits."""
+        if self.is_new or not any(function.name for function in self.after.functions):
+            return []
         old: defaultdict[str, list[Function]] = defaultdict(list)
         for function in self.before.functions:
-            old[function.qualified_name].append(function)
+            if function.name:
+                old[function.qualified_name].append(function)
         pairs = []
         for new in self.after.functions:
             if new.name and (namesakes := old[new.qualified_name]):

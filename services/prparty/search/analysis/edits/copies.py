@@ -33,7 +33,9 @@ class Tokens:
         self.path = path
         comment = _HASH_COMMENT if path.endswith((".py", ".rb", ".rake")) else _SLASH_COMMENT
         code = comment.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
-        lines = list(map(_TOKEN.findall, map(str.strip, code.split("\n"))))
+        texts = list(map(str.strip, code.split("\n")))
+        distinct = {line: _TOKEN.findall(line) for line in set(texts)}
+        lines = list(map(distinct.__getitem__, texts))
         self.all: list[str] = list(map(intern, chain.from_iterable(lines)))
         self._line_ends = array("I", accumulate(map(len, lines)))
 

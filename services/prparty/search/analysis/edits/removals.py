@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.languages import CODE, is_test_path, language_of
 
@@ -24,14 +24,24 @@ def called_names(code: Code) -> set[str]:
     return {call.name for call in code.calls}
 
 
+def removed_names(file: FileChange) -> set[str]:
+    return identifiers_in(file.removed_text)
+
+
+def changed_names(file: FileChange) -> set[str]:
+    return identifiers_in(file.added_text) | file.shared(removed_names)
+
+
 def added_names(file: FileChange) -> Counter[str]:
-    return Counter(name for _, line in added_lines(file.source) for name in NAME.findall(line))
+    return Counter(NAME.findall(file.added_text))
 
 
 def lost_options(code: Code, option: re.Pattern[str]) -> Iterator[tuple[int, str]]:
     """On the new side: the line and name (the pattern's group) of each option dropped by a small edit, for good."""
     file = code.file
-    if code is not file.after or len(option.findall(file.source.before)) <= len(option.findall(file.source.after)):
+    if code is not file.after or not option.search(file.removed_text):
+        return
+    if len(option.findall(file.source.before)) <= len(option.findall(file.source.after)):
         return
     for hunk in file.source.hunks:
         old = "\n".join(file.before.document.lines[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count])
@@ -48,7 +58,7 @@ def _gained_names(change: WholeChange) -> dict[str, list[tuple[str, set[str]]]]:
     found: dict[str, list[tuple[str, set[str]]]] = {}
     for path, file in change.files.items():
         if language_of(path) in (*CODE, "html") and not is_test_path(path):
-            lost = Counter(name for _, line in removed_lines(file.source) for name in NAME.findall(line))
+            lost = Counter(NAME.findall(file.removed_text))
             gained = set(file.shared(added_names) - lost)
             for name in gained:
                 found.setdefault(name, []).append((path, gained))

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import statement_of
 from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
@@ -68,11 +67,7 @@ def losses(file: FileChange, safeguard: Safeguard) -> Iterator[Loss]:
         return
     if not any(cue in file.shared(_removed_text) for cue in safeguard.cues):
         return
-    removed = [
-        (number, match)
-        for number, line in _code(removed_lines(file.source))
-        for match in safeguard.pattern.finditer(line)
-    ]
+    removed = [(number, match) for number, line in _code(file.removed) for match in safeguard.pattern.finditer(line)]
     added = file.change.shared(_Additions).matches(safeguard.substitute or safeguard.pattern) if removed else Counter()
     if len(removed) <= added.total():
         return
@@ -145,13 +140,13 @@ def _plain(text: str) -> str:
 
 
 def _removed_text(file: FileChange) -> str:
-    return "\n".join(line for _, line in removed_lines(file.source)).lower()
+    return file.removed_text.lower()
 
 
 class _Additions:
     def __init__(self, change: WholeChange) -> None:
         files = [file for path, file in change.files.items() if not is_test_path(path)]
-        self._lines = [line for file in files for _, line in _code(added_lines(file.source))]
+        self._lines = [line for file in files for _, line in _code(file.added)]
         self._found: dict[str, Counter[str]] = {}
 
     @cached_property

@@ -2,9 +2,8 @@
 
 from ast_grep_py import SgNode
 
-from prparty.domain.changes import added_lines, removed_lines
-from prparty.search.analysis.text.wording import identifiers_in
-from prparty.search.engine.subjects import Code, FileChange
+from prparty.search.analysis.edits.removals import changed_names
+from prparty.search.engine.subjects import Code
 from prparty.syntax.nodes import contains, enclosing, offset
 
 # The parents that declare a name, with the field that holds it where only one does.
@@ -43,7 +42,7 @@ GLOBALS = frozenset(
 
 def unbound(code: Code) -> list[SgNode]:
     """For `code.shared`: the uses with no declaration, among the names that stand on the changed lines."""
-    wanted = code.file.shared(_changed_names)
+    wanted = code.file.shared(changed_names) - GLOBALS
     by_name: dict[str, list[SgNode]] = {}
     for node in code.document.nodes(*code.grammar.identifiers, "type_identifier"):
         if (name := node.text()) in wanted:
@@ -56,12 +55,8 @@ def unbound(code: Code) -> list[SgNode]:
 
 def declared_names(code: Code) -> set[str]:
     """Those that the changed lines of this side declare."""
-    return {node.text() for node in code.nodes(*code.grammar.identifiers) if _declares(node) and code.is_changed(node)}
-
-
-def _changed_names(file: FileChange) -> set[str]:
-    lines = (*added_lines(file.source), *removed_lines(file.source))
-    return identifiers_in("\n".join(line for _, line in lines)) - GLOBALS
+    names = (node for node in code.shared(_declarations) if node.kind() in code.grammar.identifiers)
+    return {node.text() for node in names if code.is_changed(node)}
 
 
 def _out_of_scope(namesakes: list[SgNode], code: Code) -> list[SgNode]:
@@ -69,7 +64,7 @@ def _out_of_scope(namesakes: list[SgNode], code: Code) -> list[SgNode]:
     functions = code.grammar.functions + code.grammar.closures
     scopes: list[SgNode] = []
     found = []
-    declarations = [_declares(node) for node in namesakes]
+    declarations = list(map(code.shared(_declarations).__contains__, namesakes))
     for node in (node for node, declares in zip(namesakes, declarations, strict=True) if declares):
         parent = node.parent()
         scope = enclosing(parent if parent and parent.kind().endswith("_declaration") else node, functions)
@@ -90,14 +85,15 @@ def _out_of_scope(namesakes: list[SgNode], code: Code) -> list[SgNode]:
     return found
 
 
-def _declares(node: SgNode) -> bool:
-    parent = node.parent()
-    if parent is None or (place := _DECLARERS.get(parent.kind())) is None:
-        return False
-    if parent.kind() == "for_in_statement" and not parent.field("kind"):
-        return False
-    holder = parent.field(place) if place else node
-    return holder is not None and offset(holder) == offset(node)
+def _declarations(code: Code) -> set[SgNode]:
+    """The nodes that declare a name. Asking each name for its parent would cost the depth of the tree."""
+    found = set()
+    for declarer in code.document.nodes(*_DECLARERS):
+        if not (place := _DECLARERS[declarer.kind()]):
+            found.update(declarer.named_children())
+        elif (name := declarer.field(place)) and (declarer.kind() != "for_in_statement" or declarer.field("kind")):
+            found.add(name)
+    return found
 
 
 def _is_value(node: SgNode) -> bool:

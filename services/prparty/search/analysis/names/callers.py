@@ -16,9 +16,11 @@ CONSTRUCTORS = ("__init__", "constructor", "initialize")
 def calls_of(file: FileChange, function: Function) -> Iterator[tuple[Document, Call]]:
     """No types are known, so a method's call counts only on `self`, on its class, or on a name like its class's."""
     top = function.owner or function.name
-    for document, spellings in _spellings(file, function, top):
+    # A method's call spells its name, so files that lack the name need no parse.
+    needed = function.name if function.owner and not _constructs(function) else ""
+    for document, spellings in _spellings(file, function, top, needed):
         is_own = document is file.after.document
-        if not any(word in document.text for word in (function.name, *spellings)):
+        if needed not in document.text or not any(word in document.text for word in (function.name, *spellings)):
             continue
         names = {function.name, "new", *(spelling.rpartition(".")[2] for spelling in spellings)}
         for call in (call for name in sorted(names) for call in document.calls_by_name.get(name, ())):
@@ -30,14 +32,14 @@ def calls_of(file: FileChange, function: Function) -> Iterator[tuple[Document, C
                 yield document, call
 
 
-def _spellings(file: FileChange, function: Function, top: str) -> Iterator[tuple[Document, set[str]]]:
+def _spellings(file: FileChange, function: Function, top: str, needed: str) -> Iterator[tuple[Document, set[str]]]:
     """Each file that can reach the top-level name, and how it spells it."""
     yield file.after.document, {top}
     for document in neighbours_of(file.change, file.path):
         yield document, {top}
     is_default = not function.owner and function.declaration.text().startswith("export default")
     found: dict[Document, set[str]] = {}
-    for document, _, names in importers_of(file.change, file.path):
+    for document, _, names in importers_of(file.change, file.path, mentioning=[needed]):
         for bound, name in names.items():
             if name == top or (name == "default" and (is_default or (function.owner and bound == top))):
                 found.setdefault(document, set()).add(bound)
@@ -50,9 +52,13 @@ def _spellings(file: FileChange, function: Function, top: str) -> Iterator[tuple
                 yield other, {top}
 
 
+def _constructs(function: Function) -> bool:
+    return function.name in CONSTRUCTORS or (function.grammar.parser == "java" and function.name == function.owner)
+
+
 def _means_method(call: Call, function: Function, spellings: set[str]) -> bool:
     language = function.grammar.parser
-    if function.name in CONSTRUCTORS or (language == "java" and function.name == function.owner):
+    if _constructs(function):
         return call.callee.removesuffix(".new") in spellings and (language != "ruby" or call.name == "new")
     if call.name != function.name or len(call.chain) < 2:
         return False

@@ -1,7 +1,7 @@
 """How other files reach what a changed file defines."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -19,14 +19,19 @@ class Importer(NamedTuple):
     names: dict[str, str]  # the name bound there, to the name in the imported file or WHOLE_MODULE
 
 
-def importers_of(change: WholeChange, path: str) -> Iterator[Importer]:
-    """Among the changed and related files. A Go file is imported as its folder."""
-    target = package_of(path) if path.endswith(".go") else path
+def is_imported(change: WholeChange, path: str) -> bool:
+    return bool(_imports_of(change, path))
+
+
+def importers_of(change: WholeChange, path: str, mentioning: Collection[str] = ()) -> Iterator[Importer]:
+    """Among the changed and related files. With `mentioning`, a file that holds none of the words is not parsed."""
     module = path.removesuffix("/__init__.py").removesuffix(".py").rpartition("/")[2]
-    for importer, imported in change.shared(_imports_by_target).get(target, ()):
+    for importer, imported in _imports_of(change, path):
         document = change.document(importer)
-        for statement in document.imports if document else ():
-            if document and statement.specifier == imported.specifier and first_line(statement.node) == imported.line:
+        if document is None or (mentioning and not any(word in document.text for word in mentioning)):
+            continue
+        for statement in document.imports:
+            if statement.specifier == imported.specifier and first_line(statement.node) == imported.line:
                 names = {bound: statement.names[bound] for bound in imported.names if bound in statement.names}
                 if document.language == "python" and not statement.specifier.endswith(module):
                     # `from package import module` binds the module, and no name within it.
@@ -45,6 +50,11 @@ def neighbours_of(change: WholeChange, path: str) -> Iterator[Document]:
 def package_of(path: str) -> str:
     folder = folder_of(path)
     return folder.replace("src/test/", "src/main/") if path.endswith(".java") else folder
+
+
+def _imports_of(change: WholeChange, path: str) -> list[tuple[str, Import]]:
+    """A Go file is imported as its folder."""
+    return change.shared(_imports_by_target).get(package_of(path) if path.endswith(".go") else path, [])
 
 
 def _imports_by_target(change: WholeChange) -> dict[str, list[tuple[str, Import]]]:

@@ -276,13 +276,12 @@ class DataFlow:
 
     def _scopes_around(self, node: SgNode) -> list[_Scope]:
         """The innermost first, and the file's last."""
-        kinds = self.grammar.functions + self.grammar.closures
-        holders = [*(ancestor for ancestor in node.ancestors() if ancestor.kind() in kinds), self.document.root]
-        for holder in holders:
+        holders: list[tuple[SgNode, Function | None]] = [(f.node, f) for f in self.document.functions_around(node)]
+        holders.append((self.document.root, None))
+        for holder, function in holders:
             if holder not in self._scopes:
-                function = Function(holder, self.grammar) if holder.kind() in kinds else None
                 self._scopes[holder] = _Scope(self.code, holder, function)
-        return [self._scopes[holder] for holder in holders]
+        return [self._scopes[holder] for holder, _ in holders]
 
     @cached_property
     def _functions(self) -> dict[str, Function]:

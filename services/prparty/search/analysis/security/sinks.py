@@ -176,7 +176,7 @@ def _calls_in_helpers(code: Code) -> Iterator[Call]:
     if len(code.spans) == 1 and code.spans[0][1] - code.spans[0][0] + 1 >= len(code.document.lines):
         return
     for call in code.calls:
-        helper = flow.local_function(call) if call.arguments else None
+        helper = flow.local_function(call)
         if helper and helper.node not in seen and any(flow.origin(a).trust == Trust.UNTRUSTED for a in call.arguments):
             seen.add(helper.node)
             yield from code.document.calls(within=helper.node)

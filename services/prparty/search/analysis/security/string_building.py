@@ -49,13 +49,13 @@ def holes(built: list[Piece]) -> list[tuple[str, SgNode]]:
 
 def outermost(node: SgNode, grammar: Grammar) -> SgNode:
     """The whole expression that builds a string with this literal."""
-    while parent := node.parent():
+    ancestors = iter(node.ancestors())
+    for parent in ancestors:
         kind = parent.kind()
-        if kind in (*grammar.members, "argument_list", "arguments"):
-            parent = parent.parent() or parent
-        if kind not in grammar.wrappers and _split(parent, grammar) is None:
+        whole = next(ancestors, parent) if kind in (*grammar.members, "argument_list", "arguments") else parent
+        if kind not in grammar.wrappers and _split(whole, grammar) is None:
             break
-        node = parent
+        node = whole
     return node
 
 

@@ -5,12 +5,14 @@ changed and related files are known, so "no test" means none among those.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from math import inf
+from sys import intern
 from typing import NamedTuple
 
-from prparty.domain.changes import Span, removed_lines
+from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.removals import removed_names
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.calls import Call, string_value
@@ -27,41 +29,60 @@ _TEST_AFFIX = regex(r"^test_|[._-](?:test|spec|e2e|unit|integration)s?(?=$|\.)|(
 
 class NewFunction(NamedTuple):
     file: FileChange
-    function: Function
+    position: int  # among the functions in view
     name: str  # for a handler with no name, its route: "POST /orders"
+    own_name: str
+    route: str
     span: Span
     is_public: bool
-    tests: list[str]  # the paths of the tests that reach it
+    tests: tuple[str, ...] = ()  # the paths of the tests that reach it
+
+    @property
+    def function(self) -> Function:
+        return self.file.after.functions[self.position]
 
 
 def new_functions(change: WholeChange) -> list[NewFunction]:
     """The functions and route handlers that the change adds outside tests. Moved and renamed ones aren't new."""
-    files = [
+    return [new for file in change.one_by_one(_program_files(change)) for new in file.digest(added_functions)]
+
+
+def with_their_tests(change: WholeChange, added: list[NewFunction]) -> list[NewFunction]:
+    """The same functions, each with the tests that reach it."""
+    tests = change.shared(known_tests)
+    if not added or not tests:
+        return added
+    names = {new.own_name for new in change.shared(new_functions)}
+    functions = (
+        function
+        for file in change.one_by_one(_program_files(change))
+        if not names.isdisjoint(identifiers_in(file.after.text))
+        for function in file.after.document.functions
+    )
+    reaching = tests_by_name(tests, functions)
+    routed = tests if any(new.route for new in added) else {}
+    segments = {path: set(_PATH_SEGMENT.findall(text)) for path, text in routed.items()}
+    found = []
+    for new in added:
+        paths = set(reaching.get(new.own_name, ()))
+        if last_segment := _PATH_SEGMENT.findall(new.route)[-1:]:
+            paths.update(path for path in tests if last_segment[0] in segments[path])
+        elif new.route:  # its path is that of its router, which is mounted elsewhere
+            paths.update(path for path in tests if module_name(path) == module_name(new.file.path))
+        found.append(new._replace(tests=tuple(sorted(paths))))
+    return found
+
+
+def _program_files(change: WholeChange) -> list[FileChange]:
+    return [
         file
         for file in change.files.values()
         if language_of(file.path) in CODE and not is_test_path(file.path) and not file.source.hunks_only
     ]
-    removed = {line.strip() for file in files for _, line in removed_lines(file.source)}
-    added = [(file, function, route) for file in files for function, route in _added_functions(file, removed)]
-    if not added:
-        return []
-    tests = change.shared(known_tests)
-    names = {function.name for _, function, _ in added}
-    callers = [file for file in files if tests and not names.isdisjoint(identifiers_in(file.after.text))]
-    reaching = tests_by_name(tests, [function for file in callers for function in file.after.document.functions])
-    segments = {path: set(_PATH_SEGMENT.findall(text)) for path, text in tests.items()}
-    found = []
-    for file, function, own_route in added:
-        paths = set(reaching.get(function.name, ()))
-        route = own_route or file.shared(_routes_by_handler).get(function.name, "")
-        if last_segment := _PATH_SEGMENT.findall(route)[-1:]:
-            paths.update(path for path in tests if last_segment[0] in segments[path])
-        elif route:  # its path is that of its router, which is mounted elsewhere
-            paths.update(path for path in tests if module_name(path) == module_name(file.path))
-        is_public = bool(route) or is_exported(function, file.after)
-        name = function.qualified_name if function.name else route
-        found.append(NewFunction(file, function, name, function.span, is_public, sorted(paths)))
-    return found
+
+
+def _removed_program_lines(change: WholeChange) -> set[str]:
+    return {line.strip() for file in _program_files(change) for _, line in file.removed}
 
 
 def known_tests(change: WholeChange) -> dict[str, str]:
@@ -104,9 +125,10 @@ def _private_sections(code: Code) -> dict[int, int]:
     return {offset(mark.parent() or mark): offset(mark) for mark in reversed(marks)}
 
 
-def _added_functions(file: FileChange, removed: set[str]) -> Iterator[tuple[Function, str]]:
-    code = file.after
-    for function in code.functions:
+def added_functions(file: FileChange) -> list[NewFunction]:
+    """A digest: one file's share of `new_functions`."""
+    code, removed, found = file.after, file.change.shared(_removed_program_lines), []
+    for position, function in enumerate(code.functions):
         first, last = span(function.node)
         if not code.line_map.is_changed(first):
             continue
@@ -114,18 +136,18 @@ def _added_functions(file: FileChange, removed: set[str]) -> Iterator[tuple[Func
         lines = [(number, line.strip()) for number, line in enumerate(code.document.lines[first - 1 : last], first)]
         is_fresh = [code.line_map.is_changed(n) and line not in removed for n, line in lines if len(line) > 8]
         if (function.name or route) and sum(is_fresh) * 3 >= len(is_fresh) * 2 and not _existed(function, file):
-            yield function, route
+            name = function.qualified_name if function.name else route
+            route = route or file.shared(_routes_by_handler).get(function.name, "")
+            is_public = bool(route) or is_exported(function, code)
+            found.append(NewFunction(file, position, name, function.name, route, function.span, is_public))
+    return found
 
 
 def _existed(function: Function, file: FileChange) -> bool:
     """Its heading is on a changed line, so the old one would be among the removed lines."""
-    if not function.name or function.name not in file.shared(_removed_names):
+    if not function.name or function.name not in file.shared(removed_names):
         return False
     return function.qualified_name in file.shared(_old_functions)
-
-
-def _removed_names(file: FileChange) -> set[str]:
-    return identifiers_in("\n".join(line for _, line in removed_lines(file.source)))
 
 
 def _old_functions(file: FileChange) -> set[str]:
@@ -153,14 +175,15 @@ def _routes_by_handler(file: FileChange) -> dict[str, str]:
     return {call.arguments[-1].text().rpartition(".")[2]: route for call, route in routes}
 
 
-def tests_by_name(tests: dict[str, str], functions: list[Function]) -> dict[str, set[str]]:
+def tests_by_name(tests: dict[str, str], functions: Iterable[Function]) -> dict[str, set[str]]:
     """For each function's name, the tests that name it or name a function that leads to it."""
-    uses: dict[str, set[str]] = {function.name: set() for function in functions}
-    for function in functions if tests else ():
-        uses[function.name].update(name for name in identifiers_in(function.node.text()) if name in uses)
+    uses: dict[str, set[str]] = {}
+    for function in functions:
+        uses.setdefault(function.name, set()).update(map(intern, identifiers_in(function.node.text()) if tests else ()))
+    uses = {name: uses.keys() & used for name, used in uses.items()}
     reaching: dict[str, set[str]] = defaultdict(set)
     for path, text in tests.items():
-        pending = [name for name in identifiers_in(text) if name in uses]
+        pending = list(uses.keys() & identifiers_in(text))
         while pending:
             name = pending.pop()
             if path not in reaching[name]:

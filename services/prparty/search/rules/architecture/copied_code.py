@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import Span, merge_spans, overlaps, removed_lines, split_lines
+from prparty.domain.changes import Span, merge_spans, overlaps, split_lines
 from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.copies import Copy, CopyFinder, Tokens
@@ -46,7 +46,7 @@ def _before(file: FileChange) -> Tokens:
 
 
 def _removed(file: FileChange) -> Tokens:
-    return Tokens(file.path, "\n".join(line for _, line in removed_lines(file.source)))
+    return Tokens(file.path, file.removed_text)
 
 
 def _added_logic(file: FileChange) -> list[Span]:

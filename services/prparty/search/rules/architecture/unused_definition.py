@@ -1,9 +1,8 @@
 import re
-from collections import Counter
 from collections.abc import Iterator
 
-from prparty.domain.changes import removed_lines
-from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
+from prparty.search.analysis.edits.removals import removed_names
+from prparty.search.analysis.text.wording import name_counts
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.functions import Function
@@ -39,9 +38,8 @@ def _unused(file: FileChange) -> Iterator[Function]:
         functions = after.functions if file.source.unused_names else []
         yield from (function for function in functions if function.name in file.source.unused_names)
         return
-    counts = Counter(IDENTIFIER.findall(file.source.after))
-    removed = identifiers_in("\n".join(line for _, line in removed_lines(file.source)))
-    lost_a_use = {name for name in removed if counts[name] == 1}
+    counts = after.shared(name_counts)
+    lost_a_use = {name for name in file.shared(removed_names) if counts[name] == 1}
     for function in after.document.functions if lost_a_use else after.functions:
         name = function.name.lstrip("#")
         is_touched = name in lost_a_use or after.is_changed(function.node)
@@ -59,9 +57,12 @@ def _is_private(code: Code, function: Function) -> bool:
         return False
     if function.node.kind() == "method_definition":
         return function.name != "constructor" and function.node.text().startswith(("private ", "#"))
-    is_module = any(node.kind() == "export_statement" for node in parts(code.document.root))
     is_declared = function.declaration.kind() in ("function_declaration", "lexical_declaration")
-    return is_module and is_declared and not function.name.startswith("_")
+    return is_declared and not function.name.startswith("_") and code.shared(_is_module)
+
+
+def _is_module(code: Code) -> bool:
+    return any(node.kind() == "export_statement" for node in parts(code.document.root))
 
 
 _ROUND = "function roundUp(price: number) {\n  return Math.ceil(price);\n}\n"

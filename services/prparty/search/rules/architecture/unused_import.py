@@ -1,12 +1,11 @@
-from collections import Counter
 from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
-from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
+from prparty.search.analysis.edits.removals import changed_names
+from prparty.search.analysis.text.wording import name_counts
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.document import Document
@@ -24,12 +23,11 @@ def check(file: FileChange) -> Iterator[Hit]:
     if file.is_deleted or (file.after.language == "python" and stem_of(file.path) in _GATHERERS):
         return
     # Most changes touch no name that stands only once, which saves them looking at the imports.
-    lines = [line for _, line in (*added_lines(file.source), *removed_lines(file.source))]
-    counts = Counter(IDENTIFIER.findall(file.source.after))
-    suspects = {name for name in identifiers_in("\n".join(lines)) if counts[name] == 1}
+    counts = file.after.shared(name_counts)
+    suspects = {name for name in file.shared(changed_names) if counts[name] == 1}
     unused = _unused(file.after.document, suspects)
     if unused and file.source.before:
-        old_counts = Counter(IDENTIFIER.findall(file.source.before))
+        old_counts = file.before.shared(name_counts)
         known = _unused(file.before.document, {name for name in unused if old_counts[name] == 1})
         unused = {name: node for name, node in unused.items() if name not in known}
     if unused:

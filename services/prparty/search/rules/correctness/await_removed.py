@@ -14,7 +14,7 @@ _ASYNC_NAME = regex(r"async (?:function |def )?(\w+)|(\w+)(?: =|:) (?:\w+\()?asy
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if file.is_deleted or not any("await " in line for _, line in removed_lines(file.source)):
+    if file.is_deleted or not any("await " in line for _, line in file.removed):
         return
     before, after = file.before, file.after
     lost = Counter(_awaited(before)) - Counter(_awaited(after))

@@ -1,7 +1,6 @@
 import re
 from collections.abc import Iterator
 
-from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.safeguards import (
     edited_scopes,
@@ -13,11 +12,14 @@ from prparty.syntax.functions import Function
 
 _SIZE_TEST = regex(r"\blen\(([\w.]+)\) *[<>=!]|([\w.]+)\.(?:size\(\)|length) *[<>=!]|([\w.]+)\.isEmpty\(\)")
 _CHECKED_ASSERTION = regex(r", ok :?= ([\w.\[\]\"]{1,60}\.\([\w.*\[\]]+\))")
+_CUE = regex(r"len\(|\.size\(|\.length|\.isEmpty|, ok ")
 _LONGEST_LINE = 300
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    for number, line in removed_lines(file.source):
+    for number, line in file.removed:
+        if not _CUE.search(line):
+            continue
         match = _SIZE_TEST.search(line[:_LONGEST_LINE]) or _CHECKED_ASSERTION.search(line[:_LONGEST_LINE])
         pairs = (
             [pair for pair in file.shared(edited_scopes) if pair[0].span[0] <= number <= pair[0].span[1]]

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines, removed_lines
+from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import leaves_early, statement_of, statements
 from prparty.search.analysis.edits.safeguards import counterpart, edited_scopes
@@ -97,7 +97,7 @@ def _errors_ignored(old: Function, new: Function, file: FileChange) -> Iterator[
 
 def _redeclared(change: WholeChange) -> set[str]:
     """The names in the Go signatures that the change writes. Those functions may no longer return an error."""
-    lines = (line for file in change.files.values() for _, line in added_lines(file.source))
+    lines = (line for file in change.files.values() for _, line in file.added)
     return identifiers_in(" ".join(line for line in lines if line.startswith("func ")))
 
 
@@ -130,7 +130,7 @@ def _drops_error(call: Call) -> bool:
 
 
 def _lookups_made_strict(file: FileChange) -> Iterator[Hit]:
-    for number, line in removed_lines(file.source):
+    for number, line in file.removed:
         for match in _LENIENT_LOOKUP.finditer(line[:300]) if "get" in line else ():
             strict = f"{match[1]}[{match[2]}]" if match[1] else f"{match[3]}.{match[4]}"
             place = counterpart(file, number)

@@ -32,9 +32,9 @@ def _use_of(call: Call) -> str:
     parent = call.node.parent()
     if parent and parent.kind() == "parenthesized_expression":
         parent = parent.parent()
-    if parent is None or parent.text().startswith(("void", "typeof")):
-        return ""
-    return "dropped" if parent.kind() == "expression_statement" else "tested" if parent.kind() in _CONDITIONS else ""
+    kind = parent.kind() if parent else ""
+    use = "dropped" if kind == "expression_statement" else "tested" if kind in _CONDITIONS else ""
+    return use if use and parent and not parent.text().startswith(("void", "typeof")) else ""
 
 
 def _awaited_callees(code: Code) -> set[str]:

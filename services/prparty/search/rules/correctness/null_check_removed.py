@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.nullness import NOTHING, Test, Use, null_tests, uses
 from prparty.search.analysis.control.paths import statement_of
@@ -23,6 +22,8 @@ _MOST_TESTS = 12  # a function that loses more is being rewritten
 def check(file: FileChange) -> Iterator[Hit]:
     reported: set[int] = set()
     for old, new in reversed(file.shared(edited_scopes)):
+        if not file.before.is_changed(old.node):
+            continue
         tests = [test for test in null_tests(old.node, file.before.document) if file.before.is_changed(test.node)]
         for test, use in _left_unguarded(tests, old, new, file) if tests and not is_rewritten(old, new, file) else ():
             if offset(use.node) not in reported:
@@ -80,7 +81,7 @@ def _is_vetted(use: Use, function: Function, file: FileChange) -> bool:
 
 
 def _no_longer_optional(change: WholeChange) -> set[str]:
-    lines = (line.strip() for file in change.files.values() for _, line in removed_lines(file.source))
+    lines = (line.strip() for file in change.files.values() for _, line in file.removed)
     return {match[1] for line in lines if (match := _OPTIONAL.match(line))}
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from prparty.search.analysis.names.importers import importers_of, neighbours_of, package_of
+from prparty.search.analysis.names.importers import importers_of, is_imported, neighbours_of, package_of
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
@@ -30,12 +30,12 @@ def check(file: FileChange) -> Iterator[Hit]:
 
 
 def _uses_of_lost_names(file: FileChange) -> Iterator[Hit]:
-    importers = list(importers_of(file.change, file.path))
     neighbours = list(neighbours_of(file.change, file.path)) if file.after.language == "go" else []
-    lost = _lost_names(file, neighbours) if importers or neighbours else set()
+    lost = _lost_names(file, neighbours) if is_imported(file.change, file.path) or neighbours else set()
     if not lost:
         return
-    for document, statement, names in importers:
+    spelt_out = () if "default" in lost else lost
+    for document, statement, names in importers_of(file.change, file.path, mentioning=spelt_out):
         for bound, name in names.items():
             if name in lost and not _is_optional(statement):
                 yield _hit(document, statement, name, file, "removes")
@@ -44,7 +44,7 @@ def _uses_of_lost_names(file: FileChange) -> Iterator[Hit]:
                     owner, used = member(node, document.grammar)
                     if used in lost and text_of(owner) == bound:
                         yield _hit(document, node, used, file, "removes")
-    for document in neighbours:
+    for document in _mentioning(neighbours, lost):
         for call in document.calls():
             if call.callee in lost and not re.search(rf"\b{call.callee}(?: :?=| func\()", document.text):
                 yield _hit(document, call.node, call.callee, file, "removes")
@@ -63,7 +63,11 @@ def _lost_names(file: FileChange, neighbours: list[Document]) -> set[str]:
     unseen = (other.path for other in file.change.source.files if other.path not in file.change.files)
     if "//go:build" in before.text or any(package_of(path) == package for path in unseen):
         return set()  # another file of the package may define it now
-    return lost.difference(*map(_top_level, neighbours))
+    return lost.difference(*map(_top_level, _mentioning(neighbours, lost)))
+
+
+def _mentioning(documents: list[Document], names: set[str]) -> list[Document]:
+    return [document for document in documents if any(name in document.text for name in names)]
 
 
 def _top_level(document: Document) -> set[str]:

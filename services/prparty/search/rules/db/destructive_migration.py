@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import removed_lines
 from prparty.search.analysis.database.migrations import LANGUAGES, Migration, is_migration
 from prparty.search.analysis.database.sql import Step
 from prparty.search.analysis.text.wording import IDENTIFIER
@@ -43,7 +42,7 @@ def _is_retired(step: Step, code: Code) -> bool:
 
 def _removed_words(change: WholeChange) -> set[str]:
     files = (file for file in change.files.values() if not is_migration(file.path))
-    lines = (line for file in files for _, line in removed_lines(file.source))
+    lines = (line for file in files for _, line in file.removed)
     return {word for line in lines for word in IDENTIFIER.findall(line.lower().replace("_", ""))}
 
 

@@ -1,14 +1,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.safeguards import Loss, Safeguard, counterpart, hit_for, is_rewritten, losses
 from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.calls import Call
-from prparty.syntax.languages import is_test_path
+from prparty.syntax.languages import is_test_path, language_of
 from prparty.syntax.nodes import span, text_of
 
 _LOADERS = {
@@ -93,11 +92,13 @@ def _survey(change: WholeChange) -> tuple[Counter[str], set[str]]:
     after: Counter[str] = Counter()
     unread: set[str] = set()
     for file in (file for path, file in change.files.items() if not is_test_path(path)):
-        before += file.before.shared(_loaded)
-        after += file.after.shared(_loaded)
-        # Loading `a__b` loads `a` too.
-        after.update(name.rpartition("__")[0] for name in file.shared(_gained))
-        read = {name for _, line in removed_lines(file.source) for name in _READ.findall(line)}
+        loaders = _LOADERS.get(language_of(file.path), ())
+        if any(loader in file.source.before or loader in file.source.after for loader in loaders):
+            before += file.before.shared(_loaded)
+            after += file.after.shared(_loaded)
+            # Loading `a__b` loads `a` too.
+            after.update(name.rpartition("__")[0] for name in file.shared(_gained))
+        read = {name for _, line in file.removed for name in _READ.findall(line)}
         unread |= read.difference(_READ.findall(file.source.after)) if read else read
     return before - after, unread
 

@@ -1,7 +1,6 @@
 import re
 from collections.abc import Iterator
 
-from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.safeguards import counterpart
 from prparty.search.analysis.text.wording import excerpt
@@ -22,12 +21,13 @@ _TRADES = (
     (regex(r"(\w+\)?)\.exists\?"), r"{0}\.present\?", _LOADS_ALL),
     (regex(r"\.pluck\(:(\w+)\)"), r"\.(?:map|collect)\(&:{0}\)", _LOADS_ALL),
 )
+_CUE = regex(r"_id\b|\.(?:count|exists|size|pluck)")
 _LONGEST_LINE = 300
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    for number, line in removed_lines(file.source) if not file.is_deleted else ():
-        for cheap, costly, explanation in _TRADES:
+    for number, line in file.removed if not file.is_deleted else ():
+        for cheap, costly, explanation in _TRADES if _CUE.search(line) else ():
             if (old := cheap.search(line[:_LONGEST_LINE])) is None:
                 continue
             place = counterpart(file, number)

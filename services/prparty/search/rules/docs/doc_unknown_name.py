@@ -1,10 +1,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.text.documentation import documented, is_document, outside_code_blocks, prose
-from prparty.search.analysis.text.wording import IDENTIFIER, closest_name, identifiers_in, words_in
+from prparty.search.analysis.text.wording import IDENTIFIER, closest_name, identifiers_in, name_counts, words_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, WholeChange
 from prparty.syntax.languages import CODE
@@ -77,7 +76,7 @@ def _is_likely(name: str, meant: str, code: Code) -> bool:
     """A guide rightly names relatives of what its example shows, unless the example itself defines the thing."""
     if not is_document(code.path) or closest_name(name, [meant], 0.92) or f"class {meant}" in code.document.text:
         return True
-    return code is code.file.after and any(f"`{meant}`" in line for _, line in removed_lines(code.file.source))
+    return code is code.file.after and any(f"`{meant}`" in line for _, line in code.file.removed)
 
 
 def _is_known(name: str, code: Code) -> bool:
@@ -88,7 +87,7 @@ def _names_in_code(code: Code) -> set[str]:
     if is_document(code.path):
         return identifiers_in("\n".join(code.shared(_sample_lines).values()))
     docs = [doc.text for _, doc in code.shared(documented)]
-    return set(Counter(IDENTIFIER.findall(code.document.text)) - Counter(IDENTIFIER.findall("\n".join(docs))))
+    return set(code.shared(name_counts) - Counter(IDENTIFIER.findall("\n".join(docs))))
 
 
 def _names_in_related_code(change: WholeChange) -> set[str]:

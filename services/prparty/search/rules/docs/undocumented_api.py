@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.testing.reach import is_exported, new_functions
+from prparty.search.analysis.testing.reach import NewFunction, added_functions, is_exported
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.functions import Function
@@ -11,14 +11,8 @@ _FEWEST_NEIGHBOURS = 4
 _SHORTEST = 5  # lines
 
 
-def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
-    searched = {file for file in files if not file.is_new}
-    bare = [
-        new
-        for new in change.shared(new_functions)
-        if new.file in searched and new.span[1] - new.span[0] >= _SHORTEST and _lacks_doc(new.function, new.file.after)
-    ]
-    bare = [new for new in bare if new.file.shared(_documents_everything)]
+def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    bare = [new for file in files for new in file.digest(_bare_functions)]
     if bare:
         first = bare[0]
         others = ", ".join(f"`{new.name}`" for new in bare[1:4])
@@ -30,6 +24,12 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
             fix=f"Say what `{first.name}` does and returns, in the style of its neighbours.",
             path=first.file.path,
         )
+
+
+def _bare_functions(file: FileChange) -> list[NewFunction]:
+    added = [] if file.is_new or file.source.hunks_only else file.digest(added_functions)
+    bare = [new for new in added if new.span[1] - new.span[0] >= _SHORTEST and _lacks_doc(new.function, file.after)]
+    return bare if bare and _documents_everything(file) else []
 
 
 def _lacks_doc(function: Function, code: Code) -> bool:
@@ -53,7 +53,7 @@ RULE = Rule(
     about="""A new public function has no doc comment, in a file where all the others have one.
 
     The rule follows the file's own custom, speaks once for a change, and leaves short functions alone.""",
-    check=AllFiles(check),
+    check=AllFiles(check, digest=_bare_functions),
     languages=CODE,
     whole_files=True,
     fires=(Example("mail.py", _OLD + _NEW, before=_OLD),),

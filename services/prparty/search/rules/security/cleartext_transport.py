@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.security.switches import is_for_development
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -20,8 +19,8 @@ _COMMENT = regex(r"\s*(?:#|//|/?\*|<!--)")
 def check(file: FileChange) -> Iterator[Hit]:
     if is_for_development(file.path):
         return
-    old = "\n".join(line for _, line in removed_lines(file.source))
-    for number, line in added_lines(file.source):
+    old = file.removed_text
+    for number, line in file.added:
         address = _PLAIN.search(line) if "://" in line and not _COMMENT.match(line) else None
         if not address or _NOT_A_PUBLIC_SERVICE.search(address[2]) or address[0] in file.source.before:
             continue

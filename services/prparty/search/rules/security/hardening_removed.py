@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import vocabulary
 from prparty.search.analysis.edits.removals import lost_options
@@ -57,7 +56,7 @@ _MEASURES = (
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    removed = "" if file.is_deleted else "\n".join(line for _, line in removed_lines(file.source)).lower()
+    removed = "" if file.is_deleted else file.removed_text.lower()
     for measure, kind, harm in _MEASURES if any(hint in removed for hint in _HINTS) else ():
         for line, name in lost_options(file.after, measure):
             fix = f"Restore `{name}`, unless another layer already does its job."

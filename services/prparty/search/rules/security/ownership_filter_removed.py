@@ -14,6 +14,8 @@ _OWNER = (
     r"(user|owner|author|creator|created_?by|tenant|account|team|org|organi[sz]ation|project|workspace|company|repo"
     r"|customer)"
 )
+_SCOPE = r"(policy_scope|accessible_by|restrict|visible_to|for_user|owned_by|viewable_by|editable_by)"
+_CUE = regex(f"{_OWNER}|{_SCOPE}")
 _FILTERS = (
     regex(rf"""(?:\b(?:where|and)\s+|["`])\(?(?:\w+\.)?"?{_OWNER}_?id"?\s*=\s*[$?:%@]""", re.I),
     regex(
@@ -23,7 +25,7 @@ _FILTERS = (
         re.I,
     ),
     regex(r"\b(?:current_|request\.)(user|account|team|organi[sz]ation)\.\w+\.(?:find|where|get|filter|all)"),
-    regex(r"\b(policy_scope|accessible_by|restrict|visible_to|for_user|owned_by|viewable_by|editable_by)\("),
+    regex(rf"\b{_SCOPE}\("),
     regex(rf"\b(?:find|delete|get|exists)\w{{0,30}}By\w{{1,30}}And{_OWNER}", re.I),
     regex(rf"\.(?:get|find|delete|remove)\w{{1,30}}\((?:[\w.]{{1,40}}, ){{0,3}}[\w.]{{0,20}}?{_OWNER}\.?id\b", re.I),
 )
@@ -35,11 +37,12 @@ _ACCESS_WORD = regex(r"(?i)auth|perm|polic|scope|access|visib")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if file.is_deleted or not any(hunk.old_count for hunk in file.source.hunks) or "migrat" in file.path:
+    if file.is_deleted or "migrat" in file.path or not _CUE.search(file.removed_text.lower()):
         return
     if not _QUERY.search(file.before.text):
         return
-    lost_in_file = _filters(file.before.text) - _filters(file.after.text)
+    had = _filters(file.before.text)
+    lost_in_file = had - _filters(file.after.text) if had else had
     if not lost_in_file or len(file.after.shared(guards)) > len(file.before.shared(guards)):
         return
     for (old_first, old_last), (first, last) in _edited(file):

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import names_secret
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -18,8 +17,8 @@ def check(file: FileChange) -> Iterator[Hit]:
     if file.after.language == "dockerfile":
         yield from _root_user(file)
     last_stage = max((n for n, line in enumerate(file.after.document.lines, 1) if line[:5] == "FROM "), default=0)
-    old = {line.strip() for _, line in removed_lines(file.source)}
-    for number, line in added_lines(file.source):
+    old = {line.strip() for _, line in file.removed}
+    for number, line in file.added:
         baked = _BAKED.match(line)
         if line.strip() in old:
             continue
@@ -44,8 +43,8 @@ def check(file: FileChange) -> Iterator[Hit]:
 def _root_user(file: FileChange) -> Iterator[Hit]:
     was, now = (["", *_USER.findall(text)][-1] for text in (file.source.before, file.source.after))
     if was not in ("", "root", "0") and now in ("", "root", "0") and not _DROPS_PRIVILEGES.search(file.source.after):
-        lines = [number for number, line in added_lines(file.source) if _USER.match(line)]
-        gaps = [file.before.line_map.follow(n) for n, line in removed_lines(file.source) if _USER.match(line)]
+        lines = [number for number, line in file.added if _USER.match(line)]
+        gaps = [file.before.line_map.follow(n) for n, line in file.removed if _USER.match(line)]
         yield Hit(
             [1, *lines, *gaps][-1],
             title=f"The container no longer runs as `{was}`",

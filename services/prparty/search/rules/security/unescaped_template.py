@@ -1,7 +1,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.security.protections import escapes_against, sounds_like_markup
@@ -28,8 +27,8 @@ _PEOPLES_TEXT = vocabulary(
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    old = [found for _, line in removed_lines(file.source) for found in _OUTPUT.findall(line)]
-    new = [(number, found) for number, line in added_lines(file.source) for found in _OUTPUT.findall(line)]
+    old = [found for _, line in file.removed for found in _OUTPUT.findall(line)]
+    new = [(number, found) for number, line in file.added for found in _OUTPUT.findall(line)]
     if language_of(file.path) == "python":  # templates in strings, and not the braces of f-strings
         new = [(number, output) for number, output in new if not output.startswith("{{{")]
     if not new:

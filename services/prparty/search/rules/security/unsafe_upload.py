@@ -19,8 +19,12 @@ _CLIENT_NAME = regex(r"(?i)original_?(file)?name|\.filename\b|keepExtensions|fil
 
 
 def check(code: Code) -> Iterator[Hit]:
-    if _TYPE_CHECK.search(code.document.text):
-        return
+    hits = list(_uploads(code))
+    if hits and not _TYPE_CHECK.search(code.document.text):
+        yield from hits
+
+
+def _uploads(code: Code) -> Iterator[Hit]:
     for call in code.calls_to(*_middleware_names(code)):
         options = " ".join(_with_definitions(code, argument) for argument in call.arguments)
         if call.receiver or "memoryStorage" in options or not options:

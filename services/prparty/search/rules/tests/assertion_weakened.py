@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.testing.suite_edits import edits_only_tests, losses
 from prparty.search.analysis.testing.suites import ASSERTION
@@ -44,7 +43,7 @@ def check(file: FileChange) -> Iterator[Hit]:
 
 
 def _adds_assertions(change: WholeChange) -> bool:
-    return any(ASSERTION.search(line) for file in change.files.values() for _, line in added_lines(file.source))
+    return any(ASSERTION.search(line) for file in change.files.values() for _, line in file.added)
 
 
 _TEST = "it('sums', () => {{\n  const cart = fill();\n{}  expect(cart.size).toBe(2);\n}});"

@@ -2,7 +2,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.rewordings import small_edits
 from prparty.search.analysis.testing.suite_edits import edits_only_tests, losses
@@ -107,7 +106,7 @@ def _in_milliseconds(duration: re.Match[str]) -> str:
 
 
 def _added_text(change: WholeChange) -> str:
-    lines = (line for file in change.files.values() for _, line in added_lines(file.source))
+    lines = (line for file in change.files.values() for _, line in file.added)
     return "\n".join(line for line in lines if not line.startswith(("import ", "from ")))
 
 

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -61,7 +60,7 @@ def _lost_awaits(file: FileChange) -> set[str]:
 
 
 def _names_on_edited_source_lines(change: WholeChange) -> set[str]:
-    lines = (line for file in change.files.values() for _, line in removed_lines(file.source))
+    lines = (line for file in change.files.values() for _, line in file.removed)
     return {name for line in lines if "async " in line or "Promise<" in line for name in identifiers_in(line)}
 
 

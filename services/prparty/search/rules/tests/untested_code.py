@@ -2,7 +2,14 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import added_count
 from prparty.domain.folders import folder_of
-from prparty.search.analysis.testing.reach import NewFunction, known_tests, module_name, new_functions
+from prparty.search.analysis.testing.reach import (
+    NewFunction,
+    added_functions,
+    known_tests,
+    module_name,
+    new_functions,
+    with_their_tests,
+)
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -20,7 +27,8 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     if any(is_test_path(path) and added_count(file.source) for path, file in change.files.items()):
         return
     searched = set(files)
-    untested = [new for new in change.shared(new_functions) if new.file in searched and _needs_a_test(new)]
+    wanting = [new for new in change.shared(new_functions) if new.file in searched and _needs_a_test(new)]
+    untested = [new for new in with_their_tests(change, wanting) if not new.tests]
     expected = {file: _is_tested_by_custom(file) for file in {new.file for new in untested}}
     untested = [new for new in untested if expected[new.file]]
     if not untested:
@@ -42,7 +50,6 @@ def _needs_a_test(new: NewFunction) -> bool:
     first, last = new.span
     return (
         new.is_public
-        and not new.tests
         and last - first + 1 >= _SHORTEST
         and not any(part in new.file.path for part in _NOT_UNIT_TESTED)
         and not _overrides(new)
@@ -104,7 +111,7 @@ RULE = Rule(
     Nothing will notice when the function breaks. The rule speaks once for a change, and only where the project tests
     that file or most of its neighbours. It leaves alone moved code, components, scripts, migrations, and any change
     that adds to a test file.""",
-    check=AllFiles(check),
+    check=AllFiles(check, digest=added_functions),
     languages=CODE,
     whole_files=True,
     fires=(Example("cart.py", _CART + _TOTAL, before=_CART, unchanged=_TESTS),),

@@ -2,7 +2,13 @@ from collections.abc import Iterator
 from functools import cache
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.testing.reach import known_tests, new_functions
+from prparty.search.analysis.testing.reach import (
+    NewFunction,
+    added_functions,
+    known_tests,
+    new_functions,
+    with_their_tests,
+)
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -27,13 +33,10 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     if not tests:
         return
     expects_failure = cache(lambda path: _TESTS_A_FAILURE.search(tests.get(path, "")) is not None)
-    for new in change.shared(new_functions):
-        if not (new.file in searched and new.is_public and new.tests):
-            continue
+    public = [new for new in change.shared(new_functions) if new.file in searched and new.is_public]
+    for new in with_their_tests(change, [new for new in public if _refusal(new)]):
         first, last = new.span
-        lines = enumerate(new.file.after.document.lines[first - 1 : last], first)
-        refusal = next(((number, line) for number, line in lines if _REFUSAL.search(line)), None)
-        if refusal and not any(map(expects_failure, new.tests)):
+        if new.tests and not any(map(expects_failure, new.tests)) and (refusal := _refusal(new)):
             number, line = refusal
             yield Hit(
                 new.span if last - first < _LONGEST_QUOTE else number,
@@ -44,6 +47,12 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
                 path=new.file.path,
             )
             return
+
+
+def _refusal(new: NewFunction) -> tuple[int, str] | None:
+    first, last = new.span
+    lines = enumerate(new.file.after.document.lines[first - 1 : last], first)
+    return next(((number, line) for number, line in lines if _REFUSAL.search(line)), None)
 
 
 _ROUTE = """
@@ -63,7 +72,7 @@ RULE = Rule(
 
     Error branches run rarely, so they break without anyone seeing. The rule speaks once for a change, and is silent
     when a test file that reaches the function expects any failure at all.""",
-    check=AllFiles(check),
+    check=AllFiles(check, digest=added_functions),
     languages=CODE,
     whole_files=True,
     fires=(

@@ -1,7 +1,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.pages.accessibility import FIELDS, described, has_own_name, has_readable_content
 from prparty.search.analysis.pages.markup import MARKUP, Element, Text, elements
@@ -45,7 +44,7 @@ _MOST_CANDIDATES = 30
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if file.is_deleted or not any(_WORTH_A_LOOK.search(line) for _, line in removed_lines(file.source)):
+    if file.is_deleted or not any(_WORTH_A_LOOK.search(line) for _, line in file.removed):
         return
     before, after = file.before.shared(elements), file.after.shared(elements)
     # What the file has as much of as before has only moved.
@@ -77,7 +76,7 @@ def _deleted_alone(file: FileChange, before: list[Element], fewer: Counter[str])
             continue
         if old.has("for") and old.sources["for"].removeprefix("id_") not in file.source.after:
             continue
-        if not any("aria-label" in line for _, line in added_lines(file.source)):
+        if not any("aria-label" in line for _, line in file.added):
             yield Hit(
                 hunk.new_start,
                 title="A label is deleted, and what it names stays",

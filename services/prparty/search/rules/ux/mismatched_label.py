@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.pages.accessibility import wording
 from prparty.search.analysis.pages.markup import MARKUP, elements
@@ -42,7 +41,7 @@ class _Labelled(NamedTuple):
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if not any(key in line for _, line in added_lines(file.source) for key in (*_LABEL_KEYS, "<option")):
+    if not any(key in line for _, line in file.added for key in (*_LABEL_KEYS, "<option")):
         return
     fields = _labelled(file.after)
     changed = [each for each in fields if file.after.line_map.is_changed(each.line)]

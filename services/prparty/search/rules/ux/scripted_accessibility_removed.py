@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines, removed_count, split_lines
+from prparty.domain.changes import removed_count, split_lines
 from prparty.domain.patterns import regex
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -18,7 +18,7 @@ _LARGEST = 5  # lines; a larger deletion takes the feature with it
 
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
-    added = "\n".join(line for file in change.files.values() for _, line in added_lines(file.source))
+    added = "\n".join(line for file in change.files.values() for _, line in file.added)
     if "aria" in added or sum(removed_count(file.source) for file in change.files.values()) > 10 * _LARGEST:
         return
     for file in files:
