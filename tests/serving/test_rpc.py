@@ -144,3 +144,35 @@ async def test_a_port_in_use_is_an_error(network):
     taken = (await network.serve(Voice())).address
     with pytest.raises(BadInput, match="in use"):
         GrpcServer("voice", admitting(Voice(), OPEN), taken, None)
+
+
+class NameServer(asyncio.DatagramProtocol):
+    """Knows no name until `ready` is set, like a cluster's DNS while a service has no ready pod."""
+
+    ready = False
+
+    def connection_made(self, transport):
+        self.transport = transport
+
+    def datagram_received(self, query, sender):
+        question = query[12 : query.index(b"\0", 12) + 5]
+        found = self.ready and question.endswith(b"\0\1\0\1")  # an IPv4 address was asked for
+        header = query[:2] + bytes([0x81, 0x80 if self.ready else 0x83, 0, 1, 0, found, 0, 0, 0, 0])
+        loopback = b"\xc0\x0c\0\1\0\1\0\0\0\0\0\4\x7f\0\0\1"
+        self.transport.sendto(header + question + loopback * found, sender)
+
+
+async def test_a_service_is_called_as_soon_as_dns_knows_it(network):
+    server = await network.serve(Voice())
+    socket, dns = await asyncio.get_running_loop().create_datagram_endpoint(NameServer, local_addr=("127.0.0.1", 0))
+    network.callback(socket.close)
+    stub = network.stub(f"dns://127.0.0.1:{socket.get_extra_info('sockname')[1]}/voice.test.:{server.address.port}")
+    with pytest.raises(Unavailable):
+        await stub.speak(SpeakRequest())
+
+    await asyncio.sleep(1.3)  # gRPC has asked a second time by now, and would not ask again for over a second
+    with pytest.raises(Unavailable):
+        await stub.speak(SpeakRequest())
+    dns.ready = True
+    await asyncio.sleep(0.6)
+    assert await stub.speak(SpeakRequest()) == SpeakResponse()

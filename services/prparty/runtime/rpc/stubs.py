@@ -8,9 +8,10 @@ import grpc
 
 from prparty.runtime.deadlines import time_left
 from prparty.runtime.errors import DeadlineExceeded, PastLimit, PrPartyError, Unauthenticated, Unavailable
+from prparty.runtime.rpc.channel import RenewingChannel
 from prparty.runtime.rpc.credentials import ServiceTrust
 from prparty.runtime.rpc.methods import Method, methods_of
-from prparty.runtime.rpc.options import MAX_MESSAGE_BYTES, NO_PROXY, channel_options
+from prparty.runtime.rpc.options import MAX_MESSAGE_BYTES
 from prparty.runtime.rpc.status import own_error
 from prparty.runtime.telemetry.tracing import trace_headers
 
@@ -23,12 +24,7 @@ class Stub:
     def __init__(self, name: str, address: str, trust: ServiceTrust) -> None:
         self._name = name
         self._authorization = [("authorization", f"Bearer {token}") for token in trust.tokens[:1]]
-        options = channel_options(inner=True) + NO_PROXY
-        if credentials := trust.channel_credentials():
-            self._channel = grpc.aio.secure_channel(address, credentials, options)
-        else:
-            self._channel = grpc.aio.insecure_channel(address, options)
-        self._channel.get_state(try_to_connect=True)  # spares the first review the wait
+        self._channel = RenewingChannel(address, trust.channel_credentials())
         for method in methods_of(name):
             setattr(self, method.python_name, self._bind(method))
 
@@ -36,11 +32,10 @@ class Stub:
         await self._channel.close()
 
     def _bind(self, method: Method) -> Callable[[Any], Awaitable[Any]]:
-        send = self._channel.unary_unary(
-            f"/{method.path}", method.request.SerializeToString, method.response.FromString
-        )
+        form = (f"/{method.path}", method.request.SerializeToString, method.response.FromString)
 
         async def call(request: Any) -> Any:
+            send = self._channel.current().unary_unary(*form)
             try:
                 return await send(request, timeout=time_left(), metadata=(*self._authorization, *trace_headers()))
             except grpc.aio.AioRpcError as failure:
