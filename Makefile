@@ -6,7 +6,7 @@ IMAGE ?= prparty:dev
 IMAGE_PYTHON ?= 3.13
 POSTGRESQL_IMAGE ?= postgres:17
 
-.PHONY: run setup test lint stubs docs bench pins image wheels test-cluster
+.PHONY: run setup test lint stubs docs bench pins image wheels test-faults test-cluster
 
 run: .venv/.runtime ## Review the first fixture
 	@$(BIN)/prparty demo
@@ -15,6 +15,9 @@ setup: .venv/.dev ## Install the command and the development tools into .venv
 
 test: setup ## Run the tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+test-faults: setup ## Kill, stall and overload real processes
+	$(BIN)/pytest -q --durations=5 tests/faults
 
 lint: setup ## Check style and types
 	$(BIN)/ruff check
@@ -52,7 +55,7 @@ test-cluster: ## Build the image and test the chart in CONTEXT; the command LOAD
 		|| { echo "name the kubeconfig context to test in: make test-cluster CONTEXT=NAME" >&2; exit 2; }
 	$(MAKE) setup image
 	$(if $(LOAD),$(LOAD) $(IMAGE))
-	$(BIN)/pytest -q -rP --show-capture=stdout --durations=5 tests/cluster --context "$(CONTEXT)" --image $(IMAGE) \
+	$(BIN)/pytest -q -rP --tb=short --durations=5 tests/cluster --context "$(CONTEXT)" --image $(IMAGE) \
 		--postgresql-image $(POSTGRESQL_IMAGE) $(PYTEST_ARGS)
 
 .venv/.runtime: pyproject.toml requirements.txt
