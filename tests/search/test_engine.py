@@ -1,6 +1,8 @@
 """The engine reports only what the change did, and never hides a rule's failure."""
 
 import dataclasses
+import gc
+import weakref
 
 import pytest
 from hypothesis import given, settings
@@ -104,3 +106,25 @@ def test_a_rule_that_throws_fails_its_file_and_never_approves():
     assert (result.verdict, result.complete) == (Verdict.VERDICT_INCOMPLETE, False)
     assert [file.status for file in result.files] == [FileStatus.FILE_STATUS_FAILED, FileStatus.FILE_STATUS_REVIEWED]
     assert result.gaps[0].reason == "rule explosion failed: KeyError"
+
+
+def test_a_change_too_large_to_keep_in_memory_still_tells_a_move_from_a_new_fault():
+    padding = f"# {'words ' * 16}\n" * 4_000
+    before = {f"m{number}.py": f"{padding}size = 1\n" for number in range(8)} | {"b.py": f"{padding}fuse.explode(1)\n"}
+    after = dict.fromkeys(before, f"{padding}size = 2\n") | {"a.py": "fuse.explode(1)\n", "c.py": "explode(2, 3)\n"}
+    assert places(before, after) == [("c.py", 1)]
+
+
+def test_a_run_frees_its_files_without_the_collector():
+    seen = []
+
+    def remember(code):
+        seen.extend(map(weakref.ref, (code, code.file, code.file.change)))
+        return []
+
+    gc.disable()
+    try:
+        review({}, {"a.py": BASE}, remember)
+        assert [reference() for reference in seen] == [None, None, None]
+    finally:
+        gc.enable()

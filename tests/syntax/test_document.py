@@ -4,7 +4,7 @@ from prparty.syntax.calls import assignment, string_value
 from prparty.syntax.complexity import complexity
 from prparty.syntax.document import parse
 from prparty.syntax.languages import is_test_path, language_of
-from prparty.syntax.nodes import span
+from prparty.syntax.nodes import index_by_kind, span
 
 SAVE = {
     "a.ts": "class Store {\n  /** Doc. */\n  @Log()\n  async save(id: number, tag = 1, ...rest) {\n"
@@ -73,3 +73,18 @@ def test_paths():
     ]
     assert all(map(is_test_path, ("a/b_test.go", "tests/a.py", "a.spec.ts", "src/FooTest.java")))
     assert not any(map(is_test_path, ("latest/a.py", "contest.py", "src/Audit.java")))
+
+
+NESTED = {
+    "a.js": "x => x\nfunction a() { b(() => c(function () { d(); }), y => z => y); e(); }\nf();",
+    "a.py": "def a():\n  def b():\n    return lambda: é()\n  c()\nd()",
+}
+
+
+@pytest.mark.parametrize(("path", "text"), [*SAVE.items(), *NESTED.items()])
+def test_the_functions_around_a_node_are_its_ancestors(path, text):
+    document = parse(path, text)
+    kinds = document.grammar.functions + document.grammar.closures
+    for node in (node for nodes in index_by_kind([document.root]).values() for node in nodes):
+        expected = [ancestor for ancestor in node.ancestors() if ancestor.kind() in kinds]
+        assert [function.node for function in document.functions_around(node)] == expected

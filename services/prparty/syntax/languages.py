@@ -31,18 +31,21 @@ _SUFFIXES = {
     "cpp": "cc cpp cxx hpp hh hxx",
     "csharp": "cs",
     "rust": "rs",
-    "php": "php",
+    "php": "php phtml",
     "kotlin": "kt kts",
     "swift": "swift",
     "scala": "scala",
-    "bash": "sh bash zsh",
-    "component": "vue svelte astro",
+    "bash": "sh bash zsh ksh fish",
+    "component": "vue svelte astro razor cshtml aspx",
     "lua": "lua",
     "elixir": "ex exs",
-    "program": "m mm dart pl pm r jl hs erl clj cljs ml fs vb groovy zig nim sol ps1 bat cmd coffee cob f90 pas asm cu",
+    "program": "m mm dart pl pm r jl hs erl clj cljs ml fs vb groovy zig nim sol ps1 bat cmd coffee cob f90 pas asm cu "
+    "ipynb tf psm1 vbs tcl awk lisp el scm rkt elm cr d v sv vhd adb gd cls apex abap hx res pyx cgi fsx cljc ino",
 }
 _BY_SUFFIX = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _BY_NAME = {"dockerfile": "dockerfile", "containerfile": "dockerfile", "gemfile": "ruby", "rakefile": "ruby"}
+_BY_NAME |= dict.fromkeys(("jenkinsfile", "vagrantfile"), "program")
+_BY_INTERPRETER = (("python", "python"), ("ts-node", "typescript"), ("node", "javascript"), ("ruby", "ruby"))
 _WORKFLOW = regex(r"(^|/)(\.(github|gitea|forgejo)/workflows/[^/]+|action|\.gitlab-ci)\.ya?ml$")
 _TEST = regex(
     r"(^|/)(tests?|specs?|__tests__|__mocks__|e2e|cypress|testdata|testing|[\w-]+[_-]tests?)/"
@@ -50,9 +53,16 @@ _TEST = regex(
 )
 
 
+def language_of(path: str, text: str = "") -> str:
+    """Such as "python"; "text" when neither the path nor a script's first line says."""
+    language = _language_by_path(path)
+    if language == "text" and text.startswith("#!"):
+        return next((name for word, name in _BY_INTERPRETER if word in text[:200].partition("\n")[0]), "program")
+    return language
+
+
 @lru_cache(maxsize=8192)
-def language_of(path: str) -> str:
-    """Such as "python"; "text" when the path doesn't say."""
+def _language_by_path(path: str) -> str:
     name = path.rpartition("/")[2].lower()
     language = _BY_SUFFIX.get(name.rpartition(".")[2]) if "." in name else None
     if language == "yaml" and _WORKFLOW.search(path):

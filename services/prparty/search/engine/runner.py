@@ -17,7 +17,7 @@ from prparty.search.engine.inherited import Sighting, Trace, compare_sides, not_
 from prparty.search.engine.registry import built_in_rules
 from prparty.search.engine.rule import AllFiles, EachFile, EachSide, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
-from prparty.syntax.languages import is_test_path, language_of
+from prparty.syntax.languages import is_test_path
 from prparty.v1.change_pb2 import Change, RepositoryConfig
 from prparty.v1.finding_pb2 import Finding
 from prparty.v1.stage_pb2 import Gap, Stage
@@ -90,12 +90,11 @@ class _Search:
                         tally.candidates = self._candidates(tally.rule, sorted(hits, key=_place))
         finally:
             beside.shutdown(cancel_futures=True)
-            for file in self.change.files.values():
-                file.close()
+            self.change.close()
         return [found for tally in self.tallies for found in sorted(tally.candidates, key=lambda found: found.file)]
 
     def _applying(self, file: FileChange) -> list[_Tally]:
-        sort = language_of(file.path), is_test_path(file.path), file.source.hunks_only
+        sort = file.language, is_test_path(file.path), file.source.hunks_only
         if sort not in self._by_sort:
             self._by_sort[sort] = [tally for tally in self.tallies if _applies(tally.rule, file)]
         return self._by_sort[sort]
@@ -165,7 +164,8 @@ def _place(hit: Hit) -> tuple[str, Span]:
 
 
 def _look(rule: Rule, code: Code) -> list[Sighting]:
-    if not code.document.text or (rule.triggers and not _holds_trigger(rule, code)):
+    is_other_language = rule.languages is not None and code.language not in rule.languages  # before a rename
+    if is_other_language or not code.document.text or (rule.triggers and not _holds_trigger(rule, code)):
         return []
     return [Sighting(code, hit) for hit in cast("EachSide", rule.check).run(code)]
 
@@ -179,7 +179,7 @@ def _cause(error: BaseException) -> str:
 
 def _applies(rule: Rule, file: FileChange) -> bool:
     return (
-        (rule.languages is None or language_of(file.path) in rule.languages)
+        (rule.languages is None or file.language in rule.languages)
         and (rule.files == "all" or is_test_path(file.path) == (rule.files == "tests"))
         and not (rule.whole_files and file.source.hunks_only)
     )

@@ -14,14 +14,14 @@ from prparty.syntax.calls import Assignment, Call, assignment, by_name
 from prparty.syntax.document import Document, parse
 from prparty.syntax.functions import Function
 from prparty.syntax.grammars import Kinds
-from prparty.syntax.languages import CODE
+from prparty.syntax.languages import CODE, language_of
 from prparty.syntax.nodes import index_by_kind, offset, span
 from prparty.v1.change_pb2 import Change, ChangedFile, ChangeKind, RelatedFile
 
 Result = TypeVar("Result")
 
-# Trees and indexes take some 60 times their text, so about 300 MB of them are kept for the rules that come back.
-_OPEN_CHARACTERS = 5_000_000
+# Trees and indexes take some 60 times their text, so about 120 MB of them are kept for the rules that come back.
+_OPEN_CHARACTERS = 2_000_000
 
 
 class _Shared:
@@ -112,6 +112,7 @@ class FileChange(_Shared):
         self.change, self.source, self.path = change, source, source.path
         self.is_new = source.kind == ChangeKind.CHANGE_KIND_ADDED
         self.is_deleted = source.kind == ChangeKind.CHANGE_KIND_DELETED
+        self.language = language_of(self.path, source.after or source.before)
         self._digests: dict[Any, Any] = {}
 
     @cached_property
@@ -190,6 +191,13 @@ class WholeChange(_Shared):
         self.files = {file.path: FileChange(self, file) for file in readable_files(source)}
         self._open: list[tuple[FileChange, int]] = []
         self._open_characters = 0
+
+    def close(self) -> None:
+        """Frees the files now. They refer back to the change, so they would otherwise wait for the collector."""
+        for file in self.files.values():
+            file.close()
+            vars(file).clear()
+        vars(self).clear()
 
     def opened(self, file: FileChange) -> None:
         size = len(file.source.before) + len(file.source.after)

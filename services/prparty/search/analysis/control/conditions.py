@@ -7,6 +7,7 @@ from ast_grep_py import SgNode
 from prparty.syntax.grammars import Grammar
 from prparty.syntax.nodes import parts, text_of, unwrap
 
+OPERATIONS = ("binary_expression", "binary", "comparison_operator", "boolean_operator")
 _JOINERS = {"&&": "and", "and": "and", "||": "or", "or": "or"}
 _OPPOSITES = (("!==", "==="), ("!=", "=="), (" not in ", " in "), (" is not ", " is "))
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.control.conditions import OPERATIONS
 from prparty.syntax.calls import Call
 from prparty.syntax.document import Document
 from prparty.syntax.nodes import enclosing, field, offset, parts, text_of, unwrap
@@ -13,7 +14,6 @@ from prparty.syntax.nodes import enclosing, field, offset, parts, text_of, unwra
 NOTHING = {"python": "None", "go": "nil", "ruby": "nil"}
 _NULLS = ("null", "undefined", "None", "nil")
 _PATH = regex(r"@?[\w$]+(?:\.[\w$]+(?:\(\))?)*$")
-_OPERATORS = ("binary_expression", "binary", "comparison_operator", "boolean_operator")
 _NEGATIONS = ("unary_expression", "not_operator", "unary")
 _ACCESSES = ("subscript", "subscript_expression", "element_reference", "method_invocation")
 _TESTS_RECEIVER = ("nil?", "present?", "blank?", "try", "presence", "is_a?", "respond_to?", "to_s", "to_i", "to_a")
@@ -35,7 +35,7 @@ class Use(NamedTuple):
 
 def null_tests(within: SgNode, document: Document) -> list[Test]:
     grammar = document.grammar
-    kinds = (*_OPERATORS, *_NEGATIONS, *grammar.conditionals, *grammar.loops, *grammar.members, *grammar.calls)
+    kinds = (*OPERATIONS, *_NEGATIONS, *grammar.conditionals, *grammar.loops, *grammar.members, *grammar.calls)
     found = [test for node in document.nodes(*kinds, within=within) for test in _tests_at(node, document)]
     # Java's assertions are off in production.
     return [
@@ -64,7 +64,7 @@ def uses(within: SgNode, document: Document) -> list[Use]:
 
 
 def compared_with_null(node: SgNode) -> SgNode | None:
-    sides = parts(node) if node.kind() in _OPERATORS else []
+    sides = parts(node) if node.kind() in OPERATIONS else []
     is_equality = node.kind() == "comparison_operator" or "=" in text_of(node.field("operator"))
     return sides[0] if len(sides) == 2 and is_equality and sides[1].text() in _NULLS else None
 

@@ -4,30 +4,24 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import statement_of
+from prparty.search.analysis.edits.changed_names import is_newly_used
+from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes, hunk_at, is_rewritten
+from prparty.search.analysis.edits.hunks import added_code, code_lines, replacements
 from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import Hit, SeverityWord
-from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.document import Document
-from prparty.syntax.functions import Function
-from prparty.syntax.languages import is_test_path, language_of
-from prparty.v1.change_pb2 import Hunk
+from prparty.syntax.languages import language_of
 
-_COMMENT = regex(r"\s*(?:#|//|--|/?\*|import\b|from\s+\S+\s+import\b)")
-_COMMENT_LINE = regex(r"(?m)^[ \t]*(?:#|//|/?\*).*")
 _SYNTAX = frozenset({"with", "as", "defer", "do", "end", "async", "await", "return", "try", "finally", "func", "self"})
-_DEFINITION = regex(r"\b(?:def(?: self\.)?|function|func(?: \([^)]*\))?) ?(\w+)")
-_MOST_NEW_WORDS = 4
-_LONGEST_LINE = 400
 _SHARE_KEPT = 0.75  # of a statement's words, for it to count as the same statement
 _MOST_REPORTED = 20
-_SEARCHED_LINES = 200
 
 
 class Safeguard(NamedTuple):
@@ -67,7 +61,8 @@ def losses(file: FileChange, safeguard: Safeguard) -> Iterator[Loss]:
         return
     if not any(cue in file.shared(_removed_text) for cue in safeguard.cues):
         return
-    removed = [(number, match) for number, line in _code(file.removed) for match in safeguard.pattern.finditer(line)]
+    lines = code_lines(file.removed)
+    removed = [(number, match) for number, line in lines for match in safeguard.pattern.finditer(line)]
     added = file.change.shared(_Additions).matches(safeguard.substitute or safeguard.pattern) if removed else Counter()
     if len(removed) <= added.total():
         return
@@ -80,39 +75,22 @@ def losses(file: FileChange, safeguard: Safeguard) -> Iterator[Loss]:
             yield Loss(match[0].strip(" .,:"), number, counterpart(file, number))
 
 
-def counterpart(file: FileChange, old_line: int) -> int:
-    """The new line that took an old one's place: the likest in its hunk, or the one after the gap."""
-    start = file.before.line_map.follow(old_line)
-    if not file.before.line_map.is_changed(old_line):
-        return start
-    hunk = _hunk_at(file, old_line)
-    words = identifiers_in(file.before.document.lines[old_line - 1])
-    lines = file.after.document.lines
-    numbers = range(start, start + min(hunk.new_count, _SEARCHED_LINES))
-    return max(
-        numbers, key=lambda number: len(words.intersection(IDENTIFIER.findall(lines[number - 1]))), default=start
-    )
+def lost_options(code: Code, option: re.Pattern[str]) -> Iterator[tuple[int, str]]:
+    """On the new side: the line and name (the pattern's group) of each option dropped by a small edit, for good."""
+    file = code.file
+    if code is not file.after or not option.search(file.removed_text) or not ends_with_fewer(file, option):
+        return
+    for hunk, old, new in file.digest(replacements):
+        # When the whole call went, so did the need for its option.
+        is_small_edit = hunk.old_count <= hunk.new_count + 3 and (not new or old.count("(") <= new.count("(") + 1)
+        is_small_edit = is_small_edit and old.count("<form") <= new.count("<form")
+        for name in sorted(set(option.findall(old)) - set(option.findall(new))) if is_small_edit else ():
+            if not is_newly_used(file, name):
+                yield hunk.new_start, name
 
 
-def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
-    """For `file.shared`: the edited functions, and top-level callbacks, such as route handlers, whose heading stays."""
-    if file.is_new or file.is_deleted:
-        return []
-    old, new = (
-        {
-            code.document.lines[function.span[0] - 1].strip(): function
-            for function in code.functions
-            if not function.name and not code.document.function_around(function.node)
-        }
-        for code in (file.before, file.after)
-    )
-    return [(old[heading], function) for heading, function in new.items() if heading in old] + file.edited_functions
-
-
-def is_rewritten(old: Function, new: Function, file: FileChange) -> bool:
-    """With several new names in it, or a new helper, a function may well protect itself in a new way."""
-    was, now = (identifiers_in(_COMMENT_LINE.sub("", function.node.text())) for function in (old, new))
-    return len(now - was) > _MOST_NEW_WORDS or not (now - was).isdisjoint(file.change.shared(_Additions).functions)
+def ends_with_fewer(file: FileChange, pattern: re.Pattern[str]) -> bool:
+    return len(pattern.findall(file.source.after)) < len(pattern.findall(file.source.before))
 
 
 def _node_at(document: Document, line: int, column: int) -> SgNode:
@@ -131,10 +109,6 @@ def _start(node: SgNode) -> tuple[int, int]:
     return start.line, start.column
 
 
-def _code(lines: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
-    return [(number, line) for number, line in lines if len(line) <= _LONGEST_LINE and not _COMMENT.match(line)]
-
-
 def _plain(text: str) -> str:
     return " ".join(IDENTIFIER.findall(text))
 
@@ -145,18 +119,13 @@ def _removed_text(file: FileChange) -> str:
 
 class _Additions:
     def __init__(self, change: WholeChange) -> None:
-        files = [file for path, file in change.files.items() if not is_test_path(path)]
-        self._lines = [line for file in files for _, line in _code(file.added)]
+        self._lines = change.shared(added_code)
         self._found: dict[str, Counter[str]] = {}
-
-    @cached_property
-    def functions(self) -> set[str]:
-        return {match[1] for line in self._lines if (match := _DEFINITION.search(line))}
 
     def matches(self, pattern: re.Pattern[str]) -> Counter[str]:
         if pattern.pattern not in self._found:
-            found = Counter(_plain(match[0]) for line in self._lines for match in pattern.finditer(line))
-            self._found[pattern.pattern] = found
+            matches = chain.from_iterable(map(pattern.finditer, filter(pattern.search, self._lines)))
+            self._found[pattern.pattern] = Counter(_plain(match[0]) for match in matches)
         return self._found[pattern.pattern]
 
 
@@ -188,9 +157,4 @@ def _code_stays(file: FileChange, number: int, match: re.Match[str]) -> bool:
 
 
 def _hunk_is_small(file: FileChange, number: int) -> bool:
-    return _hunk_at(file, number).old_count <= 3
-
-
-def _hunk_at(file: FileChange, old_line: int) -> Hunk:
-    hunks = file.source.hunks
-    return hunks[bisect_right(hunks, old_line, key=lambda hunk: hunk.old_start) - 1]
+    return hunk_at(file, number).old_count <= 3

@@ -2,7 +2,7 @@
 
 from ast_grep_py import SgNode
 
-from prparty.search.analysis.edits.removals import changed_names
+from prparty.search.analysis.edits.changed_names import changed_names
 from prparty.search.engine.subjects import Code
 from prparty.syntax.nodes import contains, enclosing, offset
 

@@ -7,7 +7,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words
-from prparty.search.analysis.edits.removals import NAME
+from prparty.search.analysis.edits.changed_names import NAME
 from prparty.search.analysis.security.protections import controls_access, is_validator
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, string_value

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.removals import removed_names
+from prparty.search.analysis.edits.changed_names import removed_names
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.calls import Call, string_value

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from prparty.domain.changes import Span, split_lines
+from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.hunks import replacements
+from prparty.search.analysis.edits.safeguards import ends_with_fewer
 from prparty.search.analysis.text.documentation import is_document
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -33,17 +35,15 @@ def losses(file: FileChange, safeguard: re.Pattern[str]) -> Iterator[Loss]:
             last = hunk.new_start + min(max(hunk.new_count - 1, 0), 9)
             old_line = old[match.string.count("\n", 0, match.start())]
             found.append(Loss(excerpt(match[0]).strip(".([ "), (hunk.new_start, last), old_line, new_text))
-    if found and len(safeguard.findall(file.source.after)) < len(safeguard.findall(file.source.before)):
+    if found and ends_with_fewer(file, safeguard):
         yield from found
 
 
 def _comparable_hunks(file: FileChange) -> list[tuple[Hunk, list[str], str]]:
-    before, after = split_lines(file.source.before), split_lines(file.source.after)
     found = []
-    for hunk in file.source.hunks:
-        if hunk.old_count and max(hunk.old_count, hunk.new_count) <= _LARGEST_HUNK:
-            old = _code(before[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count])
-            new = _code(after[hunk.new_start - 1 : hunk.new_start - 1 + hunk.new_count])
+    for hunk, old_text, new_text in file.digest(replacements):
+        if max(hunk.old_count, hunk.new_count) <= _LARGEST_HUNK:
+            old, new = _code(old_text.split("\n")), _code(new_text.split("\n"))
             if sum(map(_is_heading, old)) <= sum(map(_is_heading, new)):
                 found.append((hunk, old, "\n".join(new)))
     return found

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.rewordings import small_edits
+from prparty.search.analysis.edits.hunks import small_edits
 from prparty.search.analysis.outside_tools import run_tool
 from prparty.search.analysis.text.documentation import prose
 from prparty.search.analysis.text.user_text import Phrase, phrases

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from prparty.search.analysis.edits.removals import removed_names
+from prparty.search.analysis.edits.changed_names import removed_names
 from prparty.search.analysis.text.wording import name_counts
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange

@@ -4,7 +4,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.removals import changed_names
+from prparty.search.analysis.edits.changed_names import changed_names
 from prparty.search.analysis.text.wording import name_counts
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange

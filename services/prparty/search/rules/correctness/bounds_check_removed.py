@@ -2,10 +2,7 @@ import re
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.safeguards import (
-    edited_scopes,
-    is_rewritten,
-)
+from prparty.search.analysis.edits.counterparts import edited_scopes, is_rewritten
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.functions import Function

@@ -1,9 +1,8 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import leaves_early, statement_of, statements
-from prparty.search.analysis.edits.safeguards import counterpart, edited_scopes
+from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -55,9 +54,9 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
 
 
 def _adds_handler(change: WholeChange) -> bool:
-    sources = (file.source for path, file in change.files.items() if not is_test_path(path))
+    texts = (file.added_text for path, file in change.files.items() if not is_test_path(path))
     words = ("except ", "except:", "catch", "rescue", "suppress(", "ExceptionHandler")
-    return any(word in line for source in sources for _, line in added_lines(source) for word in words)
+    return any(word in text for text in texts for word in words)
 
 
 def _exits_removed(old: Function, new: Function, file: FileChange) -> Iterator[Hit]:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.nullness import NOTHING, Test, Use, null_tests, uses
 from prparty.search.analysis.control.paths import statement_of
-from prparty.search.analysis.edits.safeguards import counterpart, edited_scopes, is_rewritten
+from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes, is_rewritten
 from prparty.search.analysis.names.origins import names_in
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule

@@ -2,20 +2,20 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.search.analysis.control.conditions import OPERATIONS
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE, JAVASCRIPT
 from prparty.syntax.nodes import parts
 
-_OPERATIONS = ("binary_expression", "binary", "comparison_operator", "boolean_operator")
 # `x != x` is the old test for NaN.
 _ALIKE_IS_POINTLESS = ("==", "===", "<", ">", "<=", ">=", "&&", "||", "and", "or", "is")
 _EQUALITIES = ("==", "===", "!=", "!==")
 
 
 def check(code: Code) -> Iterator[Hit]:
-    for node in code.nodes(*_OPERATIONS):
+    for node in code.nodes(*OPERATIONS):
         sides = node.children()
         if len(sides) == 3 and (verdict := _judge(sides[0], sides[1].text(), sides[2], code)):
             yield Hit(node, f"`{excerpt(node.text())}` {verdict[0]}", _ALWAYS, verdict[1])
@@ -56,11 +56,11 @@ def _judge(left: SgNode, operator: str, right: SgNode, code: Code) -> tuple[str,
             return "never finds the two equal", "Test the length, the keys or `Number.isNaN` instead."
     elif operator in _EQUALITIES and code.language == "java" and right.kind() == "string_literal":
         return "compares references, not text", "Use `equals`."
-    if operator in ("or", "||") and right.kind() == "string" and left.kind() in _OPERATIONS:
+    if operator in ("or", "||") and right.kind() == "string" and left.kind() in OPERATIONS:
         compared = left.children()
         if compared[1].text() in ("==", "===") and compared[2].kind() == "string" and len(right.text()) > 2:
             return "is always true", "Compare the value with each alternative."
-    if operator in ("or", "||") and left.kind() == right.kind() and left.kind() in _OPERATIONS:
+    if operator in ("or", "||") and left.kind() == right.kind() and left.kind() in OPERATIONS:
         one, other = left.children(), right.children()
         is_same_test = one[0].text() == other[0].text() and one[1].text() == other[1].text() and "!=" in one[1].text()
         if is_same_test and one[2].kind() in code.grammar.strings and other[2].kind() in code.grammar.strings:

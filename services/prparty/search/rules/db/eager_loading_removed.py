@@ -2,7 +2,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.safeguards import Loss, Safeguard, counterpart, hit_for, is_rewritten, losses
+from prparty.search.analysis.edits.counterparts import counterpart, is_rewritten
+from prparty.search.analysis.edits.safeguards import Loss, Safeguard, hit_for, losses
 from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange

@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.safeguards import counterpart
+from prparty.search.analysis.edits.counterparts import counterpart
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange

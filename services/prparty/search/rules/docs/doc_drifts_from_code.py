@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.rewordings import small_edits
+from prparty.search.analysis.edits.hunks import small_edits
 from prparty.search.analysis.text.documentation import documented, prose
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange

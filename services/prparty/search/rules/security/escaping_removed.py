@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.removals import MAX_REMOVALS, called_names, is_newly_used
+from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, called_names, is_newly_used
 from prparty.search.analysis.security.protections import escapes_against
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule

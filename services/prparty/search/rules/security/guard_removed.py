@@ -2,7 +2,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from prparty.domain.secret_names import name_words, vocabulary
-from prparty.search.analysis.edits.removals import MAX_REMOVALS, NAME, added_names, called_names, is_newly_used
+from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, called_names, is_newly_used
 from prparty.search.analysis.security.guards import Guard, guards, kind_of_guard, place_of, refusal, route_of
 from prparty.search.analysis.security.protections import controls_access, is_validator
 from prparty.search.analysis.security.sinks import quoted

@@ -5,7 +5,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.conditions import Clause, alternatives
-from prparty.search.analysis.edits.removals import MAX_REMOVALS, NAME, added_names, is_newly_used
+from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, is_newly_used
 from prparty.search.analysis.security.guards import guards, kind_of_approver, kind_of_guard, refusal
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule

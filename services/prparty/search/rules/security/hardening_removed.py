@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import vocabulary
-from prparty.search.analysis.edits.removals import lost_options
+from prparty.search.analysis.edits.safeguards import lost_options
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE

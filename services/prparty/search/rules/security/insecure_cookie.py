@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.removals import lost_options
+from prparty.search.analysis.edits.safeguards import lost_options
 from prparty.search.analysis.security.switches import is_for_development, switched
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code

@@ -3,7 +3,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.removals import NAME
+from prparty.search.analysis.edits.changed_names import NAME
 from prparty.search.analysis.security.guards import guards
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange

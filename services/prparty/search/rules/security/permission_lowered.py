@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.secret_names import name_words
-from prparty.search.analysis.edits.removals import NAME
+from prparty.search.analysis.edits.changed_names import NAME
 from prparty.search.analysis.security.protections import controls_access
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange

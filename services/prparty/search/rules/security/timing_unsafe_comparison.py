@@ -5,7 +5,7 @@ from ast_grep_py import SgNode
 from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret, vocabulary
-from prparty.search.analysis.edits.removals import NAME
+from prparty.search.analysis.edits.changed_names import NAME
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.analysis.security.string_building import BINARY

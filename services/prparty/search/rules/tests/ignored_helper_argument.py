@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from prparty.search.analysis.names.origins import names_in
 from prparty.search.analysis.testing.suites import test_cases
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
@@ -27,8 +28,7 @@ def check(file: FileChange) -> Iterator[Hit]:
 
 
 def _names_used(function: Function, code: Code) -> set[str]:
-    names = code.document.nodes(*code.grammar.identifiers, within=function.body) if function.body else []
-    return {node.text() for node in names}
+    return names_in(function.body, code.document) if function.body else set()
 
 
 _HELPER = "function hasRow(rows, name) {{\n  return rows.some((row) => {});\n}}"

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.testing.suite_edits import Loss, edits_only_tests, losses
 from prparty.search.analysis.testing.suites import equalities
@@ -52,8 +51,8 @@ def _now_depends_on_order(loss: Loss, file: FileChange) -> bool:
 
 
 def _adds_an_order(change: WholeChange) -> bool:
-    sources = (file.source for path, file in change.files.items() if not is_test_path(path))
-    return any("sort" in line.lower() or "order" in line.lower() for each in sources for _, line in added_lines(each))
+    texts = (file.added_text.lower() for path, file in change.files.items() if not is_test_path(path))
+    return any("sort" in text or "order" in text for text in texts)
 
 
 def _unordered_comparisons(code: Code) -> Iterator[Hit]:

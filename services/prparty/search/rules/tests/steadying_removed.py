@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.rewordings import small_edits
+from prparty.search.analysis.edits.hunks import small_edits
 from prparty.search.analysis.testing.suite_edits import edits_only_tests, losses
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
-from prparty.domain.changes import removed_count, split_lines
+from prparty.domain.changes import removed_count
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE
@@ -22,9 +23,7 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     if "aria" in added or sum(removed_count(file.source) for file in change.files.values()) > 10 * _LARGEST:
         return
     for file in files:
-        lines = split_lines(file.source.before)
-        for hunk in file.source.hunks if not file.is_deleted else ():
-            old = "\n".join(lines[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count])
+        for hunk, old, _ in file.digest(replacements) if not file.is_deleted else ():
             for support, consequence in _SUPPORTS if hunk.old_count <= _LARGEST and "</" not in old else ():
                 if (match := support.search(old)) and not support.search(added):
                     what = match[0].strip("\"'")

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.rewordings import small_edits
+from prparty.search.analysis.edits.hunks import small_edits
 from prparty.search.analysis.pages.markup import MARKUP
 from prparty.search.analysis.text.user_text import TRANSLATION, phrases
 from prparty.search.analysis.text.wording import excerpt
