@@ -107,7 +107,8 @@ class _Search:
         checkpoint()
         with self._guard(rule, [file]):
             if isinstance(check, EachSide):
-                if after := _look(rule, file.after):
+                # Once the rule has a hit, any file may be where it came from, and now its trees are at hand.
+                if (after := _look(rule, file.after)) or (tally.gained and file.removed):
                     self._compare(tally, file, after)
             elif _triggered(rule, file):
                 if isinstance(check, EachFile):
@@ -128,7 +129,7 @@ class _Search:
 
     def _find_moves(self) -> None:
         """A fault that one file gained is no news if another file lost it."""
-        donors = [file for file in self.change.files.values() if any(hunk.old_count for hunk in file.source.hunks)]
+        donors = [file for file in self.change.files.values() if file.removed]
         for file in self.change.one_by_one(donors):
             for tally in self._applying(file):
                 if tally.gained and file not in tally.compared:
