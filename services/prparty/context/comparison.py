@@ -34,6 +34,7 @@ class Difference:
     new: Version | None
     hunks: list[Hunk] | None = None  # given when only a patch's lines are known
     opaque: bool = False  # a patch says that it changed, and not how
+    only_named: bool = False  # and not even that it is binary: it may be a whole folder of code
 
     @property
     def latest(self) -> Version:

@@ -6,13 +6,16 @@ from prparty.context import limits
 from prparty.context.comparison import Comparison, Difference, Version
 from prparty.context.git import TooLarge
 from prparty.context.hunks import hunks_between, moves_between
+from prparty.context.shapes import abridged, is_minified, is_too_deep, overlong_lines
 from prparty.context.skips import Skips, is_bulk_data, is_program, is_source
 from prparty.context.text import decode, printable_path
 from prparty.context.trees import Tree
 from prparty.domain.changes import added_count, removed_count
 from prparty.runtime.deadlines import checkpoint
+from prparty.syntax.languages import CODE, language_of
 from prparty.v1.change_pb2 import ChangedFile, ChangeKind, FileStatus
 
+_MINIFIABLE = ("javascript", "html", "css")
 _LFS_POINTER = "version https://git-lfs.github.com/spec/"
 
 
@@ -76,11 +79,13 @@ def problem_with(path: str, text: str) -> LeftOut | None:
         return _BINARY
     if text.startswith(_LFS_POINTER):
         return (_failed if is_program(path) else _skipped)("its content is in Git LFS")
-    if "\r" in text and is_program(path):
+    if "\r" in text and (is_program(path) or text.startswith("#!")):
         # An interpreter ends a line there and git does not, so code could pass for the tail of a comment.
         return _failed("it mixes lone carriage returns with line feeds, so its lines are ambiguous")
-    if len(text) > limits.LINE_CHARACTERS and max(map(len, text.split("\n"))) > limits.LINE_CHARACTERS:
+    if overlong_lines(text):
         return _past_limit(path, f"has a line of more than {limits.LINE_CHARACTERS:,} characters")
+    if language_of(path) in CODE and is_too_deep(path, text):
+        return _past_limit(path, f"is nested more than {limits.NESTING} deep")
     return None
 
 
@@ -118,7 +123,7 @@ def _named(difference: Difference) -> ChangedFile:
 def _load(file: ChangedFile, difference: Difference, comparison: Comparison, skips: Skips) -> LeftOut | None:
     old, new = difference.old, difference.new
     if difference.opaque:
-        if new and is_source(new.path):
+        if new and (is_source(new.path) or difference.only_named):
             return _failed("the patch doesn't show its content; make it with `git diff --text` or `diff -ruN`")
         return _BINARY
     is_file = old and not (old.is_link or old.is_submodule)
@@ -126,6 +131,11 @@ def _load(file: ChangedFile, difference: Difference, comparison: Comparison, ski
     was_generated = old and skips.by_text(old.path, before.text)
     if was_generated and (not new or skips.by_text(new.path, after.text)):
         return _skipped(was_generated)
+    if old and new and before.problem and after.problem and (long_lines := overlong_lines(before.text)):
+        if overlong_lines(after.text) <= long_lines:  # such as an inlined image, which the change leaves alone
+            before, after = _checked(old, abridged(before.text)), _checked(new, abridged(after.text))
+        elif language_of(new.path) in _MINIFIABLE and is_minified(before.text):
+            return _skipped("minified")
     if after.problem:
         turned_binary = after.problem == _BINARY and not before.problem and before.text
         return _failed("it was text, and now holds a NUL byte") if turned_binary else after.problem
@@ -151,7 +161,10 @@ def _side(tree: Tree, version: Version | None) -> _Side:
         return _Side(start, problem_with(version.path, start) or _too_large(version.path))
     if content is None:
         return _Side("", _failed("it could not be read"))
-    text = decode(content)
+    return _checked(version, decode(content))
+
+
+def _checked(version: Version, text: str) -> _Side:
     return _Side(text, problem_with(version.path, text))
 
 

@@ -74,7 +74,7 @@ def compare_patch(diff: str, trees: Sequence[Tree] = ()) -> Comparison:
             if version:
                 own[version.path] = "".join(f"{line}\n" for line in lines).encode()
                 other.setdefault(version.path, None)
-        differences.append(Difference(old, new, hunks, opaque))
+        differences.append(Difference(old, new, hunks, opaque, history.patches[-1].only_named))
     # A repository that holds none of the files which the patch edits is some other project's.
     around = trees[0] if trees and (finder.any_found or not finder.any_missing) else EmptyTree()
     return Comparison(PatchedTree(around, befores), PatchedTree(around, afters), differences, description)

@@ -36,6 +36,7 @@ class FilePatch:
     hunks: list[PatchHunk] = field(default_factory=list)
     headers: dict[str, str] = field(default_factory=dict)
     opaque: bool = False  # the diff says that it changed, and not how
+    only_named: bool = False  # by an "Only in" line
 
     @property
     def mode(self) -> int:
@@ -108,7 +109,7 @@ class _Reader:
             return FilePatch(*paths_of(unquote(old), unquote(new)), opaque=True)
         if only := re.fullmatch(r"Only in [^/: ]+/?([^:]*): (\S+)", line):
             path = f"{only[1]}/{only[2]}".lstrip("/")
-            return None if only[2] == ".git" else FilePatch(*paths_of(path, path), opaque=True)
+            return None if only[2] == ".git" else FilePatch(*paths_of(path, path), opaque=True, only_named=True)
         return None
 
     def _plain_file(self) -> FilePatch:
