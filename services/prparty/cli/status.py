@@ -28,7 +28,8 @@ class FailOn(StrEnum):
 def status_of_review(result: ReviewResult, line: FailOn) -> Status:
     if _crosses(result, line):
         return Status.FAILED
-    return Status.PASSED if result.complete else Status.INCOMPLETE
+    is_whole = result.complete and result.verdict != Verdict.VERDICT_INCOMPLETE
+    return Status.PASSED if is_whole else Status.INCOMPLETE
 
 
 def _crosses(result: ReviewResult, line: FailOn) -> bool:

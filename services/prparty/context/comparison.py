@@ -50,3 +50,9 @@ class Comparison:
     differences: list[Difference]
     description: ChangeDescription
     has_untracked_files: bool = False
+    confirmed_base: Tree | None = None  # for a patch: the base without what only the patch claims of it
+
+    @property
+    def trusted_base(self) -> Tree:
+        """Where preferences and guidelines are read."""
+        return self.confirmed_base or self.base

@@ -84,7 +84,7 @@ def problem_with(path: str, text: str) -> LeftOut | None:
         return _failed("it mixes lone carriage returns with line feeds, so its lines are ambiguous")
     if overlong_lines(text):
         return _past_limit(path, f"has a line of more than {limits.LINE_CHARACTERS:,} characters")
-    if language_of(path) in CODE and is_too_deep(path, text):
+    if language_of(path, text) in CODE and is_too_deep(path, text):
         return _past_limit(path, f"is nested more than {limits.NESTING} deep")
     return None
 

@@ -114,8 +114,8 @@ def _compare_local(git: Git, source: LocalRepository) -> Comparison:
 
 
 def _change_of(comparison: Comparison, *, for_model: bool) -> Change:
-    config = read_config(comparison.base)
-    skips = Skips(comparison.base, config)
+    config = read_config(comparison.trusted_base)
+    skips = Skips(comparison.trusted_base, config)
     change = Change(files=load_files(comparison, skips), config=config, description=comparison.description)
     fail_broken_config(change)
     if change.files and comparison.head.paths:

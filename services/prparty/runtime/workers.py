@@ -43,13 +43,18 @@ async def run_job(work: Callable[[Request], Response], request: Request, *, larg
     if not large:
         return await in_thread(work, request)
     if _workers.service or _workers.own_thread_is_busy:
-        async with _workers.slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_WORKERS)):
-            return await _in_process(work, request)
+        return await run_apart(work, request)
     _workers.own_thread_is_busy = True
     try:
         return await in_thread(work, request)
     finally:
         _workers.own_thread_is_busy = False
+
+
+async def run_apart(work: Callable[[Request], Response], request: Request) -> Response:
+    """Always in a process: for a job that may crash, or stay in native code where nothing can interrupt it."""
+    async with _workers.slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_WORKERS)):
+        return await _in_process(work, request)
 
 
 async def _in_process(work: Callable[[Request], Response], request: Request) -> Response:

@@ -14,6 +14,10 @@ from prparty.syntax.grammars import GRAMMARS
 from prparty.v1 import change_pb2
 from prparty.v1.finding_pb2 import Severity
 
+# Even on an empty file, a deep pattern overflows ast-grep's stack, and `matches` that fan out take exponential time.
+_MATCHER_CHARACTERS = 4_000
+_REFERENCES = 24
+
 _any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
@@ -60,6 +64,10 @@ class _CustomRule(_Table):
     def _compiles(self) -> Self:
         if bool(self.pattern) == bool(self.rule):
             raise ValueError("give either `pattern` or `rule`")
+        if len(self.matcher_json) > _MATCHER_CHARACTERS or self.matcher_json.count('"matches":') > _REFERENCES:
+            raise ValueError(
+                f"it has more than {_MATCHER_CHARACTERS:,} characters or {_REFERENCES} `matches`; split it"
+            )
         try:
             SgRoot("", GRAMMARS[self.language].parser).root().find(json.loads(self.matcher_json))
         except Exception as error:  # ast-grep raises the bare class for a misspelt key

@@ -17,7 +17,7 @@ from prparty.v1.change_pb2 import Change, ChangedFile
 def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_model: bool) -> None:
     repository = Repository(change, comparison.head, skips)
     if for_model:
-        add_guidelines(repository, comparison.base)
+        add_guidelines(repository, comparison.trusted_base)
     followed = _within_budget(list(repository.changed.values()))
     mentions = Mentions(repository, followed, for_model=for_model)
     additions = Additions(repository, followed)

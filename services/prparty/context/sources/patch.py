@@ -77,7 +77,9 @@ def compare_patch(diff: str, trees: Sequence[Tree] = ()) -> Comparison:
         differences.append(Difference(old, new, hunks, opaque, history.patches[-1].only_named))
     # A repository that holds none of the files which the patch edits is some other project's.
     around = trees[0] if trees and (finder.any_found or not finder.any_missing) else EmptyTree()
-    return Comparison(PatchedTree(around, befores), PatchedTree(around, afters), differences, description)
+    base, head = PatchedTree(around, befores), PatchedTree(around, afters)
+    confirmed = PatchedTree(base, dict.fromkeys(finder.unconfirmed))
+    return Comparison(base, head, differences, description, confirmed_base=confirmed)
 
 
 def _histories(patches: list[FilePatch]) -> list[_History]:
@@ -117,6 +119,7 @@ class _Finder:
         self._paths: dict[Tree, set[str]] = {}
         self._lines = 0
         self.any_found = self.any_missing = False
+        self.unconfirmed: set[str] = set()  # old files whose text rests on the patch alone
 
     def sides(self, history: _History) -> tuple[Sides, list[Hunk] | None]:
         """Hunks come back only if the files are not whole."""
@@ -126,6 +129,7 @@ class _Finder:
                 self._spend(len(found[0]))
                 return found, None
             self.any_missing = True
+        self.unconfirmed.add(history.old_path)
         self._spend(history.last_line * len(history.patches))
         try:
             before, after, hunks = replay.piece_together(history.patches)

@@ -10,7 +10,7 @@ from prparty.forges.webhooks.deliveries import job_for
 from prparty.forges.webhooks.queue import JobQueue
 from prparty.forges.webhooks.signatures import is_genuine
 from prparty.gateway.api.responses import json_response
-from prparty.gateway.api.routes import read_body
+from prparty.gateway.api.uploads import Uploads
 from prparty.runtime.errors import PermissionDenied, Unauthenticated
 from prparty.runtime.telemetry.requests import served
 
@@ -19,6 +19,7 @@ _LARGEST_DELIVERY = 25 * 2**20  # GitHub sends none that is larger
 
 def router(forges: Mapping[Kind, ForgeSettings], queue: JobQueue) -> APIRouter:
     routes = APIRouter()
+    uploads = Uploads(_LARGEST_DELIVERY)
     for kind, settings in forges.items():
         routes.add_route(f"/webhooks/{kind}", _receiver(kind, settings, queue), ["POST"])
     return routes
@@ -27,7 +28,7 @@ def router(forges: Mapping[Kind, ForgeSettings], queue: JobQueue) -> APIRouter:
 def _receiver(kind: Kind, settings: ForgeSettings, queue: JobQueue) -> Callable[[Request], Awaitable[Response]]:
     async def receive(request: Request) -> Response:
         with served(f"POST /webhooks/{kind}", request.headers):
-            body = await read_body(request, _LARGEST_DELIVERY)
+            body = await uploads.read(request)
             if not is_genuine(kind, settings.webhook_secret, request.headers, body):
                 raise Unauthenticated(f"the delivery does not match {kind.variable('WEBHOOK_SECRET')}")
             if not (job := job_for(kind, request.headers, body)):

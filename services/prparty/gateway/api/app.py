@@ -16,6 +16,7 @@ from prparty.gateway.api.resources import RESOURCES
 from prparty.gateway.api.responses import error_response, json_response
 from prparty.gateway.api.routes import Handler, Routes
 from prparty.gateway.api.same_site import SameSiteOnly
+from prparty.gateway.api.uploads import Uploads
 from prparty.gateway.lifecycle.limits import Limits
 from prparty.gateway.lifecycle.manager import RunManager
 from prparty.runtime.errors import NotFound, PrPartyError
@@ -39,7 +40,8 @@ def create_app(
     async def who(request: Request, caller: Caller) -> Response:
         return json_response({"team": caller.team, "authenticated": authenticator.required})
 
-    table = [row for resource in RESOURCES for row in Routes(resource, manager, limits.max_request_bytes).table()]
+    uploads = Uploads(limits.max_request_bytes, "PRPARTY_MAX_REQUEST_MB")
+    table = [row for resource in RESOURCES for row in Routes(resource, manager, uploads).table()]
     for method, path, handler in [*table, ("GET", "/v1/caller", who)]:
         app.add_route(path, _Endpoint(f"{method} {path}", handler, authenticator), [method])  # type: ignore[arg-type]
 

@@ -5,15 +5,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 
 from prparty.gateway.access.callers import Caller
 from prparty.gateway.api.resources import Resource
 from prparty.gateway.api.responses import event_stream, json_response
+from prparty.gateway.api.uploads import Uploads
 from prparty.gateway.lifecycle.manager import RunManager
 from prparty.reports.json_form import from_json
-from prparty.runtime.errors import BadInput, NotFound, PastLimit
+from prparty.runtime.errors import BadInput, NotFound
 from prparty.v1.gateway_pb2 import ListRequest, ResumeRequest, Run
 
 Handler = Callable[[Request, Caller], Awaitable[Response]]
@@ -25,7 +26,7 @@ DIFF_TYPES = ("text/x-diff", "text/x-patch")
 class Routes:
     resource: Resource
     manager: RunManager
-    max_request_bytes: int
+    uploads: Uploads
 
     def table(self) -> list[tuple[str, str, Handler]]:
         path = self.resource.path
@@ -38,7 +39,7 @@ class Routes:
         ]
 
     async def create(self, request: Request, caller: Caller) -> Response:
-        form = _parse(await read_body(request, self.max_request_bytes), request.headers.get("content-type", ""))
+        form = _parse(await self.uploads.read(request), request.headers.get("content-type", ""))
         asked = from_json(self.resource.request(), form)
         asked.detach = True
         events = self.manager.submit(caller, asked)
@@ -83,21 +84,6 @@ class Routes:
         if run.kind != self.resource.kind:
             raise NotFound(f"there is no {self.resource.noun} with this id")
         return run
-
-
-async def read_body(request: Request, limit: int) -> bytes:
-    too_large = PastLimit(f"the request is larger than the limit of {limit >> 20} MiB (PRPARTY_MAX_REQUEST_MB)")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise too_large
-    except ClientDisconnect:
-        raise BadInput("the connection closed before the request was whole") from None
-    return bytes(body)
 
 
 def _parse(body: bytes, content_type: str) -> object:

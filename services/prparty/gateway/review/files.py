@@ -48,7 +48,7 @@ def _status(file: ChangedFile, failure: str | None, *, model_read: bool) -> tupl
         )
     if file.hunks_only:
         return FileStatus.FILE_STATUS_PARTIAL, "only the patch's hunks were known"
-    has_rules = language_of(file.path) in WITH_RULES
+    has_rules = language_of(file.path, file.after or file.before) in WITH_RULES
     if has_rules or model_read:
         readers = ["the rules"] * has_rules + ["a model"] * model_read
         return FileStatus.FILE_STATUS_REVIEWED, f"read by {' and '.join(readers)}"
@@ -59,7 +59,7 @@ def _unreadable_languages(change: Change) -> list[Gap]:
     lines: Counter[bool] = Counter()
     unread = []
     for file in readable_files(change):
-        language = language_of(file.path)
+        language = language_of(file.path, file.after)
         if file.kind != ChangeKind.CHANGE_KIND_DELETED and (language in CODE or language in OTHER_CODE):
             lines[language in CODE] += added_count(file) + removed_count(file)
             unread += [file.path] * (language in OTHER_CODE)

@@ -6,7 +6,7 @@ from prparty.domain.changes import added_count, diff_excerpt, near_hunks, readab
 from prparty.domain.findings import worst_first
 from prparty.gateway.gather import gather
 from prparty.gateway.review.files import added_ignores, report_files
-from prparty.gateway.review.rule_pass import find_by_rules
+from prparty.gateway.review.rule_pass import check_external, find_by_rules
 from prparty.gateway.review.turns import take_turns
 from prparty.gateway.run import Run, Stopwatch
 from prparty.runtime.observer import observer
@@ -27,6 +27,7 @@ async def review(run: Run, request: ReviewRequest) -> None:
     whole = Stopwatch()
     result = ReviewResult(id=run.id)
     result.create_time.GetCurrentTime()
+    check_external(request.external_findings)
 
     model = run.models.main
     change = await gather(run, request, for_model=model is not None)

@@ -7,8 +7,9 @@ from prparty.domain.changes import LineMap, diff_excerpt, readable_files
 from prparty.domain.findings import is_serious_security, mask_finding, worst_first
 from prparty.gateway.review.batches import rule_batches
 from prparty.gateway.run import Run
+from prparty.runtime.errors import BadInput
 from prparty.v1.change_pb2 import Change, ChangedFile
-from prparty.v1.finding_pb2 import DroppedCandidate, Finding, FindingSource
+from prparty.v1.finding_pb2 import Category, DroppedCandidate, Finding, FindingSource, Severity
 from prparty.v1.pack_pb2 import Excerpt
 from prparty.v1.search_pb2 import RunRulesRequest
 from prparty.v1.stage_pb2 import Stage
@@ -41,6 +42,15 @@ async def find_by_rules(
     for number, finding in enumerate(candidates, 1):  # a rule's word stands without validation
         finding.id = f"ungrounded-{number}"
     return candidates, []
+
+
+def check_external(external: Sequence[Finding]) -> None:
+    """A finding that can't be weighed or given to a character would leave the review with no verdict."""
+    for index, given in enumerate(external):
+        if not all(
+            value and value in kind.values() for value, kind in ((given.severity, Severity), (given.category, Category))
+        ):
+            raise BadInput(f"external_findings[{index}] needs a `severity` and a `category`")
 
 
 def _on_added_lines(external: list[Finding], change: Change) -> list[Finding]:

@@ -8,6 +8,7 @@ Options = list[tuple[str, int | str]]
 MAX_MESSAGE_BYTES = 256 * 2**20
 # A stream whose reader takes nothing for this long is dropped. The reader can resume.
 STALLED_READER_SECONDS = 60
+UPLOAD_SECONDS = 120  # for one request to arrive
 _PING_INTERVAL_MS = 20_000
 
 _KEEPALIVE: Options = [
