@@ -3,10 +3,12 @@
 import atexit
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -43,6 +45,27 @@ class LocalPostgres:
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
+    @contextmanager
+    def stalled(self):
+        """Connections stay open, and nothing is answered."""
+        first = int(Path(self._folder, "data/postmaster.pid").read_text().split()[0])
+        with psycopg.connect(f"{self.url}/postgres") as connection:
+            os.kill(first, signal.SIGSTOP)
+            others = [row[0] for row in connection.execute("SELECT pid FROM pg_stat_activity")]
+        try:
+            _signal(others, signal.SIGSTOP)
+            yield
+        finally:
+            _signal([*others, first], signal.SIGCONT)
+
+    @contextmanager
+    def killed(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
     def remove(self):
         self.stop()
         shutil.rmtree(self._folder)
@@ -51,6 +74,12 @@ class LocalPostgres:
         command = [self._programs / name, *arguments, "--pgdata=data"]
         done = subprocess.run(command, cwd=self._folder, user=self._user, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+
+
+def _signal(processes, number):
+    for process in processes:
+        with suppress(ProcessLookupError):
+            os.kill(process, number)
 
 
 def _installed():

@@ -19,13 +19,14 @@ _LARGEST_DELIVERY = 25 * 2**20  # GitHub sends none that is larger
 
 def router(forges: Mapping[Kind, ForgeSettings], queue: JobQueue) -> APIRouter:
     routes = APIRouter()
-    uploads = Uploads(_LARGEST_DELIVERY)
     for kind, settings in forges.items():
         routes.add_route(f"/webhooks/{kind}", _receiver(kind, settings, queue), ["POST"])
     return routes
 
 
 def _receiver(kind: Kind, settings: ForgeSettings, queue: JobQueue) -> Callable[[Request], Awaitable[Response]]:
+    uploads = Uploads(_LARGEST_DELIVERY)
+
     async def receive(request: Request) -> Response:
         with served(f"POST /webhooks/{kind}", request.headers):
             body = await uploads.read(request)
