@@ -6,6 +6,8 @@ from statistics import median
 
 import httpx
 
+from prparty.gateway.pipeline import Pipeline
+from prparty.gateway.services import embedded
 from prparty.v1.request_pb2 import ReviewRequest
 from prparty.v1.source_pb2 import Patch
 from tests.benchmarks.bench import HUGE, LONG, SMALL, USUAL, Figure
@@ -71,11 +73,17 @@ async def _without_findings(bench, client, sizes):
     """The rules all run, and whatever they find has been dismissed, as on a pull request's second push."""
     timings = []
     for size in sizes:
-        change = unseen(bench, size)
-        dismissed = [finding["fingerprint"] for finding in bench.review(change)[1]["findings"]]
-        timings.append(await over_grpc(client, ReviewRequest(change=change.whole, dismissed_fingerprints=dismissed)))
+        request = ReviewRequest(change=unseen(bench, size).whole)
+        while findings := await _by_rules(request):  # dismissing one can uncover its repeats
+            request.dismissed_fingerprints.extend(finding.fingerprint for finding in findings)
+        timings.append(await over_grpc(client, request))
         assert not timings[-1].result.findings
     return timings
+
+
+async def _by_rules(request):
+    events = [event async for event in Pipeline(embedded()).review(request, run_id="bench")]
+    return events[-1].review_complete.findings
 
 
 def _in_delays(measure, shares, limit):

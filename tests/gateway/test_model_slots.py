@@ -40,7 +40,7 @@ def simulate(monkeypatch):
     monkeypatch.setenv("PRPARTY_MODEL_URL", "http://127.0.0.1:1")
 
     async def review(models, server, calls, stage):
-        run = Run("test", None, Settings(), models, None, None)
+        run = Run("test", None, Settings(), models, None, None, None)
         asked = [run.ask_model(stage, server, SearchPackRequest(), SearchPackResponse) for _ in range(calls)]
         failed = sum(response.HasField("failure") for response in await asyncio.gather(*asked))
         return failed, asyncio.get_running_loop().time()

@@ -13,7 +13,7 @@ from prparty.context.related.gather import add_related
 from prparty.context.skips import Skips
 from prparty.context.sources import local
 from prparty.context.text import printable_path
-from prparty.domain.changes import is_large, readable_files
+from prparty.domain.changes import is_large
 from prparty.runtime.deadlines import in_thread
 from prparty.runtime.errors import BadInput
 from prparty.runtime.settings import Settings, load
@@ -48,7 +48,7 @@ class ContextService:
         return await run_job(_gather, request, large=len(source.patch.diff) > _LARGE_PATCH)
 
     async def build_packs(self, request: BuildPacksRequest) -> BuildPacksResponse:
-        return await run_job(_build_packs, request, large=is_large(readable_files(request.change)))
+        return await run_job(_build_packs, request, large=is_large(request.change))
 
     def read(self, source: Source, *, for_model: bool, refreshed: bool = False) -> Change:
         """The blocking form of `gather`. `refreshed` says that a remote was just fetched."""

@@ -43,9 +43,10 @@ def workload(file: ChangedFile) -> int:
     return len(file.before) + len(file.after) + 400 * (added_count(file) + removed_count(file))
 
 
-def is_large(files: Iterable[ChangedFile]) -> bool:
-    """Whether analysing them takes much longer than starting a process."""
-    return sum(map(workload, files)) > 3_000_000
+def is_large(change: Change, paths: Iterable[str] | None = None) -> bool:
+    """Whether analysing it, or these files of it, takes much longer than starting a process."""
+    chosen = None if paths is None else set(paths)
+    return sum(workload(file) for file in change.files if chosen is None or file.path in chosen) > 3_000_000
 
 
 def added_lines(file: ChangedFile) -> Iterator[tuple[int, str]]:

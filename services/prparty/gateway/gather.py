@@ -1,5 +1,6 @@
 """The first step of every run: asking the context service for the change."""
 
+from prparty.domain.changes import is_large
 from prparty.domain.secrets import mask
 from prparty.gateway.run import Run
 from prparty.runtime.errors import BadInput, PastLimit, PermissionDenied, PrPartyError
@@ -34,5 +35,5 @@ async def packs_of(run: Run, change: Change, pack_tokens: int) -> list[Pack]:
     if not change.files:
         return []
     request = BuildPacksRequest(change=change, pack_tokens=pack_tokens)
-    response = await run.attempt(Stage.STAGE_CONTEXT, run.services.context.build_packs, request)
+    response = await run.attempt(Stage.STAGE_CONTEXT, run.services.context.build_packs, request, large=is_large(change))
     return list(response.packs) if response else []

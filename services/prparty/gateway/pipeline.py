@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 
 from prparty.gateway.models.memory import AnswerMemory
 from prparty.gateway.models.roster import Models
+from prparty.gateway.pacing import Pacing
 from prparty.gateway.review.flow import review
 from prparty.gateway.run import Run
 from prparty.gateway.services import Services
@@ -19,6 +20,7 @@ class Pipeline:
         self._services = services
         self._settings = load(Settings)
         self._models = Models(self._settings.deadline)
+        self._pacing = Pacing(self._settings.deadline)
 
     def review(
         self, request: ReviewRequest, *, run_id: str, memory: AnswerMemory | None = None
@@ -37,7 +39,10 @@ class Pipeline:
     async def dry_run(self, request: ReviewRequest) -> str:
         from prparty.gateway.review.dry_run import dry_run
 
-        return await dry_run(Run("", self._services, self._settings, self._models, None, lambda _: None), request)
+        return await dry_run(self._run("", None, lambda _: None), request)
+
+    def _run(self, run_id: str, memory: AnswerMemory | None, send: Callable[[Event], None]) -> Run:
+        return Run(run_id, self._services, self._settings, self._models, self._pacing, memory, send)
 
     async def _stream(
         self, kind: str, run_id: str, memory: AnswerMemory | None, work: Callable[[Run], Awaitable[object]]
@@ -46,7 +51,7 @@ class Pipeline:
 
         async def produce() -> None:
             with observer().run(kind, run_id):
-                await work(Run(run_id, self._services, self._settings, self._models, memory, events.put_nowait))
+                await work(self._run(run_id, memory, events.put_nowait))
 
         # The work has a task of its own, so that a slow reader neither delays it nor eats its deadlines.
         task = asyncio.create_task(produce())

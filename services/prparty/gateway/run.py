@@ -10,6 +10,7 @@ from prparty.domain.secrets import mask
 from prparty.domain.words import word
 from prparty.gateway.models.memory import AnswerMemory
 from prparty.gateway.models.roster import Models
+from prparty.gateway.pacing import Pacing
 from prparty.gateway.services import Services
 from prparty.runtime.deadlines import deadline_in, time_left
 from prparty.runtime.errors import DeadlineExceeded, PrPartyError
@@ -32,6 +33,7 @@ class Run:
         services: Services,
         settings: Settings,
         models: Models,
+        pacing: Pacing,
         memory: AnswerMemory | None,
         send: Callable[[Event], None],
     ) -> None:
@@ -43,6 +45,7 @@ class Run:
 
             self.model_calls = ModelCalls(models, memory, self.call, self.usage)
             self.ask_model = self.model_calls.ask
+        self._pacing = pacing
         self._send = send
         self._sequence = 0
 
@@ -77,10 +80,13 @@ class Run:
         method: Callable[[Request], Awaitable[Response]],
         request: Request,
         paths: Iterable[str] = (),
+        *,
+        large: bool = False,
     ) -> Response | None:
-        """Like `call`, but a failure is noted as a gap, which keeps the result from being an approval."""
+        """Like `call`, but it waits its turn, and a failure is a gap, which keeps the result from being an approval."""
         try:
-            return await self.call(stage, method, request)
+            async with self._pacing.turn(stage, large=large):
+                return await self.call(stage, method, request)
         except PrPartyError as error:
             self.add_gap(stage, str(error), paths)
             return None

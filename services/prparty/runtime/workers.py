@@ -21,6 +21,7 @@ Response = TypeVar("Response")
 
 # A worker takes a few hundred mebibytes. More replicas are the way to more of them.
 _WORKERS = 2
+_SWITCH_SECONDS = 0.0005
 
 
 class _Workers:
@@ -36,6 +37,8 @@ _workers = _Workers()
 def keep_responsive(service: str) -> None:
     """A server sends every large job away. A command does one itself, since no other caller waits on it."""
     _workers.service = service
+    # After each system call, the event loop waits this long for a busy thread, and a request makes dozens of them.
+    sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 async def run_job(work: Callable[[Request], Response], request: Request, *, large: bool) -> Response:

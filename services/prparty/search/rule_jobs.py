@@ -26,7 +26,7 @@ async def search_by_rules(request: RunRulesRequest) -> RunRulesResponse:
     if any(map(_has_long_line, files)):
         usual = run_apart(_run_usual, request)
     else:
-        usual = run_job(_run_usual, request, large=is_large(files))
+        usual = run_job(_run_usual, request, large=is_large(request.change, paths))
     if not has_costly_rules:
         return await usual
     response, more = await asyncio.gather(usual, _try_costly(request))

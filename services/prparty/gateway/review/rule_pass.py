@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from prparty.domain.changes import LineMap, diff_excerpt, readable_files
+from prparty.domain.changes import LineMap, diff_excerpt, is_large, readable_files
 from prparty.domain.findings import is_serious_security, mask_finding, worst_first
 from prparty.gateway.review.batches import rule_batches
 from prparty.gateway.run import Run
@@ -25,8 +25,11 @@ async def find_by_rules(
     slots = asyncio.Semaphore(_BATCHES_AT_ONCE)
 
     async def search(batch: RunRulesRequest) -> list[Finding]:
+        large = is_large(batch.change, batch.paths)
         async with slots:
-            response = await run.attempt(Stage.STAGE_RULES, run.services.search.run_rules, batch, batch.paths)
+            response = await run.attempt(
+                Stage.STAGE_RULES, run.services.search.run_rules, batch, batch.paths, large=large
+            )
         run.gaps += response.gaps if response else []
         return list(response.candidates) if response else []
 
