@@ -1,4 +1,4 @@
-"""How the interpreter is set up, for the command and for its workers."""
+"""How the interpreter is set up, for a command, a server and a worker."""
 
 import atexit
 import gc
@@ -12,6 +12,12 @@ from contextlib import contextmanager, suppress
 def collect_rarely() -> None:
     """Start-up makes many objects and no garbage. With this, a small review ends before the first collection."""
     gc.set_threshold(200_000, 5, 5)
+
+
+def collect_promptly() -> None:
+    """For a server that has started. Python collects by the count of objects, and a few can hold a whole change."""
+    gc.freeze()  # what is loaded by now stays, so no collection need walk it again
+    gc.set_threshold(5_000, 5, 5)
 
 
 @contextmanager

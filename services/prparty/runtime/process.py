@@ -1,7 +1,6 @@
 """The life of a serving process: start, wait for a signal, fail readiness, pause, drain."""
 
 import asyncio
-import gc
 import logging
 import signal
 from collections.abc import Callable, Sequence
@@ -10,6 +9,7 @@ from typing import Protocol
 
 from prparty.runtime.addresses import Addresses, is_loopback
 from prparty.runtime.errors import BadInput
+from prparty.runtime.interpreter import collect_promptly
 from prparty.runtime.settings import load
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,6 @@ OnReady = Callable[[Addresses], object]
 
 # Connections outlive the grace by this much, so that a run which it cuts short can still send its result.
 LAST_WORD_SECONDS = 2
-_COLLECTION_SECONDS = 5
 
 
 class Part(Protocol):
@@ -61,7 +60,7 @@ async def serve_until_signalled(parts: Sequence[Part], bound: Addresses, on_read
 
     for part in parts:
         await part.start()
-    collector = asyncio.create_task(_collect_garbage())
+    collect_promptly()
     log.info("listening", extra={"grpc": str(bound.grpc), "http": str(bound.http)})
     if on_ready:
         on_ready(bound)
@@ -76,13 +75,4 @@ async def serve_until_signalled(parts: Sequence[Part], bound: Addresses, on_read
     balanced = received == signal.SIGTERM and not is_loopback(bound.grpc.host)
     await asyncio.sleep(float(settings.drain_pause or (5 if balanced else 0)))
     await asyncio.gather(*(part.stop(float(settings.drain_timeout)) for part in parts))
-    collector.cancel()
     log.info("stopped")
-
-
-async def _collect_garbage() -> None:
-    """Python collects by the count of objects, and a few of them can hold a whole change and its syntax trees."""
-    gc.freeze()  # what is loaded by now stays, so no collection need walk it again
-    while True:
-        await asyncio.sleep(_COLLECTION_SECONDS)
-        gc.collect()
