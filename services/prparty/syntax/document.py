@@ -31,9 +31,9 @@ class _Scope(NamedTuple):
 
 
 class Document:
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, language: str = "") -> None:
         self.path, self.text = path, text
-        self.language = language_of(path, text)
+        self.language = language or language_of(path, text)
         self.grammar = GRAMMARS.get(self.language, NO_GRAMMAR)
         self.is_test = is_test_path(path)
         self._found: dict[Kinds, list[SgNode]] = {}

@@ -4,6 +4,7 @@ from collections import Counter
 
 from prparty.domain.changes import added_count, added_lines, is_readable, readable_files, removed_count
 from prparty.domain.ignores import ignored_rules
+from prparty.syntax.components import has_scripts
 from prparty.syntax.languages import CODE, OTHER_CODE, WITH_RULES, language_of
 from prparty.v1.change_pb2 import Change, ChangedFile, ChangeKind, FileStatus
 from prparty.v1.review_pb2 import AddedIgnore, FileReport
@@ -48,7 +49,7 @@ def _status(file: ChangedFile, failure: str | None, *, model_read: bool) -> tupl
         )
     if file.hunks_only:
         return FileStatus.FILE_STATUS_PARTIAL, "only the patch's hunks were known"
-    has_rules = language_of(file.path, file.after or file.before) in WITH_RULES
+    has_rules = language_of(file.path, file.after or file.before) in WITH_RULES or has_scripts(file.path)
     if has_rules or model_read:
         readers = ["the rules"] * has_rules + ["a model"] * model_read
         return FileStatus.FILE_STATUS_REVIEWED, f"read by {' and '.join(readers)}"
@@ -61,8 +62,10 @@ def _unreadable_languages(change: Change) -> list[Gap]:
     for file in readable_files(change):
         language = language_of(file.path, file.after)
         if file.kind != ChangeKind.CHANGE_KIND_DELETED and (language in CODE or language in OTHER_CODE):
-            lines[language in CODE] += added_count(file) + removed_count(file)
-            unread += [file.path] * (language in OTHER_CODE)
+            # A patch's hunks don't show which lines of a component are its scripts.
+            is_read = language in CODE or (has_scripts(file.path) and not file.hunks_only)
+            lines[is_read] += added_count(file) + removed_count(file)
+            unread += [file.path] * (not is_read)
     if lines[False] <= lines[True]:
         return []
     reason = "most of the changed program code is in languages with no rules; a model can read it (PRPARTY_MODEL_URL)"

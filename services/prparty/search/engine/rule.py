@@ -80,6 +80,7 @@ class Rule(NamedTuple):
     files: Literal["source", "tests", "all"] = "source"
     triggers: tuple[str, ...] = ()  # if given, the rule runs only where the lines in view hold one of these
     whole_files: bool = False  # it would mislead on a patch's hunks alone
+    in_components: bool = False  # though it needs whole files, a component's scripts will do, without the template
     references: tuple[str, ...] = ()
 
     @property

@@ -16,7 +16,7 @@ from prparty.search.engine.candidates import candidate
 from prparty.search.engine.inherited import Sighting, Trace, compare_sides, not_moved
 from prparty.search.engine.registry import built_in_rules
 from prparty.search.engine.rule import AllFiles, EachFile, EachSide, Hit, Rule
-from prparty.search.engine.subjects import Code, FileChange, WholeChange
+from prparty.search.engine.subjects import Code, FileChange, ScriptChange, WholeChange
 from prparty.syntax.languages import is_test_path
 from prparty.v1.change_pb2 import Change, RepositoryConfig
 from prparty.v1.finding_pb2 import Finding
@@ -64,7 +64,7 @@ class _Search:
         self.change, self.paths = change, paths
         self.tallies = [_Tally(rule) for rule in rules]
         self.failures: defaultdict[str, set[str]] = defaultdict(set)
-        self._by_sort: dict[tuple[str, bool, bool], list[_Tally]] = {}
+        self._by_sort: dict[tuple[type, str, bool, bool], list[_Tally]] = {}
 
     def run(self) -> list[Finding]:
         searched = [file for file in self.change.files.values() if file.path in self.paths]
@@ -77,9 +77,9 @@ class _Search:
 
         try:
             started = {t: start(t, [file for file in searched if t in self._applying(file)]) for t in early}
-            for file in self.change.one_by_one(searched):
-                for tally in self._applying(file):
-                    self._examine(tally, file)
+            for view in self.change.one_by_one(view for file in searched for view in file.views):
+                for tally in self._applying(view):
+                    self._examine(tally, view)
             started |= {t: start(t, t.files) for t, check in whole.items() if check.waits and t not in started}
             self._find_moves()
             for tally in sorted(whole, key=started.__contains__):
@@ -94,7 +94,7 @@ class _Search:
         return [found for tally in self.tallies for found in sorted(tally.candidates, key=lambda found: found.file)]
 
     def _applying(self, file: FileChange) -> list[_Tally]:
-        sort = file.language, is_test_path(file.path), file.source.hunks_only
+        sort = type(file), file.language, is_test_path(file.path), file.source.hunks_only
         if sort not in self._by_sort:
             self._by_sort[sort] = [tally for tally in self.tallies if _applies(tally.rule, file)]
         return self._by_sort[sort]
@@ -129,7 +129,7 @@ class _Search:
 
     def _find_moves(self) -> None:
         """A fault that one file gained is no news if another file lost it."""
-        donors = [file for file in self.change.files.values() if file.removed]
+        donors = [view for file in self.change.files.values() if file.removed for view in file.views]
         for file in self.change.one_by_one(donors):
             for tally in self._applying(file):
                 if tally.gained and file not in tally.compared:
@@ -183,7 +183,14 @@ def _applies(rule: Rule, file: FileChange) -> bool:
         (rule.languages is None or file.language in rule.languages)
         and (rule.files == "all" or is_test_path(file.path) == (rule.files == "tests"))
         and not (rule.whole_files and file.source.hunks_only)
+        and (not isinstance(file, ScriptChange) or _reads_scripts(rule))
     )
+
+
+def _reads_scripts(rule: Rule) -> bool:
+    """Not a rule that has read the component as a whole, nor one that would miss its template."""
+    has_read_it = rule.languages is None or "component" in rule.languages
+    return not has_read_it and not isinstance(rule.check, AllFiles) and (rule.in_components or not rule.whole_files)
 
 
 def _holds_trigger(rule: Rule, code: Code) -> bool:

@@ -11,6 +11,7 @@ from ast_grep_py import SgNode
 from prparty.domain.changes import LineMap, Span, added_lines, merge_spans, readable_files, removed_lines
 from prparty.runtime.deadlines import checkpoint
 from prparty.syntax.calls import Assignment, Call, assignment, by_name
+from prparty.syntax.components import has_scripts, script_language, scripts_only
 from prparty.syntax.document import Document, parse
 from prparty.syntax.functions import Function
 from prparty.syntax.grammars import Kinds
@@ -115,6 +116,21 @@ class FileChange(_Shared):
         self.language = language_of(self.path, source.after or source.before)
         self._digests: dict[Any, Any] = {}
 
+    @property
+    def views(self) -> "list[FileChange]":
+        """The file itself, and then its scripts if it is a component whose scripts changed."""
+        return [self, *self._scripts]
+
+    @cached_property
+    def _scripts(self) -> "list[ScriptChange]":
+        if not has_scripts(self.path) or self.source.hunks_only:
+            return []
+        scripts = ScriptChange(self)
+        return [scripts] if scripts.added_text.strip() or scripts.removed_text.strip() else []
+
+    def _parse(self, path: str, text: str) -> Document:
+        return parse(path, text)
+
     @cached_property
     def added(self) -> list[tuple[int, str]]:
         """The lines that the change adds, with their numbers on the new side."""
@@ -155,7 +171,7 @@ class FileChange(_Shared):
     def after(self) -> Code:
         self.change.opened(self)
         line_map = LineMap(self.source, from_new=True)
-        return Code(self, parse(self.path, self.source.after), line_map, line_map.touched())
+        return Code(self, self._parse(self.path, self.source.after), line_map, line_map.touched())
 
     @cached_property
     def before(self) -> Code:
@@ -163,7 +179,7 @@ class FileChange(_Shared):
         follow = self.after.line_map.follow
         counterparts = [(follow(first), max(follow(first), follow(last))) for first, last in self.after.spans]
         line_map = LineMap(self.source, from_new=False)
-        document = parse(self.source.old_path or self.path, self.source.before)
+        document = self._parse(self.source.old_path or self.path, self.source.before)
         return Code(self, document, line_map, line_map.touched() + counterparts)
 
     @cached_property
@@ -185,6 +201,20 @@ class FileChange(_Shared):
         return pairs
 
 
+class ScriptChange(FileChange):
+    """A component's scripts at their true lines, with the template and the styles blanked out."""
+
+    def __init__(self, component: FileChange) -> None:
+        source = ChangedFile()
+        source.CopyFrom(component.source)
+        source.before, source.after = scripts_only(source.before), scripts_only(source.after)
+        super().__init__(component.change, source)
+        self.language = script_language(self.path, component.source.after + component.source.before)
+
+    def _parse(self, path: str, text: str) -> Document:
+        return Document(path, text, self.language)
+
+
 class WholeChange(_Shared):
     def __init__(self, source: Change) -> None:
         self.source = source
@@ -194,7 +224,7 @@ class WholeChange(_Shared):
 
     def close(self) -> None:
         """Frees the files now. They refer back to the change, so they would otherwise wait for the collector."""
-        for file in self.files.values():
+        for file in [*self.files.values(), *(file for file, _ in self._open)]:
             file.close()
             vars(file).clear()
         vars(self).clear()

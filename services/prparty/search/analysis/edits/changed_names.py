@@ -37,7 +37,7 @@ def added_names(file: FileChange) -> Counter[str]:
 def _gained_names(change: WholeChange) -> dict[str, list[tuple[str, set[str]]]]:
     found: dict[str, list[tuple[str, set[str]]]] = {}
     for path, file in change.files.items():
-        if language_of(path) in (*CODE, "html") and not is_test_path(path):
+        if language_of(path) in (*CODE, "html", "component") and not is_test_path(path):
             lost = Counter(NAME.findall(file.removed_text))
             gained = set(file.shared(added_names) - lost)
             for name in gained:

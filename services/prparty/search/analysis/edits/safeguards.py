@@ -17,7 +17,6 @@ from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import Hit, SeverityWord
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.document import Document
-from prparty.syntax.languages import language_of
 
 _SYNTAX = frozenset({"with", "as", "defer", "do", "end", "async", "await", "return", "try", "finally", "func", "self"})
 _SHARE_KEPT = 0.75  # of a statement's words, for it to count as the same statement
@@ -57,7 +56,7 @@ def hit_for(loss: Loss, safeguard: Safeguard) -> Hit:
 
 
 def losses(file: FileChange, safeguard: Safeguard) -> Iterator[Loss]:
-    if file.is_deleted or language_of(file.path) not in safeguard.languages:
+    if file.is_deleted or file.language not in safeguard.languages:
         return
     if not any(cue in file.shared(_removed_text) for cue in safeguard.cues):
         return

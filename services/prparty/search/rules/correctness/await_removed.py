@@ -78,6 +78,7 @@ RULE = Rule(
     check=EachFile(check),
     languages=JAVASCRIPT | {"python"},
     whole_files=True,
+    in_components=True,
     fires=(
         Example(
             "orders.ts",

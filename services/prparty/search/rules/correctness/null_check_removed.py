@@ -110,6 +110,7 @@ RULE = Rule(
     check=EachFile(check),
     languages=CODE,
     whole_files=True,
+    in_components=True,
     fires=(
         Example(
             "owner.py",

@@ -95,6 +95,7 @@ RULE = Rule(
     check=EachSide(check),
     languages=CODE,
     whole_files=True,
+    in_components=True,
     fires=(
         Example("notes.py", "def load(path):\n    file = open(path)\n    return json.load(file)"),
         Example(

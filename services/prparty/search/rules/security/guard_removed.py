@@ -24,7 +24,8 @@ _FILLER = vocabulary("if not and or in is self this await err nil null None req 
 
 def check(file: FileChange) -> Iterator[Hit]:
     has_removals = any(hunk.old_count for hunk in file.source.hunks)
-    if file.is_deleted or not has_removals or file.path.endswith(("sx", ".d.ts")):  # a component only hides things
+    is_component = file.path.endswith(("sx", ".vue", ".svelte"))  # it only hides things
+    if file.is_deleted or not has_removals or is_component or file.path.endswith(".d.ts"):
         return
     before = file.before.shared(guards)
     removed = [guard for guard in before if file.before.is_changed(guard.test)]

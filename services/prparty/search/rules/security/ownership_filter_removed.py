@@ -7,6 +7,7 @@ from prparty.search.analysis.edits.changed_names import NAME
 from prparty.search.analysis.security.guards import guards
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.components import has_scripts
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line, span
 
@@ -39,7 +40,7 @@ _ACCESS_WORD = regex(r"(?i)auth|perm|polic|scope|access|visib")
 def check(file: FileChange) -> Iterator[Hit]:
     if file.is_deleted or "migrat" in file.path or not _CUE.search(file.removed_text.lower()):
         return
-    if not _QUERY.search(file.before.text):
+    if has_scripts(file.path) or not _QUERY.search(file.before.text):  # a page's filters keep nobody out
         return
     had = _filters(file.before.text)
     lost_in_file = had - _filters(file.after.text) if had else had
