@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns failures into one line and an exit status."""
 
+import errno
 import logging
 import sys
 from importlib import import_module
@@ -47,7 +48,14 @@ def main() -> None:
         except PrPartyError as error:
             print(f"prparty: {inert_line(str(error))}", file=sys.stderr)
             sys.exit(status_of_error(error))
+        except SystemExit as error:
+            if isinstance(error.__context__, BrokenPipeError):  # the libraries' status for it would read as a verdict
+                sys.exit(Status.INCOMPLETE)
+            raise
         except Exception as error:
             logging.exception("internal failure")
-            print(f"prparty: internal failure ({type(error).__name__}); PRPARTY_DEBUG=1 shows where", file=sys.stderr)
+            cause = f"internal failure ({type(error).__name__}); PRPARTY_DEBUG=1 shows where"
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                cause = str(error.strerror)
+            print(f"prparty: {cause}", file=sys.stderr)
             sys.exit(Status.INCOMPLETE)

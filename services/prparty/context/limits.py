@@ -16,7 +16,7 @@ PATCHED_FILE_LINES = 3_000_000  # a few bytes of patch can name any line, and th
 # Past one of these, the file fails and the rest is reviewed.
 FILE_BYTES = 4 * MEGABYTE
 LINE_CHARACTERS = 100_000
-NESTING = 500  # brackets in program code; rules take time to the square or the cube of the depth
+NESTING = 200  # brackets in program code; rules take time to the square or the cube of the depth
 
 # Related files are a help, so past these they are left out.
 RELATED_FILES = 2_000

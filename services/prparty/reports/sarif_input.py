@@ -55,7 +55,10 @@ def read_sarif(path: Path | str, root: Path | str = ".") -> list[Finding]:
     for run in _read_log(Path(path)).runs:
         if run.results is None or not all(invocation.execution_successful for invocation in run.invocations):
             raise BadInput(f"{path}: {run.tool.driver.name} reports that it did not finish")
-        findings += _findings(run, Path(root).resolve())
+        try:
+            findings += _findings(run, Path(root).resolve())
+        except (ValueError, OSError) as error:
+            raise BadInput(f"{path} holds a path, a number or a text that can't be right: {error}") from None
     inside = [finding for finding in findings if not re.match(r"/|\.\./|\w:/", finding.file)]
     if findings and not inside:
         raise BadInput(f"{path}: its results are outside {Path(root).resolve()}, such as {findings[0].file}")

@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 
 def collect_rarely() -> None:
@@ -30,10 +30,13 @@ def exit_quickly() -> Iterator[None]:
 
     def leave() -> None:
         if isinstance(status, int):
-            with suppress(OSError, ValueError, AttributeError):  # the interpreter reports a broken stream itself
+            try:
                 sys.stdout.flush()
                 sys.stderr.flush()
-                os._exit(status)
+            except (OSError, ValueError, AttributeError):
+                if not status:
+                    return  # the interpreter reports the broken stream, and fails
+            os._exit(status)
 
     atexit.register(leave)  # first, so that it runs last
     try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 
 from prparty.domain.changes import is_large
 from prparty.runtime.deadlines import deadline_in, time_left
@@ -22,12 +23,11 @@ _SHARE_FOR_COSTLY_RULES = 0.8
 async def search_by_rules(request: RunRulesRequest) -> RunRulesResponse:
     paths = set(request.paths)
     files = [file for file in request.change.files if file.path in paths]
-    has_costly_rules = bool(_costly_rules(request.change.config))
     if any(map(_has_long_line, files)):
         usual = run_apart(_run_usual, request)
     else:
         usual = run_job(_run_usual, request, large=is_large(request.change, paths))
-    if not has_costly_rules:
+    if not _costly_rules(request.change.config):
         return await usual
     response, more = await asyncio.gather(usual, _try_costly(request))
     response.MergeFrom(more)
@@ -68,9 +68,10 @@ def _costly_rules(config: RepositoryConfig) -> list[CustomRule]:
 
 
 def _is_plain(rule: CustomRule) -> bool:
-    match json.loads(rule.matcher_json) if len(rule.matcher_json) <= _SHORT_MATCHER else None:
-        case {"rule": {"pattern": str(), **conditions}, **helpers}:
-            return not (conditions or helpers)
+    with suppress(ValueError, RecursionError):
+        match json.loads(rule.matcher_json) if len(rule.matcher_json) <= _SHORT_MATCHER else None:
+            case {"rule": {"pattern": str(), **conditions}, **helpers}:
+                return not (conditions or helpers)
     return False
 
 

@@ -5,6 +5,7 @@ import asyncio
 from starlette.requests import ClientDisconnect, Request
 
 from prparty.runtime.errors import BadInput, Busy, PastLimit
+from prparty.runtime.garbage import count_received
 from prparty.runtime.rpc.options import UPLOAD_SECONDS
 
 _LARGEST_AT_ONCE = 4
@@ -30,6 +31,7 @@ class Uploads:
                         raise PastLimit(self._too_large)
                     if len(body) > _SMALL_BYTES and self._bytes > _LARGEST_AT_ONCE * self._limit:
                         raise Busy("the gateway is busy receiving other large requests", 2)
+            count_received(len(body))
             return bytes(body)
         except ClientDisconnect:
             raise BadInput("the connection closed before the request was whole") from None

@@ -33,6 +33,8 @@ def server_options(max_request_bytes: int) -> Options:
         *_KEEPALIVE,
         ("grpc.http2.min_ping_interval_without_data_ms", _PING_INTERVAL_MS // 4),
         ("grpc.max_receive_message_length", max_request_bytes),
+        # Its windows grow to megabytes, and each waiting call would fill one before its request is asked for.
+        ("grpc.http2.bdp_probe", 0),
         # Otherwise a second server on the same port silently takes half of the calls.
         ("grpc.so_reuseport", 0),
         # A client asks DNS again only when it is disconnected, so this is how it finds new replicas.

@@ -14,6 +14,7 @@ from grpc_reflection.v1alpha import reflection
 from prparty.runtime.addresses import Address
 from prparty.runtime.deadlines import deadline_in
 from prparty.runtime.errors import BadInput, PrPartyError
+from prparty.runtime.garbage import count_received
 from prparty.runtime.process import LAST_WORD_SECONDS
 from prparty.runtime.rpc.credentials import bearer_token
 from prparty.runtime.rpc.methods import Method, methods_of
@@ -78,6 +79,7 @@ class _Uploads:
         with suppress(DecodeError, TimeoutError):
             async with turns, asyncio.timeout(UPLOAD_SECONDS):
                 if isinstance(data := await context.read(), bytes):
+                    count_received(len(data))
                     return method.request.FromString(data)
         raise BadInput(f"the call holds no valid {method.request.DESCRIPTOR.name}")
 
