@@ -17,6 +17,7 @@ from prparty.gateway.access.callers import Caller
 from prparty.gateway.lifecycle.manager import RunManager
 from prparty.runtime.errors import Busy, PrPartyError, Unavailable
 from prparty.runtime.telemetry.requests import served
+from prparty.v1.gateway_pb2 import RunState
 from prparty.v1.request_pb2 import ReviewRequest
 from prparty.v1.review_pb2 import ReviewResult
 
@@ -84,8 +85,12 @@ class Worker:
     async def _run(self, review: PullReview) -> ReviewResult:
         request = ReviewRequest(council=self._settings.webhook_council)
         await review.fill(request)
-        async with aclosing(self._manager.submit(Caller(self._settings.webhook_team), request)) as events:
+        caller = Caller(self._settings.webhook_team)
+        async with aclosing(self._manager.submit(caller, request)) as events:
             last = [event async for event in events][-1]
+        # A gateway that stalled has lost its job too, and must not overwrite what its successor posted.
+        if (await self._manager.summary(caller, last.id)).state == RunState.RUN_STATE_INTERRUPTED:
+            raise Unavailable(last.review_complete.gaps[0].reason)
         return last.review_complete
 
 
