@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from prparty.domain.changes import Span
+from prparty.domain.names import distinct_runs
 from prparty.domain.patterns import regex
 from prparty.syntax.document import Document
 from prparty.syntax.functions import comments_above
@@ -23,7 +24,7 @@ _LONGEST_LINE = 500
 
 def names_in(texts: Iterable[str]) -> list[str]:
     """Each once, in order of appearance."""
-    return list(dict.fromkeys(_NAME.findall("\n".join(texts))))
+    return list(dict.fromkeys(_NAME.findall(distinct_runs("\n".join(texts)))))
 
 
 def definition_spans(document: Document, names: Iterable[str]) -> list[Span]:

@@ -7,8 +7,8 @@ from prparty.context.trees import Search
 from prparty.domain.changes import LineMap, merge_spans
 from prparty.domain.documents import DOCUMENT_SUFFIXES
 from prparty.domain.folders import folder_of, folders_of, stem_of
+from prparty.domain.names import words_in
 from prparty.domain.patterns import regex
-from prparty.runtime.deadlines import checkpoint
 from prparty.syntax.document import Document, parse
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import is_test_path
@@ -32,22 +32,25 @@ _MOST_LOOKALIKES = 3
 
 
 class Additions:
-    """Starts its searches at once, so that git works while the imports are followed."""
+    """Is used as Mentions is."""
 
-    def __init__(self, repository: Repository, files: list[ChangedFile]) -> None:
+    def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._unnamed: dict[str, ChangedFile] = {}
         self._probes: dict[str, str] = {}  # a distinctive line, and the changed file that adds it
-        candidates = []
-        for file in files:
-            checkpoint()
-            document = parse(file.path, file.after)
-            for function in [] if is_test_path(file.path) else _new_functions(file, document):
-                candidates += [(function.name, file)] if self._may_be_unused(file.path, function) else []
-                if len(self._probes) < _MOST_WORDS:
-                    self._probes |= dict.fromkeys(_probes(document, function), file.path)
+        self._candidates: list[tuple[str, ChangedFile]] = []
+
+    def note(self, file: ChangedFile) -> None:
+        document = parse(file.path, file.after)
+        for function in [] if is_test_path(file.path) else _new_functions(file, document):
+            self._candidates += [(function.name, file)] if self._may_be_unused(file.path, function) else []
+            if len(self._probes) < _MOST_WORDS:
+                self._probes |= dict.fromkeys(_probes(document, function), file.path)
+
+    def start_searches(self) -> None:
+        repository, candidates = self._repository, self._candidates
         if candidates:
-            counts = Counter(name for file in repository.changed.values() for name in _NAME.findall(file.after))
+            counts = Counter(_NAME.findall("\n".join(file.after for file in repository.changed.values())))
             self._unnamed = dict([(name, file) for name, file in candidates if counts[name] == 1][:_MOST_WORDS])
         self._uses = repository.head.start_search(list(self._unnamed), self._where_used())
         self._lookalikes = self._start_lookalikes()
@@ -57,7 +60,7 @@ class Additions:
         for path in self._uses.paths():
             if unused and path not in repository.changed:
                 text = repository.head.text(path)
-                unused -= unused if text is None else set(_NAME.findall(text))
+                unused -= unused if text is None else words_in(text)
         for name in sorted(unused):
             self._unnamed[name].unused_names.append(name)
         found = [path for path in self._lookalikes.paths() if path not in repository.changed and not is_test_path(path)]
@@ -113,7 +116,7 @@ def _new_functions(file: ChangedFile, document: Document) -> list[Function]:
     regions = document.regions(merge_spans(LineMap(file, from_new=True).touched()))
     nodes = (node for region in regions for node in document.nodes(*scopes, within=region))
     functions = (Function(node, document.grammar) for node in nodes if not enclosing(node, scopes))
-    old_names = set(_NAME.findall(file.before))
+    old_names = words_in(file.before)
     return [function for function in functions if function.name.isidentifier() and function.name not in old_names]
 
 

@@ -10,6 +10,7 @@ from prparty.context.related.repository import Repository
 from prparty.context.related.resolver import Resolver
 from prparty.context.skips import Skips
 from prparty.runtime.deadlines import checkpoint
+from prparty.syntax.document import parse
 from prparty.syntax.languages import CODE, language_of
 from prparty.v1.change_pb2 import Change, ChangedFile
 
@@ -19,12 +20,18 @@ def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_mod
     if for_model:
         add_guidelines(repository, comparison.trusted_base)
     followed = _within_budget(list(repository.changed.values()))
-    mentions = Mentions(repository, followed, for_model=for_model)
-    additions = Additions(repository, followed)
+    resolver = Resolver(repository)
+    mentions, additions = Mentions(repository, for_model=for_model), Additions(repository)
+    for file in followed:  # all that needs a file's tree, while the cache still holds it
+        checkpoint()
+        mentions.note(file)
+        additions.note(file)
+        file.imports.extend(resolver.imports(parse(file.path, file.after)))
+    mentions.start_searches()
+    additions.start_searches()
     for path in repository.changed:
         add_manifests(repository, path)
         add_tests(repository, path)
-    resolver = Resolver(repository)
     cycles = Cycles(repository, resolver)
     for file in followed:
         checkpoint()

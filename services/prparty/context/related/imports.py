@@ -6,6 +6,7 @@ from prparty.context.related.repository import Repository, family_of
 from prparty.context.related.resolver import Resolver
 from prparty.domain.changes import added_lines, near_hunks, split_lines
 from prparty.domain.folders import folder_of, stem_of
+from prparty.domain.names import distinct_runs
 from prparty.domain.patterns import regex
 from prparty.syntax.document import parse
 from prparty.v1.change_pb2 import ChangedFile, Import, Relation
@@ -19,7 +20,6 @@ _MOST_CYCLE_READS = 60  # for each changed file
 
 
 def add_imports(repository: Repository, resolver: Resolver, file: ChangedFile) -> None:
-    file.imports.extend(resolver.imports(parse(file.path, file.after)))
     taken: set[str] = set()
     for path in _by_use(resolver, file):
         if path not in taken and repository.relate(path, Relation.RELATION_IMPORT, file.path):
@@ -33,7 +33,7 @@ def _by_use(resolver: Resolver, file: ChangedFile) -> Iterator[str]:
     lines = split_lines(file.after)
     nearby = [line for first, last in near_hunks(file, _NEARBY_LINES) for line in lines[first - 1 : last]]
     for text in ("\n".join(line for _, line in added_lines(file)), "\n".join(nearby)):
-        names = dict.fromkeys(_NAME.findall(text))
+        names = dict.fromkeys(_NAME.findall(distinct_runs(text)))
         for imported in file.imports:
             if imported.path.endswith("/"):
                 members = [member for package, member in _MEMBER.findall(text) if package in imported.names]

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from prparty.context.related.names import altered_names
 from prparty.context.related.repository import SUFFIXES, Repository, closest_first, family_of
 from prparty.context.related.resolver import Resolver
 from prparty.domain.documents import DOCUMENT_SUFFIXES, is_distinctive, is_document
 from prparty.domain.folders import stem_of
+from prparty.domain.names import words_in
 from prparty.runtime.deadlines import checkpoint
 from prparty.syntax.document import parse
 from prparty.syntax.languages import CODE, language_of
@@ -22,21 +23,24 @@ Owners = dict[str, list[str]]  # a name, and the changed files that alter it
 
 
 class Mentions:
-    """Starts its searches at once, so that git works while the imports are followed."""
+    """Use `note` for each file, then `start_searches`, and `add` once other work has given git some time."""
 
-    def __init__(self, repository: Repository, files: list[ChangedFile], *, for_model: bool) -> None:
-        self._repository = repository
+    def __init__(self, repository: Repository, *, for_model: bool) -> None:
+        self._repository, self._for_model = repository, for_model
         self._in_code: Owners = defaultdict(list)
         self._in_docs: Owners = defaultdict(list)
         self._removed: Owners = defaultdict(list)
         self._breaking: set[str] = set()
-        for file in files:
-            checkpoint()
-            removed, breaking, edited = altered_names(file)
-            self._breaking |= breaking
-            _own(self._removed, file.path, filter(is_distinctive, removed))
-            _own(self._in_code, file.path, breaking | edited if for_model else breaking)
-            _own(self._in_docs, file.path, filter(is_distinctive, removed | breaking if for_model else removed))
+
+    def note(self, file: ChangedFile) -> None:
+        removed, breaking, edited = altered_names(file)
+        self._breaking |= breaking
+        _own(self._removed, file.path, filter(is_distinctive, removed))
+        _own(self._in_code, file.path, breaking | edited if self._for_model else breaking)
+        _own(self._in_docs, file.path, filter(is_distinctive, removed | breaking if self._for_model else removed))
+
+    def start_searches(self) -> None:
+        repository = self._repository
         for file in repository.change.files:
             if (old_path := file.old_path or file.path) in repository.removed_paths:
                 _own(self._in_docs, file.path, [old_path.rpartition("/")[2]])
@@ -57,11 +61,11 @@ class Mentions:
     def _relate(self, paths: list[str], owners: Owners) -> list[RelatedFile]:
         if not paths:
             return []
-        pattern = _any_of(owners)
+        named_in = _finder(owners)
         namers: dict[str, list[str]] = defaultdict(list)
         for path in closest_first(paths, next(iter(owners.values()))[0])[:_MOST_READS]:
             if path not in self._repository.changed:
-                for name in set(pattern.findall(self._repository.text(path) or "")):
+                for name in named_in(self._repository.text(path) or ""):
                     namers[name].append(path)
         found = {}
         for name, candidates in sorted(namers.items()):
@@ -80,19 +84,16 @@ class Mentions:
         """Of the removed names that docs still hold, those that nothing else in the repository has."""
         if not documents or not self._removed:
             return
-        repository, pattern = self._repository, _any_of(self._removed)
-        names = {name for path in documents for name in pattern.findall(repository.text(path) or "")}
+        repository, named_in = self._repository, _finder(self._removed)
+        names = {name for path in documents for name in named_in(repository.text(path) or "")}
         names -= {
-            name
-            for file in repository.changed.values()
-            if not is_document(file.path)
-            for name in pattern.findall(file.after)
+            name for file in repository.changed.values() if not is_document(file.path) for name in named_in(file.after)
         }
         elsewhere = repository.head.start_search(sorted(names), [f":!*{end}" for end in DOCUMENT_SUFFIXES]).paths()
         for path in elsewhere:
             if names and path not in repository.changed:
                 text = repository.head.text(path)
-                names -= names if text is None else set(pattern.findall(text))
+                names -= names if text is None else named_in(text)
         for name in sorted(names):
             repository.changed[self._removed[name][0]].vanished_names.append(name)
 
@@ -103,6 +104,12 @@ def _own(owners: Owners, path: str, names: Iterable[str]) -> None:
             owners[name].append(path)
 
 
-def _any_of(names: Iterable[str]) -> re.Pattern[str]:
-    longest_first = sorted(names, key=len, reverse=True)
-    return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)")
+def _finder(names: Collection[str]) -> Callable[[str], set[str]]:
+    """Gives those of the names that stand whole in a text. A pattern is slow, so it is kept for flags and the like."""
+    words = words_in(" ".join(names)).intersection(names)
+    others = "|".join(map(re.escape, sorted(set(names) - words, key=len, reverse=True)))
+
+    def named_in(text: str) -> set[str]:
+        return words & words_in(text) | set(re.findall(rf"(?<!\w)(?:{others})(?!\w)", text) if others else ())
+
+    return named_in

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
+from prparty.domain.names import distinct_runs
 from prparty.domain.patterns import regex
 from prparty.search.engine.subjects import Code
 
 IDENTIFIER = regex(r"[A-Za-z_$][\w$]*")
-_SIGNS = bytes(byte for byte in range(128) if not chr(byte).isalnum() and chr(byte) not in "_$")
-_SIGNS_TO_SPACES = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
 _WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ENDING = regex(r"(?<=\w{3})(?:ies|ied|ing|ions?|es|ed|e|s|y)$")
 _FILLER = frozenset({"a", "an", "the", "of", "to", "for", "in", "on", "is", "and", "or", "by", "with", "test"})
@@ -26,9 +25,7 @@ def stems_in(text: str) -> set[str]:
 
 
 def identifiers_in(text: str) -> set[str]:
-    # Splitting is several times as fast as the pattern, which then reads each distinct word once.
-    distinct = set(text.encode().translate(_SIGNS_TO_SPACES).split())
-    return set(IDENTIFIER.findall(b" ".join(distinct).decode()))
+    return set(IDENTIFIER.findall(distinct_runs(text)))
 
 
 def name_counts(code: Code) -> Counter[str]:

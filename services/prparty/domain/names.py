@@ -1,0 +1,15 @@
+"""The names that stand in a text, found quickly."""
+
+from prparty.domain.patterns import regex
+
+_WORD = regex(r"\w+")
+_SIGNS_TO_SPACES = bytes(code if code > 127 or chr(code).isalnum() or chr(code) in "_$" else 32 for code in range(256))
+
+
+def distinct_runs(text: str) -> str:
+    """Each run of a name's characters once, in order. Splitting is several times as fast as a pattern."""
+    return b" ".join(dict.fromkeys(text.encode().translate(_SIGNS_TO_SPACES).split())).decode()
+
+
+def words_in(text: str) -> set[str]:
+    return set(_WORD.findall(distinct_runs(text)))
