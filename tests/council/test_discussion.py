@@ -66,6 +66,15 @@ def test_a_bad_reply_gets_one_repair_and_then_its_agent_is_absent(serve_model, r
     assert result.metrics["code_quality"].value == 5
 
 
+def test_figures_count_when_the_remarks_are_missing_or_misshapen(serve_model):
+    loose = {"position": None, "concerns": ["No lower bound."], "questions": ["Why?"], "test_coverage": 2}
+    model = serve_model(council({("qa_engineer", 1): loose}))
+    result = evaluation_of(BASE, CHANGE, depth=Depth.DEPTH_FAST)
+    turn = result.rounds[0].turns[-1]
+    assert (result.complete, len(model.requests), result.metrics["test_coverage"].value) == (True, 5, 2)
+    assert ([concern.text for concern in turn.concerns], list(turn.questions)) == (["No lower bound."], [])
+
+
 def test_a_dodged_question_is_no_turn_and_an_earlier_round_fills_nothing_in(serve_model):
     replies = {
         ("qa_engineer", 1): {"questions": [{"to": "developer_author", "text": "Why?"}]},

@@ -8,6 +8,7 @@ from prparty.llm.client import ask
 from prparty.llm.failures import BAD_ANSWER, BUSY, TIMEOUT, TOO_LARGE, UNUSABLE
 from prparty.llm.prompts import Prompt
 from prparty.runtime.deadlines import deadline_in
+from prparty.validation.model_check import Judgements
 from tests.support.model_server import HANG, Error, Stop
 from tests.support.provider_contracts import CONTRACTS, KEY
 
@@ -57,6 +58,13 @@ async def test_thoughts_and_fences_need_no_repair(serve_model, text):
     model = serve_model([text])
     assert (await ask(PROMPT, Parts)).reply == EXPECTED
     assert len(model.requests) == 1
+
+
+async def test_null_stands_for_a_field_that_is_left_out(serve_model):
+    serve_model([{"findings": [{"id": "c1", "validated": True, "confidence": 1, "validation_notes": None}]}])
+    assert (await ask(PROMPT, Judgements)).reply.findings[0].validation_notes == ""
+    serve_model([{"findings": None}] * 2)
+    assert "findings: Field required" in (await ask(PROMPT, Judgements)).failure.reason
 
 
 async def test_a_tag_in_quoted_code_stays(serve_model):

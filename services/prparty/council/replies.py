@@ -1,9 +1,13 @@
-"""The reply that each agent owes in each round. Bounds are checked; lists that run long are cut afterwards."""
+"""The reply that each agent owes in each round.
+
+The schema asks for every field, but not every server enforces one. Figures and answers must be there and in range;
+a remark that is missing or misshapen is no reason to lose them.
+"""
 
 from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StringConstraints, create_model
+from pydantic import BaseModel, Field, OnErrorOmit, StringConstraints, create_model, model_validator
 
 from prparty.domain.council import AGENTS, SCALES, scales_of
 from prparty.domain.words import word
@@ -16,6 +20,11 @@ class Concern(BaseModel):
     text: str
     file: str = ""
     line: int = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_bare_words(cls, given: object) -> object:
+        return {"text": given} if isinstance(given, str) else given
 
 
 def answer_field(asker: Agent.ValueType) -> str:
@@ -39,12 +48,12 @@ def reply_form(agent: Agent.ValueType, round_number: int, askers: tuple[Agent.Va
         },
         3: {
             "agreement": (Literal["full", "partial", "none"], ...),
-            "agreement_reason": (Said, ...),
+            "agreement_reason": (str, ""),
             "disputes": _list_of(dispute),
             "recommendations": _list_of(str),
         },
     }
-    fields: dict[str, Any] = opening[round_number] | {"position": (Said, ...)}
+    fields: dict[str, Any] = opening[round_number] | {"position": (str, "")}
     for scale in scales_of(agent, round_number):
         fields[scale.name] = _number(scale.lowest, scale.highest)
     fields["confidence"] = _number(0, 100)
@@ -56,7 +65,7 @@ def _one_of(words: list[str]) -> Any:
 
 
 def _list_of(item: Any) -> Any:
-    return list[item], Field(default_factory=list)
+    return list[OnErrorOmit[item]], Field(default_factory=list)
 
 
 def _number(lowest: float, highest: float) -> Any:

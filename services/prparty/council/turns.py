@@ -41,7 +41,7 @@ def _turn(request: DeliberateRequest, askers: tuple[Agent.ValueType, ...], reply
     return AgentTurn(
         round=request.round,
         agent=request.agent,
-        position=_said(reply["position"]),
+        position=_said(reply["position"]) or "No position was given.",
         metrics={scale.name: reply[scale.name] for scale in scales_of(request.agent, request.round)},
         confidence=round(reply["confidence"]),
         observations=sentences("observations"),

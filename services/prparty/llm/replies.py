@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
@@ -38,10 +39,19 @@ def portable_schema(form: type[BaseModel]) -> dict[str, Any]:
 def parse_reply(text: str, form: type[Reply]) -> Reply:
     """Raises ValueError, in words that a model can act on and that quote nothing of the reply."""
     try:
-        return form.model_validate_json(_unwrapped(text).encode(errors="replace"))
+        return form.model_validate(_without_nulls(from_json(_unwrapped(text).encode(errors="replace"))))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc'])) or 'reply'}: {each['msg']}" for each in error.errors()[:5])
         raise ValueError("; ".join(problems)) from None
+    except ValueError as error:
+        raise ValueError(f"reply: Invalid JSON: {error}") from None
+
+
+def _without_nulls(value: object) -> object:
+    """Models write null for a field that they leave out."""
+    if isinstance(value, dict):
+        return {name: _without_nulls(field) for name, field in value.items() if field is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def _unwrapped(text: str) -> str:
