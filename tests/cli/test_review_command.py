@@ -32,6 +32,7 @@ def test_exit_status(repo, files, flags, status):
     [
         (["--repo", "/"], {}, "repository"),
         (["--head", "nowhere"], {}, "nowhere"),
+        (["--base", "main..HEAD"], {}, "--base A --head B"),
         (["--diff", "README.md"], {}, "diff"),
         (["--diff", "absent.diff"], {}, "absent.diff"),
         (["--staged", "--head", "main"], {}, "only one"),

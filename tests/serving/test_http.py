@@ -49,6 +49,14 @@ async def test_reviews_and_evaluations_are_separate_collections(serve):
     assert [run["id"] for run in (await http.get("/v1/evaluations")).json()["runs"]] == [evaluation["id"]]
 
 
+async def test_a_diff_that_powershell_saved_is_read(serve):
+    http = (await serve()).http
+    answer = await http.post("/v1/reviews", content=DIFF.encode("utf-16"), headers={"Content-Type": "text/x-diff"})
+    assert [finding["file"] for finding in answer.json()["findings"]] == ["orders.py"]
+    refused = await http.delete(answer.headers["location"])
+    assert (refused.status_code, refused.json()["error"]["code"]) == (405, "invalid_argument")
+
+
 async def test_bad_requests_get_one_line_that_names_the_cause(serve):
     http = (await serve()).http
     bodies = {

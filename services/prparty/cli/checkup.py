@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from prparty.domain.secrets import mask
 from prparty.gateway.run import Stopwatch
 from prparty.llm.client import ask_only
+from prparty.llm.failures import BAD_ANSWER
 from prparty.llm.pack_text import CHANGED, make_pack
 from prparty.llm.settings import Budget, ModelSettings, fallback_model, main_model, voice_model
 from prparty.runtime.deadlines import deadline_in
@@ -124,6 +125,8 @@ async def _window(model: ModelSettings) -> Verdict:
 
 async def _voice() -> Verdict:
     response = await model_lines(SpeakRequest(character_id=Character.CHARACTER_ECHO, findings=[_FAULT]))
+    if response.failure.cause == BAD_ANSWER:  # the server works, and a review loses only the wording
+        return "warn", f"{response.failure.reason}, so templates would stand in"
     if response.failure.cause:
         return "FAIL", response.failure.reason
     if not response.lines:

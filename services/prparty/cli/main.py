@@ -1,6 +1,5 @@
 """The entry point: finds the command, and turns failures into one line and an exit status."""
 
-import errno
 import logging
 import sys
 from importlib import import_module
@@ -11,7 +10,7 @@ import typer
 
 from prparty import __version__
 from prparty.cli import commands
-from prparty.cli.status import Status, status_of_error
+from prparty.cli.status import Status, describe_failure, status_of_error
 from prparty.reports.text import inert_line
 from prparty.runtime.errors import PrPartyError
 from prparty.runtime.interpreter import collect_rarely, exit_quickly, log_only_when_debugging
@@ -31,7 +30,12 @@ def _root(
 
 def _application(arguments: list[str]) -> typer.Typer:
     """With a command named, only that one is imported."""
-    application = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    application = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
     application.callback()(_root)
     names = sorted(file.stem for file in Path(commands.__file__).parent.glob("[!_]*.py"))
     for name in [name for name in names if name in arguments[:1]] or names:
@@ -54,8 +58,5 @@ def main() -> None:
             raise
         except Exception as error:
             logging.exception("internal failure")
-            cause = f"internal failure ({type(error).__name__}); PRPARTY_DEBUG=1 shows where"
-            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                cause = str(error.strerror)
-            print(f"prparty: {cause}", file=sys.stderr)
+            print(f"prparty: {describe_failure(error)}", file=sys.stderr)
             sys.exit(Status.INCOMPLETE)

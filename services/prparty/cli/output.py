@@ -7,12 +7,17 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing, contextmanager
 from enum import StrEnum
 from importlib import import_module
+from typing import Literal
+
+from google.protobuf.message import Message
 
 from prparty.reports.json_form import event_to_json, to_json
 from prparty.runtime.errors import Unavailable
 from prparty.runtime.telemetry import traced_if_asked
 from prparty.v1.event_pb2 import Event
 from prparty.v1.review_pb2 import ReviewResult
+
+Show = Callable[[Event], None]
 
 
 class Format(StrEnum):
@@ -30,9 +35,9 @@ def show_review(
     events: AsyncGenerator[Event, None], form: Format, *, plain: bool = False, verbose: bool = False
 ) -> ReviewResult:
     with traced_if_asked(), _live_view(form, plain=plain, verbose=verbose) as show:
-        result = asyncio.run(_follow(events, show))
+        result = asyncio.run(follow(events, show, "review")).review_complete
     if form == Format.JSON:
-        write(json.dumps(to_json(result), indent=2))
+        write_json(result)
     elif form not in (Format.TEXT, Format.JSONL):
         options = {"plain": plain} if form in (Format.MARKDOWN, Format.HTML) else {}
         write(import_module(f"prparty.reports.{form}").render(result, **options))
@@ -45,24 +50,34 @@ def write(document: str) -> None:
     sys.stdout.buffer.flush()
 
 
+def write_json(result: Message) -> None:
+    write(json.dumps(to_json(result), indent=2))
+
+
+def write_event(event: Event) -> None:
+    write(json.dumps(event_to_json(event)))
+
+
 @contextmanager
-def _live_view(form: Format, *, plain: bool, verbose: bool) -> Iterator[Callable[[Event], None]]:
+def _live_view(form: Format, *, plain: bool, verbose: bool) -> Iterator[Show | None]:
     if form == Format.TEXT:
         from prparty.reports.terminal import TerminalView
 
         with TerminalView(plain=plain, verbose=verbose) as view:
             yield view.show
     elif form == Format.JSONL:
-        yield lambda event: write(json.dumps(event_to_json(event)))
+        yield write_event
     else:
-        yield lambda event: None
+        yield None
 
 
-async def _follow(events: AsyncGenerator[Event, None], show: Callable[[Event], None]) -> ReviewResult:
+async def follow(events: AsyncGenerator[Event, None], show: Show | None, run: Literal["review", "evaluation"]) -> Event:
+    """Returns the last event, which holds the result."""
     last = Event()
     async with aclosing(events):
         async for last in events:
-            show(last)
-    if not last.HasField("review_complete"):
-        raise Unavailable("the review ended without a result")
-    return last.review_complete
+            if show:
+                show(last)
+    if last.WhichOneof("kind") != f"{run}_complete":
+        raise Unavailable(f"the {run} ended without a result")
+    return last

@@ -11,6 +11,8 @@ def source_from(repo: Path | None, base: str, head: str | None, staged: bool, di
     targets = {"--head": head is not None, "--staged": staged, "--diff": diff is not None}
     if len(given := [flag for flag, is_given in targets.items() if is_given]) > 1:
         raise BadInput(f"{' and '.join(given)} each name a change: give only one")
+    if ".." in base or ".." in (head or ""):
+        raise BadInput("--base and --head each take one revision: for A..B, give --base A --head B")
     local = LocalRepository(path=str(repo or "."), base=base)
     if head is not None:
         local.head = head
@@ -18,14 +20,14 @@ def source_from(repo: Path | None, base: str, head: str | None, staged: bool, di
         local.staged = True
     elif diff is not None:
         local.diff = _read_patch(diff)
-        if repo is None and not base and not _inside_repository():
+        if repo is None and not base and repository_root(Path()) is None:
             return Source(patch=Patch(diff=local.diff))
     return Source(local=local)
 
 
-def _inside_repository() -> bool:
-    here = Path.cwd()
-    return any((folder / ".git").exists() for folder in (here, *here.parents))
+def repository_root(inside: Path) -> Path | None:
+    here = inside.resolve()
+    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), None)
 
 
 def _read_patch(path: Path) -> str:

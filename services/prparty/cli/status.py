@@ -1,5 +1,6 @@
-"""Exit statuses."""
+"""How a command ends: its exit status, and its words for a failure."""
 
+import errno
 from enum import IntEnum, StrEnum
 
 from prparty.domain.words import from_word
@@ -41,6 +42,13 @@ def _crosses(result: ReviewResult, line: FailOn) -> bool:
         case FailOn.CHANGES_REQUIRED:
             return result.verdict in (Verdict.VERDICT_BLOCKED, Verdict.VERDICT_CHANGES_REQUIRED)
     return any(finding.validated and finding.severity >= from_word(Severity, line) for finding in result.findings)
+
+
+def describe_failure(error: Exception) -> str:
+    """Never in the exception's own text, which may quote code."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return str(error.strerror)
+    return f"internal failure ({type(error).__name__}); PRPARTY_DEBUG=1 shows where"
 
 
 def status_of_error(error: PrPartyError) -> Status:

@@ -7,7 +7,7 @@ import typer
 
 from prparty.cli.output import Format, show_review, write
 from prparty.cli.reviewer import review_events
-from prparty.cli.sources import source_from
+from prparty.cli.sources import repository_root, source_from
 from prparty.cli.status import FailOn, status_of_review
 from prparty.domain.changes import source_field
 from prparty.domain.words import from_word
@@ -111,6 +111,6 @@ def review(
 def _read_logs(logs: list[Path], repo: Path | None) -> list[Finding]:
     from prparty.reports.sarif_input import read_sarif
 
-    here = (repo or Path()).resolve()
-    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    here = repo or Path()
+    root = repository_root(here) or here.resolve()
     return [finding for log in logs for finding in read_sarif(log, root)]

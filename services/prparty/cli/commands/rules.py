@@ -27,7 +27,8 @@ def rules(
     known = built_in_rules()
     chosen = [rule for rule in known if name is None or rule.id == name.lower()]
     if name is not None and not chosen:
-        alike = get_close_matches(name, [rule.id for rule in known])
+        ids = [rule.id for rule in known]
+        alike = [each for each in ids if name.lower() in each][:3] or get_close_matches(name, ids)
         raise BadInput(
             f"no rule is called {name}; " + (f"try {' or '.join(alike)}" if alike else "see `prparty rules`")
         )

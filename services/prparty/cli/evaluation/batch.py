@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from hashlib import sha256
 
 from prparty.cli.evaluation.workers import Worker, workers
+from prparty.cli.status import describe_failure
 from prparty.context.sources.revisions import Commit
 from prparty.domain.council import NOTICE
 from prparty.domain.secrets import mask
@@ -91,7 +92,7 @@ class Batch:
             return _bare(commit, failure=str(error))
         except Exception as error:
             log.exception("evaluating %s failed", commit.id)
-            return _bare(commit, failure=f"internal failure ({type(error).__name__}); PRPARTY_DEBUG=1 shows where")
+            return _bare(commit, failure=describe_failure(error))
         add_usage(self._usage, result.usage)
         if not result.description.head:
             result.description.CopyFrom(_bare(commit).description)

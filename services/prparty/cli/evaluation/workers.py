@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
-from prparty.cli.evaluation.output import follow
+from prparty.cli.output import follow
 from prparty.cli.reviewer import evaluator
 from prparty.domain.council import AGENTS
 from prparty.llm.settings import ModelSettings
@@ -42,7 +42,11 @@ def workers(server: str | None, model: ModelSettings | None, commits: int) -> It
 
 def _in_this_process(server: str | None) -> Worker:
     events = evaluator(server)
-    return lambda request: follow(events(request))
+
+    async def evaluate(request: EvaluateRequest) -> Evaluation:
+        return (await follow(events(request), None, "evaluation")).evaluation_complete
+
+    return evaluate
 
 
 @cache

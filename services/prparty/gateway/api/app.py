@@ -19,7 +19,7 @@ from prparty.gateway.api.same_site import SameSiteOnly
 from prparty.gateway.api.uploads import Uploads
 from prparty.gateway.lifecycle.limits import Limits
 from prparty.gateway.lifecycle.manager import RunManager
-from prparty.runtime.errors import NotFound, PrPartyError
+from prparty.runtime.errors import BadInput, NotFound, PrPartyError
 from prparty.runtime.probes import Answer, health_answer, metrics_answer
 from prparty.runtime.rpc.credentials import bearer_token
 from prparty.runtime.telemetry.requests import served
@@ -63,6 +63,7 @@ def create_app(
         app.include_router(router)
     app.add_exception_handler(PrPartyError, _on_error)
     app.add_exception_handler(404, _on_error)
+    app.add_exception_handler(405, _on_wrong_method)
     return app
 
 
@@ -85,6 +86,13 @@ class _Endpoint:
 
 def _probe(answer: Answer) -> Response:
     return Response(answer.body, answer.status, media_type=answer.content_type)
+
+
+async def _on_wrong_method(request: Request, error: Exception) -> Response:
+    response = error_response(BadInput(f"this path does not take {request.method}; see /openapi.json"))
+    response.status_code = 405
+    response.headers.update(getattr(error, "headers", None) or {})
+    return response
 
 
 async def _on_error(request: Request, error: Exception) -> Response:

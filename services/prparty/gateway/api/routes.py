@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from starlette.requests import Request
 from starlette.responses import Response
 
+from prparty.context.text import decode
 from prparty.gateway.access.callers import Caller
 from prparty.gateway.api.resources import Resource
 from prparty.gateway.api.responses import event_stream, json_response
@@ -88,7 +89,7 @@ class Routes:
 
 def _parse(body: bytes, content_type: str) -> object:
     if content_type.lower().startswith(DIFF_TYPES):
-        return {"patch": {"diff": body.decode("utf-8-sig", errors="replace")}}
+        return {"patch": {"diff": decode(body)}}
     try:
         return json.loads(body)
     except (ValueError, RecursionError) as error:
