@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,7 @@ from fastapi import FastAPI
 
 from prparty.runtime.addresses import Address
 from prparty.runtime.process import LAST_WORD_SECONDS
+from prparty.runtime.rpc.options import STALLED_READER_SECONDS
 
 
 class _Uvicorn(uvicorn.Server):
@@ -22,6 +24,8 @@ class HttpServer:
     def __init__(self, app: FastAPI, address: Address, tls_cert: str, tls_key: str) -> None:
         self._app = app
         self._socket = address.listen()
+        if hasattr(socket, "TCP_USER_TIMEOUT"):  # closing waits until all is sent, so a stalled reader would stay
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, STALLED_READER_SECONDS * 1000)
         self.address = address._replace(port=self._socket.getsockname()[1])
         config = uvicorn.Config(
             app,
