@@ -29,12 +29,12 @@ services:
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
-    mem_limit: 3g
+    mem_limit: 4g
     restart: unless-stopped
     stop_grace_period: 75s
     healthcheck:
       test: [CMD, python3, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8080); c.request('GET', '/healthz'); exit(c.getresponse().status != 200)"]
-      interval: 10s
+      interval: 5s
       timeout: 5s
       start_period: 60s
 

@@ -7,7 +7,7 @@ if [ ! -d "$PGDATA" ]; then
   # Made aside and moved, so that a start which is cut short leaves no half-made database.
   rm -rf "$PGDATA.new"
   initdb -D "$PGDATA.new" --username=postgres --encoding=UTF8 --locale=C.UTF-8 --auth-local=trust --auth-host=reject
-  echo "host prparty prparty all scram-sha-256" >"$PGDATA.new/pg_hba.conf"
+  echo "host all prparty all scram-sha-256" >"$PGDATA.new/pg_hba.conf"
   echo "local all all trust" >>"$PGDATA.new/pg_hba.conf"
   sql "$PGDATA.new" <<END
 CREATE ROLE prparty LOGIN

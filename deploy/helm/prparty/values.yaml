@@ -95,7 +95,7 @@ serviceDefaults:
   replicas: 1
   # How long a stopping pod still takes calls. The gateway finds pods by DNS, which many clusters cache for 30 s.
   stopDelaySeconds: 35
-  # CPU has no limit: throttling would only make reviews late.
+  # docs/deployment.md has the measurements. CPU has no limit: throttling would only make reviews late.
   resources:
     requests: {cpu: 10m, memory: 64Mi}
     limits: {memory: 1Gi}
@@ -118,7 +118,7 @@ services:
     stopDelaySeconds: 10 # for load balancers
     resources:
       requests: {cpu: 100m, memory: 192Mi}
-      limits: {memory: 3Gi}
+      limits: {memory: 4Gi} # in single mode it does the work of all
   context:
     resources:
       requests: {cpu: 50m, memory: 96Mi}
@@ -126,12 +126,15 @@ services:
   search:
     resources:
       requests: {cpu: 100m, memory: 128Mi}
-      limits: {memory: 2Gi}
+      limits: {memory: 3Gi}
   validation: {}
   classification: {}
   voice: {}
   scoring: {}
-  council: {}
+  council:
+    resources:
+      requests: {cpu: 20m, memory: 96Mi}
+      limits: {memory: 2Gi}
 
 # Sets the user, group and volume owner. Turn it off where the platform assigns them, as OpenShift does.
 fixedUser: true

@@ -53,6 +53,11 @@ spec:
                 secretKeyRef: {name: {{ include "prparty.postgresqlSecret" . | quote }}, key: password}
           ports:
             - {name: postgresql, containerPort: 5432}
+          {{- /* On SIGTERM the server would wait for every gateway to disconnect. */}}
+          lifecycle:
+            preStop:
+              exec:
+                command: [pg_ctl, stop, --mode=fast, --no-wait]
           readinessProbe:
             exec:
               command: [pg_isready, --quiet, --username=postgres]
