@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from tests.benchmarks import command_rows, gateway_rows, survey
+from tests.benchmarks import command_rows, council_rows, gateway_rows, survey
 from tests.benchmarks.bench import Bench
 
 ROWS = {
@@ -15,6 +15,7 @@ ROWS = {
         command_rows.peers,
         gateway_rows.warm,
         gateway_rows.slow_model,
+        council_rows.council,
         command_rows.floor,
         command_rows.huge,
         command_rows.tenfold,
@@ -37,11 +38,12 @@ def _options():
         ("--pr-agent", "a virtual environment with PR-Agent"),
         ("--semgrep", "a virtual environment with Semgrep"),
         ("--semgrep-rules", "a folder of Semgrep's rules"),
+        ("--history", "a git repository whose last 200 commits the council scores"),
         ("--keep", "a new folder in which to leave the repositories, for profiling"),
     ):
         parser.add_argument(flag, type=lambda path: Path(path).resolve(), metavar="DIR", help=meaning)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=5, help="turns beside the peers")
+    parser.add_argument("--rounds", type=int, default=3, help="turns beside the peers")
     parser.add_argument("--delay", type=float, default=2.0, help="T: the slow model's seconds for a call")
     parser.add_argument("--speed", type=float, help="its output tokens a second, which add to T")
     parser.add_argument("--reviews", type=int, default=10_000, help="how many reviews in a row")

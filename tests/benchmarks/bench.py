@@ -38,6 +38,7 @@ class Bench(ExitStack):
         self.options = options
         self.folder = Path(options.keep or self.enter_context(tempfile.TemporaryDirectory(prefix="prparty-bench-")))
         self.folder.mkdir(parents=True, exist_ok=True)
+        self.slow_gateway = None
         self.numbers = itertools.count()  # for changes and folders that nothing has seen yet
 
     @cached_property
@@ -73,14 +74,14 @@ class Bench(ExitStack):
 
     def review(self, change, *arguments, env=None):
         """The cost of the whole command, and its result, which must be complete."""
-        cost, result = self._command("review", *change.arguments, *arguments, env=env)
+        cost, result = self.command("review", *change.arguments, *arguments, env=env)
         assert result["complete"], result["gaps"]
         return cost, result
 
     def evaluate(self, change, *arguments, env=None):
-        return self._command("evaluate", change.name, "--repo", change.repository.path, *arguments, env=env)
+        return self.command("evaluate", change.name, "--repo", change.repository.path, *arguments, env=env)
 
-    def _command(self, *arguments, env):
+    def command(self, *arguments, env=None):
         home = {"PRPARTY_HOME": str(self.folder / f"home-{next(self.numbers)}")}  # so that no answer is remembered
         cost, output = run([PRPARTY, *arguments, "--format", "json"], env=home | (env or {}), statuses=(0, 1, 3))
         return cost, json.loads(output)

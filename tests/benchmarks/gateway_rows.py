@@ -11,8 +11,8 @@ from prparty.gateway.services import embedded
 from prparty.v1.request_pb2 import ReviewRequest
 from prparty.v1.source_pb2 import Patch
 from tests.benchmarks.bench import HUGE, LONG, SMALL, USUAL, Figure
-from tests.benchmarks.gateways import over_grpc, unseen, unseen_patches, warm_gateway
-from tests.benchmarks.model import scripted_model
+from tests.benchmarks.gateways import over_grpc, slow_gateway, unseen, unseen_patches, warm_gateway
+from tests.benchmarks.model import QUIET, scripted_model
 
 _STREAMS = 500
 _ROOM_FOR_ALL = {"PRPARTY_MAX_RUNS": 2 * _STREAMS, "PRPARTY_MODEL_CONCURRENCY": 2 * _STREAMS}
@@ -27,7 +27,7 @@ def warm(bench):
 
     async def take_turns(client):
         for _ in range(bench.options.rounds):
-            for _ in range(3):
+            for _ in range(5):
                 patched, whole = unseen(bench), unseen(bench)
                 requests = ReviewRequest(patch=Patch(diff=patched.diff)), ReviewRequest(change=whole.whole)
                 for times, request in zip(ours.values(), requests, strict=True):
@@ -49,24 +49,17 @@ def warm(bench):
 
 def slow_model(bench):
     """Up to 2,000 lines with a model that takes T for a call."""
-    delay = bench.options.delay
+    delay, gateway, sizes = bench.options.delay, slow_gateway(bench), (SMALL, USUAL, LONG)
 
     async def each_size(client):
         return [await over_grpc(client, ReviewRequest(change=unseen(bench, size).whole)) for size in sizes]
 
-    sizes = (SMALL, USUAL, LONG)
-    for finds, limit in ((True, 3.3), (False, 1.25)):
-        # Rule findings are voiced by the model too, so "nothing is found" needs changes on which no rule fires.
-        with (
-            scripted_model(finds=finds, delay=delay, speed=bench.options.speed) as model,
-            warm_gateway(bench, model) as gateway,
-        ):
-            timings = gateway.run(each_size if finds else lambda client: _without_findings(bench, client, sizes))
-        if finds:
-            shares = [timing.to_rule_findings / delay for timing in timings]
-            yield _in_delays(f"T = {delay:g} s; 100, 400 and 2,000 lines: rule findings", shares, 0.25)
-        label = "… done" if finds else "… done, when nothing is found"
-        yield _in_delays(label, [timing.seconds / delay for timing in timings], limit)
+    timings = gateway.run(each_size)
+    shares = [timing.to_rule_findings / delay for timing in timings]
+    yield _in_delays(f"T = {delay:g} s; 100, 400 and 2,000 lines: rule findings", shares, 0.25)
+    yield _in_delays("… done", [timing.seconds / delay for timing in timings], 3.3)
+    timings = gateway.run(lambda client: _without_findings(bench, client, sizes))
+    yield _in_delays("… done, when nothing is found", [timing.seconds / delay for timing in timings], 1.25)
 
 
 async def _without_findings(bench, client, sizes):
@@ -74,6 +67,7 @@ async def _without_findings(bench, client, sizes):
     timings = []
     for size in sizes:
         request = ReviewRequest(change=unseen(bench, size).whole)
+        request.change.config.guidance.add(text=QUIET)
         while findings := await _by_rules(request):  # dismissing one can uncover its repeats
             request.dismissed_fingerprints.extend(finding.fingerprint for finding in findings)
         timings.append(await over_grpc(client, request))

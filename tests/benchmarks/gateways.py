@@ -12,6 +12,7 @@ from prparty.v1.request_pb2 import ReviewRequest
 from prparty.v1.source_pb2 import Patch
 from prparty.v1.stage_pb2 import Stage
 from tests.benchmarks.bench import SMALL
+from tests.benchmarks.model import scripted_model
 from tests.benchmarks.processes import resident
 from tests.support.postgres import LocalPostgres
 from tests.support.servers import Deployment, Server
@@ -58,6 +59,14 @@ def warm_gateway(bench, env=None, *, processes=8):
         requests = [ReviewRequest(change=unseen(bench).whole) for _ in range(_WARM_UP_REVIEWS)]
         gateway.run(lambda client: asyncio.gather(*(over_grpc(client, request) for request in requests)))
         yield gateway
+
+
+def slow_gateway(bench):
+    """Eight processes with the slow model. The rows that need it share it."""
+    if bench.slow_gateway is None:
+        model = bench.enter_context(scripted_model(delay=bench.options.delay, speed=bench.options.speed))
+        bench.slow_gateway = bench.enter_context(warm_gateway(bench, model))
+    return bench.slow_gateway
 
 
 def unseen(bench, size=SMALL):

@@ -7,9 +7,11 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+from tests.support.evaluations import talkative
 from tests.support.model_server import ModelServer, candidate, reviewer
 from tests.support.provider_contracts import Compatible
 
+QUIET = "Find nothing here."
 _numbers = itertools.count()
 _SUGGESTION = """code_suggestions:
 - {{relevant_file: "{file}", language: python, existing_code: "a", improved_code: "b", label: possible issue,
@@ -19,9 +21,9 @@ _SUGGESTION = """code_suggestions:
 
 
 @contextmanager
-def scripted_model(*, finds=True, delay=0.0, speed=None, peer=False):
-    """Yields the settings that point PR Party at it. With `finds`, each search has one finding."""
-    options = json.dumps({"finds": finds, "delay": delay, "speed": speed, "peer": peer})
+def scripted_model(*, delay=0.0, speed=None, peer=False):
+    """Yields the settings that point PR Party at it. A search has one finding, unless told to be QUIET."""
+    options = json.dumps({"delay": delay, "speed": speed, "peer": peer})
     with subprocess.Popen([sys.executable, "-m", __name__, options], stdout=subprocess.PIPE) as process:
         try:
             yield json.loads(process.stdout.readline())
@@ -32,11 +34,13 @@ def scripted_model(*, finds=True, delay=0.0, speed=None, peer=False):
 def _one_finding(request):
     if request.kind == "voice":
         return {"lines": [_voiced(json.loads(facts)) for facts in re.findall(r'(?m)^\{"id": .*', request.text)]}
+    if request.kind == "other":
+        return talkative("A remark of some length. " * 7, "")(request)
     if request.kind != "search":
         return reviewer(request)
     text = request.text
     added = re.search(r"^(\d+)\+ *(\w.{20,})$", text, re.MULTILINE)
-    if not added:
+    if not added or QUIET in text:
         return {"findings": []}
     file = re.findall(r"^=== (.+) \(changed", text[: added.start()], re.MULTILINE)[-1]
     title = f"Division by zero, case {next(_numbers)}"  # so that no later answer is a remembered one
@@ -56,8 +60,8 @@ def _one_suggestion(request):
     return _SUGGESTION.format(file=file, lines=lines)
 
 
-def _serve(finds, peer, **timing):
-    server = ModelServer(_one_suggestion if peer else _one_finding if finds else reviewer, **timing)
+def _serve(peer, **timing):
+    server = ModelServer(_one_suggestion if peer else _one_finding, **timing)
     server.recording = False
     if peer:
         server.contract = _Lenient()

@@ -6,8 +6,6 @@ from prparty.v1.request_pb2 import EvaluateRequest, ReviewRequest
 from tests.benchmarks.bench import LARGE, SMALL, USUAL, Figure
 from tests.benchmarks.gateways import over_grpc, over_http, unseen, warm_gateway
 
-_SIZES = (SMALL, USUAL, LARGE)
-
 
 def survey(bench):
     """The command, gRPC and HTTP, in one process and in eight, on 100, 400 and 10,000 lines."""
@@ -37,7 +35,9 @@ def _served(bench, gateway, topology):
 
 
 def _line(bench, name, review, evaluate):
-    reviews, evaluations = (
-        ", ".join(f"{work(unseen(bench, size)):.2f}" for size in _SIZES) for work in (review, evaluate)
-    )
-    return Figure(f"{name}; 100, 400 and 10,000 lines", f"review {reviews} s; evaluation {evaluations} s")
+    def each_size(work):  # the large change is too large for any cache, so one will do for all
+        changes = unseen(bench, SMALL), unseen(bench, USUAL), bench.project.change(*LARGE)
+        return ", ".join(f"{work(change):.2f}" for change in changes)
+
+    result = f"review {each_size(review)} s; evaluation {each_size(evaluate)} s"
+    return Figure(f"{name}; 100, 400 and 10,000 lines", result)

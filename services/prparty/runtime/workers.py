@@ -69,7 +69,7 @@ async def _in_process(work: Callable[[Request], Response], request: Request) -> 
         *command,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
-        start_new_session=True,  # Ctrl-C is for the caller, which may want the job finished first
+        process_group=0,  # Ctrl-C is for the caller, which may want the job finished first
     )
     try:
         answer, _ = await process.communicate(pickle.dumps((work, request)))
