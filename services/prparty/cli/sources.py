@@ -20,12 +20,12 @@ def source_from(repo: Path | None, base: str, head: str | None, staged: bool, di
         local.staged = True
     elif diff is not None:
         local.diff = _read_patch(diff)
-        if repo is None and not base and repository_root(Path()) is None:
+        if repo is None and not base and checkout_around(Path()) is None:
             return Source(patch=Patch(diff=local.diff))
     return Source(local=local)
 
 
-def repository_root(inside: Path) -> Path | None:
+def checkout_around(inside: Path) -> Path | None:
     here = inside.resolve()
     return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), None)
 

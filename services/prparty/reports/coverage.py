@@ -8,6 +8,7 @@ from prparty.reports.text import counted
 from prparty.reports.wording import gap_text, some_of
 from prparty.v1.change_pb2 import FileStatus
 from prparty.v1.review_pb2 import ReviewResult
+from prparty.v1.stage_pb2 import Gap
 
 _WORST_FIRST = (FileStatus.FILE_STATUS_FAILED, FileStatus.FILE_STATUS_PARTIAL, FileStatus.FILE_STATUS_SKIPPED)
 
@@ -30,6 +31,18 @@ def unread_files(result: ReviewResult) -> list[Unread]:
     return groups
 
 
+def other_gaps(result: ReviewResult) -> list[Gap]:
+    """Those that the failed files don't already state."""
+    stated = {(file.path, file.reason) for file in result.files if file.status == FileStatus.FILE_STATUS_FAILED}
+    return [gap for gap in result.gaps if not gap.paths or any((path, gap.reason) not in stated for path in gap.paths)]
+
+
+def unread_heading(result: ReviewResult) -> str:
+    """A lock file that was skipped by design should not read as a warning."""
+    fell_short = (FileStatus.FILE_STATUS_FAILED, FileStatus.FILE_STATUS_PARTIAL)
+    return "Not fully reviewed" if result.gaps or any(file.status in fell_short for file in result.files) else "Skipped"
+
+
 def file_tally(result: ReviewResult) -> str:
     """Such as "4 files: 3 reviewed, 1 skipped"."""
     counts = sorted(Counter(file.status for file in result.files).items())
@@ -42,4 +55,4 @@ def file_tally(result: ReviewResult) -> str:
 def failures(result: ReviewResult) -> list[str]:
     """Why the review is incomplete, one sentence for each cause."""
     failed = [group for group in unread_files(result) if group.status == "failed"]
-    return [*map(gap_text, result.gaps), *(f"{group.reason} ({some_of(group.paths)})" for group in failed)]
+    return [*map(gap_text, other_gaps(result)), *(f"{group.reason} ({some_of(group.paths)})" for group in failed)]

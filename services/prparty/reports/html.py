@@ -4,7 +4,7 @@ from functools import partial
 
 from prparty.domain.words import word
 from prparty.reports import wording
-from prparty.reports.coverage import file_tally, unread_files
+from prparty.reports.coverage import file_tally, other_gaps, unread_files, unread_heading
 from prparty.reports.look import templates
 from prparty.reports.look.markup import highlighted, prose
 from prparty.scoring.damage import BLOCKING_DAMAGE, CHANGES_DAMAGE
@@ -24,6 +24,8 @@ def render(result: ReviewResult, *, plain: bool = False) -> str:
         health="dying" if damage >= BLOCKING_DAMAGE else "wounded" if damage >= CHANGES_DAMAGE else "",
         turns={word(Character, character.character_id): _turn(character) for character in result.characters},
         files=file_tally(result),
+        gaps=other_gaps(result),
+        unread_heading=unread_heading(result),
         unread=unread_files(result),
         council=_council(result),
         wording=wording,

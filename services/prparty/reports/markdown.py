@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from prparty.domain.party import MEMBERS
 from prparty.domain.words import word
 from prparty.reports import wording
-from prparty.reports.coverage import file_tally, unread_files
+from prparty.reports.coverage import file_tally, other_gaps, unread_files, unread_heading
 from prparty.reports.markdown_text import code_block, code_span, escape
 from prparty.scoring.damage import FULL_HP
 from prparty.v1.finding_pb2 import Character, Finding, Severity
@@ -60,7 +60,7 @@ def render_finding(finding: Finding, *, plain: bool = False, inline: bool = Fals
         blocks += ["The change removed:", code_block(finding.code_snippet, language)]
     elif finding.code_snippet and not inline:
         blocks.append(code_block(finding.code_snippet, language))
-    blocks.append(escape(f"{finding.explanation} {wording.repeats(finding)}"))
+    blocks.append(escape(wording.details(finding)))
     if not finding.validated:
         blocks.append(f"*{wording.UNVALIDATED}*")
     if finding.suggested_fix:
@@ -102,7 +102,7 @@ def _dialogues(result: ReviewResult) -> Iterator[str]:
 
 
 def _omissions(result: ReviewResult) -> Iterator[str]:
-    unread = [f"- **gap** in {escape(wording.gap_text(gap))}" for gap in result.gaps]
+    unread = [f"- **gap** in {escape(wording.gap_text(gap))}" for gap in other_gaps(result)]
     for status, reason, paths in unread_files(result):
         listed = wording.some_of([code_span(path) for path in paths])
         unread.append(f"- **{status}**: {listed}" + (f" ({escape(reason)})" if reason else ""))
@@ -114,7 +114,7 @@ def _omissions(result: ReviewResult) -> Iterator[str]:
         f"- {code_span(wording.location(each.finding))} {escape(each.finding.title)}: {escape(each.reason)}"
         for each in result.dropped
     ]
-    sections = {"Not fully reviewed": unread, "Ignores that this change adds": ignores, "Dropped candidates": dropped}
+    sections = {unread_heading(result): unread, "Ignores that this change adds": ignores, "Dropped candidates": dropped}
     for heading, items in sections.items():
         if items:
             yield f"### {heading}\n\n" + "\n".join(items)

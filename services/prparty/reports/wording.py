@@ -83,16 +83,18 @@ def voice_of(finding: Finding, character: Character.ValueType) -> str:
     return next((voicing.text for voicing in finding.voices if voicing.character_id == character), "")
 
 
-def repeats(finding: Finding) -> str:
-    if not finding.also_at:
-        return ""
-    return f"Also at line{'s' if len(finding.also_at) > 1 else ''} {some_of(list(map(str, finding.also_at)))}."
+def details(finding: Finding) -> str:
+    """What to say under the title. Another tool's or a team's own rule may have nothing to add."""
+    explanation = "" if finding.explanation.rstrip(".") == finding.title.rstrip(".") else finding.explanation
+    lines = list(map(str, finding.also_at))
+    repeats = f"Also at line{'s' if len(lines) > 1 else ''} {some_of(lines)}." if lines else ""
+    return f"{explanation} {repeats}".strip()
 
 
 def plain_message(finding: Finding) -> str:
     """The whole finding, for a format that has one field for it."""
     fix = finding.suggested_fix and f"Fix: {finding.suggested_fix}"
-    parts = (finding.title.rstrip(".") + ".", finding.explanation, fix, repeats(finding))
+    parts = (finding.title.rstrip(".") + ".", details(finding), fix)
     return " ".join(filter(None, (*parts, "" if finding.validated else UNVALIDATED)))
 
 

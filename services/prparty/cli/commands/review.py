@@ -7,7 +7,7 @@ import typer
 
 from prparty.cli.output import Format, show_review, write
 from prparty.cli.reviewer import review_events
-from prparty.cli.sources import repository_root, source_from
+from prparty.cli.sources import checkout_around, source_from
 from prparty.cli.status import FailOn, status_of_review
 from prparty.domain.changes import source_field
 from prparty.domain.words import from_word
@@ -112,5 +112,5 @@ def _read_logs(logs: list[Path], repo: Path | None) -> list[Finding]:
     from prparty.reports.sarif_input import read_sarif
 
     here = repo or Path()
-    root = repository_root(here) or here.resolve()
+    root = checkout_around(here) or here.resolve()
     return [finding for log in logs for finding in read_sarif(log, root)]

@@ -1,7 +1,7 @@
 """The end of a review: what was left out, and the verdict, which comes last so that it stays in sight."""
 
 from prparty.reports import wording
-from prparty.reports.coverage import file_tally, unread_files
+from prparty.reports.coverage import file_tally, other_gaps, unread_files, unread_heading
 from prparty.reports.terminal.battle import hp_bar
 from prparty.reports.terminal.colours import VERDICT_COLOURS
 from prparty.reports.terminal.finding import show_briefly
@@ -14,8 +14,8 @@ INDENT = " " * 11
 def show_omissions(screen: Screen, result: ReviewResult, *, verbose: bool) -> None:
     unread = unread_files(result)
     if unread or result.gaps:
-        screen.heading(line("Not fully reviewed", "bold"))
-    for gap in result.gaps:
+        screen.heading(line(unread_heading(result), "bold"))
+    for gap in other_gaps(result):
         screen.write(line(wording.gap_text(gap)), indent=line("  gap      ", "red"), hang=INDENT)
     for status, reason, paths in unread:
         label = line(f"  {status:<9}", "red" if status == "failed" else "dim")

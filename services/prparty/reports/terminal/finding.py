@@ -30,7 +30,8 @@ def show_finding(screen: Screen, finding: Finding, *, blow: bool = False, voice:
         screen.row(gutter)
         _show_code(screen, finding, finding.code_snippet, "-" if finding.quotes_removed_code else "", gutter)
     screen.row(gutter)
-    screen.write(words(f"{finding.explanation} {wording.repeats(finding)}"), indent=gutter)
+    if details := wording.details(finding):
+        screen.write(words(details), indent=gutter)
     if not finding.validated:
         screen.write(line(wording.UNVALIDATED, "magenta"), indent=gutter)
     if finding.suggested_fix:

@@ -33,10 +33,13 @@ export function showOmissions({ gaps, files, added_ignores }) {
       el("li", el(`span.tag.${status}`, status), ` ${group.map((file) => file.path).join(", ")} `, el("span.faint", reason)),
     );
   });
+  const failed = new Map(files.filter((file) => file.status === "failed").map((file) => [file.path, file.reason]));
+  const otherGaps = gaps.filter(({ paths, reason }) => !paths.length || paths.some((path) => failed.get(path) !== reason));
+  const fellShort = gaps.length > 0 || files.some((file) => ["failed", "partial"].includes(file.status));
   const ignores = added_ignores.map(({ file, line, rules }) => el("li", el("code", `${file}:${line}`), " ", rules.join(", ")));
   fill(
     byId("omissions"),
-    listed("Not fully reviewed", [...gaps.map(gapItem), ...unread.flat()]),
+    listed(fellShort ? "Not fully reviewed" : "Skipped", [...otherGaps.map(gapItem), ...unread.flat()]),
     listed("Ignores that this change adds", ignores),
   );
 }
