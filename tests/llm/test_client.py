@@ -166,3 +166,10 @@ async def test_a_slight_cut_is_told_from_a_prompt_that_happens_to_be_as_long_as_
     serve_model(lambda request: Stop(GOOD, input_tokens=min(window, request.tokens)))
     prompt = Prompt("List the parts.", ("total = price * count\n" * 400)[: 2048 * 4 - 17])
     assert ((await ask(prompt, Parts)).reply == EXPECTED) == (window > 2048)
+
+
+async def test_a_count_like_a_window_is_doubted_only_until_the_server_has_read_more(serve_model, monkeypatch):
+    model = serve_model([Stop(GOOD, input_tokens=tokens) for tokens in (2048, 2090, 9000, 2048)])
+    monkeypatch.setenv("PRPARTY_MODEL", "unheard-of")
+    assert [(await ask(PROMPT, Parts)).usage.calls for _ in range(3)] == [2, 1, 1]
+    assert len(model.requests) == 4

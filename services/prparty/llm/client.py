@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from dataclasses import dataclass
 from typing import Generic
 
@@ -29,6 +30,9 @@ _SHARE_BEFORE_FALLBACK = 2 / 3  # of the deadline, so that a hang leaves the fal
 _TIME_TO_REPORT = 0.5  # seconds before the deadline, so that the cause and the usage reach the gateway
 _PADDING = "\n" + " ".join(map(str, range(30)))  # enough tokens to move a count clear of a window's size
 _REPAIR_QUOTE = 8000  # characters of a bad reply that are shown back to the model
+_WINDOW_TRUSTED_SECONDS = 60  # a server can be restarted with a smaller one
+
+_most_read: dict[ModelSettings, tuple[int, float]] = {}  # tokens, and until when that counts
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ async def _text_with_retries(model: ModelSettings, chat: Chat, usage: Usage) -> 
 async def _text(model: ModelSettings, chat: Chat, usage: Usage) -> str:
     completion = await _complete(model, chat, usage)
     was_cut = is_far_too_few(completion.input_tokens, chat.prompt.text)
-    if not was_cut and is_a_window_size(completion.input_tokens):
+    if not was_cut and _may_be_at_its_limit(model, completion.input_tokens):
         # Chance, or a cut at the server's limit. Only by chance does a longer prompt count for more.
         longer = chat.prompt._replace(system=chat.prompt.system + _PADDING)
         completion = await _complete(model, chat._replace(prompt=longer), usage)
@@ -117,6 +121,15 @@ async def _text(model: ModelSettings, chat: Chat, usage: Usage) -> str:
         raise failures.overflowed(model, f"the server cut the prompt: only {completion.input_tokens} tokens fit")
     _check_whole(model, completion)
     return completion.text
+
+
+def _may_be_at_its_limit(model: ModelSettings, tokens_read: int) -> bool:
+    """Not if it has just read far more, as in the council's first round. That spares a second call."""
+    now = time.monotonic()
+    most, until = _most_read.get(model, (0, now))
+    if tokens_read >= most or now >= until:
+        most, _ = _most_read[model] = tokens_read, now + _WINDOW_TRUSTED_SECONDS
+    return is_a_window_size(tokens_read) and most < 1.1 * tokens_read
 
 
 async def _complete(model: ModelSettings, chat: Chat, usage: Usage) -> Completion:
