@@ -46,6 +46,12 @@ def test_bad_input_gets_one_line_and_status_2(repo, flags, env, cause):
     assert cause in done.stderr
 
 
+def test_a_clean_default_branch_gets_a_hint(repo):
+    repo.commit({"README.md": "A shop.\n"})
+    done = prparty("review", cwd=repo.path)
+    assert (done.returncode, "Nothing changed" in done.stdout, "--base HEAD~1" in done.stderr) == (0, True, True)
+
+
 def test_a_patch_on_stdin_streams_json_lines(tmp_path):
     patch = f"--- /dev/null\n+++ b/a.test.ts\n@@ -0,0 +1 @@\n+{FOCUSED}"
     done = prparty("review", "--diff", "-", "--format", "jsonl", cwd=tmp_path, stdin=patch)

@@ -1,4 +1,5 @@
 import asyncio
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -105,6 +106,9 @@ def review(
 
         return write(inert(asyncio.run(Pipeline(embedded()).dry_run(request))))
     result = show()
+    names_no_change = not (base or staged) and head is None and diff is None and pr is None
+    if form == Format.TEXT and names_no_change and result.complete and not result.files:
+        print("prparty: to review the last commit, add --base HEAD~1", file=sys.stderr)
     raise typer.Exit(status_of_review(result, fail_on))
 
 
