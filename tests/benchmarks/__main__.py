@@ -38,7 +38,7 @@ def _options():
         ("--pr-agent", "a virtual environment with PR-Agent"),
         ("--semgrep", "a virtual environment with Semgrep"),
         ("--semgrep-rules", "a folder of Semgrep's rules"),
-        ("--history", "a git repository whose last 200 commits the council scores"),
+        ("--history", "a git repository whose real commits add a line to start-up and to council"),
         ("--keep", "a new folder in which to leave the repositories, for profiling"),
     ):
         parser.add_argument(flag, type=lambda path: Path(path).resolve(), metavar="DIR", help=meaning)

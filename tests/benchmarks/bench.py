@@ -79,7 +79,7 @@ class Bench(ExitStack):
         return cost, result
 
     def evaluate(self, change, *arguments, env=None):
-        return self.command("evaluate", change.name, "--repo", change.repository.path, *arguments, env=env)
+        return self.command("evaluate", change.head, "--repo", change.folder, *arguments, env=env)
 
     def command(self, *arguments, env=None):
         home = {"PRPARTY_HOME": str(self.folder / f"home-{next(self.numbers)}")}  # so that no answer is remembered

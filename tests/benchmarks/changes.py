@@ -5,6 +5,7 @@ code in real surroundings, and nobody chose it.
 """
 
 import random
+import re
 import subprocess
 import sysconfig
 from dataclasses import dataclass
@@ -42,25 +43,22 @@ def read_code(folders, seed):
 
 @dataclass
 class Change:
-    repository: Repo
-    name: str
-
-    @property
-    def base(self):
-        return f"{self.name}-base"
+    folder: Path
+    base: str
+    head: str
 
     @property
     def arguments(self):
-        return ["--repo", self.repository.path, "--base", self.base, "--head", self.name]
+        return ["--repo", self.folder, "--base", self.base, "--head", self.head]
 
     @cached_property
     def diff(self):
-        return self.repository.git("diff", self.base, self.name)
+        return git(self.folder, "diff", self.base, self.head)
 
     @cached_property
     def whole(self):
         """What `--server` sends: both sides of each file, and the files around them."""
-        local = LocalRepository(path=str(self.repository.path), base=self.base, head=self.name)
+        local = LocalRepository(path=str(self.folder), base=self.base, head=self.head)
         return read_change(Source(local=local), for_model=True)
 
     def diff_moved(self, folder):
@@ -72,12 +70,25 @@ class Change:
         return "\n".join(lines)
 
 
+def real_changes(folder, lines):
+    """A repository's latest commits of about so many changed lines."""
+    log = git(folder, "log", "-1000", "--first-parent", "--min-parents=1", "--shortstat", "--format=%x00%H")
+    for entry in log.split("\0")[1:]:
+        if 0.7 * lines <= sum(map(int, re.findall(r"(\d+) (?:insertion|deletion)", entry))) <= 1.3 * lines:
+            commit = entry.split()[0]
+            yield Change(folder, f"{commit}^", commit)
+
+
+def git(folder, *arguments):
+    return subprocess.check_output(["git", *arguments], cwd=folder, text=True, errors="replace")
+
+
 class Project:
     """A git repository of the given files, in which changes are branches."""
 
     def __init__(self, folder, code, seed):
         self.code, self._seed = code, seed
-        self.repository = Repo(folder)
+        self.folder = Repo(folder).path
         self._changes = {}
         self._import(_commit("main", code))
 
@@ -90,7 +101,7 @@ class Project:
 
     def commit(self, name, before, after):
         self._import(_commit(f"{name}-base", before, "main^0") + _commit(name, after, f"{name}-base"))
-        return Change(self.repository, name)
+        return Change(self.folder, f"{name}-base", name)
 
     def _sides(self, lines, files, chance):
         before, after = {}, {}
@@ -104,7 +115,7 @@ class Project:
         raise SystemExit(f"the code has only {len(before)} files that are long enough, of {files} wanted")
 
     def _import(self, stream):
-        subprocess.run(["git", "fast-import", "--quiet"], cwd=self.repository.path, input=stream, check=True)
+        subprocess.run(["git", "fast-import", "--quiet"], cwd=self.folder, input=stream, check=True)
 
 
 def two_sides(path, text, count, chance):

@@ -2,10 +2,11 @@
 
 import random
 import sys
+from itertools import islice
 from pathlib import Path
 
 from tests.benchmarks.bench import HUGE, LARGE, SMALL, Figure
-from tests.benchmarks.changes import two_sides
+from tests.benchmarks.changes import real_changes, two_sides
 from tests.benchmarks.processes import interleaved, run
 
 _LIBRARIES = """
@@ -18,18 +19,20 @@ _FAULT = '\n\ndef remove_{0}(request):\n    os.system("rm " + request.args["name
 
 def start_up(bench):
     """A small review beside Python importing the libraries."""
+    yield _start_up(bench, "Small change", [bench.project.change(*SMALL, number) for number in range(15)])
+    if history := bench.options.history:
+        yield _start_up(bench, "Real commits of that size", list(islice(real_changes(history, SMALL[0]), 15)))
 
-    def change(number):
-        return bench.project.change(*SMALL, number)
 
+def _start_up(bench, name, changes):
     def libraries(number):
-        command = [sys.executable, "-c", _LIBRARIES, change(number).base, change(number).name]
-        return run(command, cwd=bench.project.repository.path)[0]
+        change = changes[number]
+        return run([sys.executable, "-P", "-c", _LIBRARIES, change.base, change.head], cwd=change.folder)[0]
 
-    costs = interleaved({"ours": lambda number: bench.review(change(number))[0], "floor": libraries}, rounds=15)
+    costs = interleaved({"ours": lambda number: bench.review(changes[number])[0], "floor": libraries}, len(changes))
     ours, floor = costs["ours"], costs["floor"]
-    yield Figure(
-        "Small change, against importing the libraries and `git diff`",
+    return Figure(
+        f"{name}, against importing the libraries and `git diff`",
         f"{_times(ours, floor)}: {ours}, against {floor.seconds:.2f} s",
         "at most 2.5 times; under 100 MiB",
         ours.seconds <= 2.5 * floor.seconds and ours.mebibytes < 100,
@@ -59,7 +62,9 @@ def peers(bench):
         ("an instant model", ("PR-Agent",), 4, 140),
     ):
         ours = costs[mode]
-        yield Figure(f"Small change, whole process, {mode}", str(ours), f"under {mebibytes} MiB", ours[2] < mebibytes)
+        yield Figure(
+            f"Small change, whole process, {mode}", str(ours), f"under {mebibytes} MiB", ours.mebibytes < mebibytes
+        )
         for name in (name for name in names if name in costs):
             ratio = costs[name].seconds / ours.seconds
             result = f"{ratio:.1f} times as fast; {name} takes {costs[name]}"
@@ -69,7 +74,7 @@ def peers(bench):
 def floor(bench):
     """Rules alone on 10,000 lines, beside reading and parsing both sides."""
     change = bench.large_project.change(*LARGE)
-    command = [sys.executable, Path(__file__).with_name("floor.py"), change.repository.path, change.base, change.name]
+    command = [sys.executable, Path(__file__).with_name("floor.py"), change.folder, change.base, change.head]
     costs = interleaved({"ours": lambda _: bench.review(change)[0], "floor": lambda _: run(command)[0]}, rounds=3)
     ours, least = costs["ours"], costs["floor"]
     yield Figure(

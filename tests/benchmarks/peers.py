@@ -5,6 +5,7 @@ import os
 
 import yaml
 
+from tests.benchmarks.changes import git
 from tests.benchmarks.processes import run
 
 
@@ -41,10 +42,10 @@ class Semgrep:
         self._rules.write_text(json.dumps({"rules": unique}))
 
     def scan(self, change):
-        change.repository.git("checkout", "-qf", change.name)
+        git(change.folder, "checkout", "-qf", change.head)
         offline = ["--metrics=off", "--disable-version-check", "--config", self._rules]
         command = ["semgrep", "scan", *offline, "--baseline-commit", change.base, "--json"]
         settings = {"PATH": f"{self._programs}{os.pathsep}{os.environ['PATH']}", "HOME": str(self._folder)}
-        cost, output = run(command, env=settings, cwd=change.repository.path)
+        cost, output = run(command, env=settings, cwd=change.folder)
         assert "results" in json.loads(output)
         return cost

@@ -11,5 +11,5 @@ def distinct_runs(text: str) -> str:
     return b" ".join(dict.fromkeys(text.encode().translate(_SIGNS_TO_SPACES).split())).decode()
 
 
-def words_in(text: str) -> set[str]:
+def whole_words(text: str) -> set[str]:
     return set(_WORD.findall(distinct_runs(text)))

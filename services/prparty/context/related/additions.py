@@ -7,7 +7,7 @@ from prparty.context.trees import Search
 from prparty.domain.changes import LineMap, merge_spans
 from prparty.domain.documents import DOCUMENT_SUFFIXES
 from prparty.domain.folders import folder_of, folders_of, stem_of
-from prparty.domain.names import words_in
+from prparty.domain.names import whole_words
 from prparty.domain.patterns import regex
 from prparty.syntax.document import Document, parse
 from prparty.syntax.functions import Function
@@ -60,7 +60,7 @@ class Additions:
         for path in self._uses.paths():
             if unused and path not in repository.changed:
                 text = repository.head.text(path)
-                unused -= unused if text is None else words_in(text)
+                unused -= unused if text is None else whole_words(text)
         for name in sorted(unused):
             self._unnamed[name].unused_names.append(name)
         found = [path for path in self._lookalikes.paths() if path not in repository.changed and not is_test_path(path)]
@@ -116,7 +116,7 @@ def _new_functions(file: ChangedFile, document: Document) -> list[Function]:
     regions = document.regions(merge_spans(LineMap(file, from_new=True).touched()))
     nodes = (node for region in regions for node in document.nodes(*scopes, within=region))
     functions = (Function(node, document.grammar) for node in nodes if not enclosing(node, scopes))
-    old_names = words_in(file.before)
+    old_names = whole_words(file.before)
     return [function for function in functions if function.name.isidentifier() and function.name not in old_names]
 
 

@@ -9,7 +9,7 @@ from prparty.context.related.repository import SUFFIXES, Repository, closest_fir
 from prparty.context.related.resolver import Resolver
 from prparty.domain.documents import DOCUMENT_SUFFIXES, is_distinctive, is_document
 from prparty.domain.folders import stem_of
-from prparty.domain.names import words_in
+from prparty.domain.names import whole_words
 from prparty.runtime.deadlines import checkpoint
 from prparty.syntax.document import parse
 from prparty.syntax.languages import CODE, language_of
@@ -106,10 +106,10 @@ def _own(owners: Owners, path: str, names: Iterable[str]) -> None:
 
 def _finder(names: Collection[str]) -> Callable[[str], set[str]]:
     """Gives those of the names that stand whole in a text. A pattern is slow, so it is kept for flags and the like."""
-    words = words_in(" ".join(names)).intersection(names)
+    words = whole_words(" ".join(names)).intersection(names)
     others = "|".join(map(re.escape, sorted(set(names) - words, key=len, reverse=True)))
 
     def named_in(text: str) -> set[str]:
-        return words & words_in(text) | set(re.findall(rf"(?<!\w)(?:{others})(?!\w)", text) if others else ())
+        return words & whole_words(text) | set(re.findall(rf"(?<!\w)(?:{others})(?!\w)", text) if others else ())
 
     return named_in
