@@ -71,10 +71,12 @@ class Additions:
 
     def _may_be_unused(self, path: str, function: Function) -> bool:
         name, family = function.name, family_of(path)
-        if function.owner or function.decorators or family in ("java", "ruby") or name in ("main", "init"):
+        if function.decorators or family == "java" or name in ("main", "init"):
             return False
         if _is_package_private(path, name):
             return True
+        if function.owner or family == "ruby":
+            return _is_private_method(function, self._repository.changed[path].after)
         is_exported = function.declaration.text().startswith(("export function", "export async", "export const"))
         is_public = not name.startswith("__") and (family != "javascript" or is_exported)
         return is_public and len(self._repository.paths) >= _ESTABLISHED_FILES and not _CONVENTIONAL.search(path)
@@ -109,6 +111,12 @@ class Additions:
 
 def _is_package_private(path: str, name: str) -> bool:
     return path.endswith(".go") and name[:1].islower()
+
+
+def _is_private_method(function: Function, text: str) -> bool:
+    """No framework calls it, and its file builds no names to call. Ruby's hooks are private too, so it has none."""
+    is_marked = function.grammar.parser == "python" and function.name[0] == "_" and not function.name.endswith("_")
+    return is_marked and "getattr(" not in text and "super()" not in function.node.text()
 
 
 def _new_functions(file: ChangedFile, document: Document) -> list[Function]:

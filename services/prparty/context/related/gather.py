@@ -4,7 +4,7 @@ from prparty.context import limits
 from prparty.context.comparison import Comparison
 from prparty.context.related.additions import Additions
 from prparty.context.related.companions import add_guidelines, add_manifests, add_tests
-from prparty.context.related.imports import Cycles, add_imports
+from prparty.context.related.imports import Cycles, add_dropped_imports, add_imports
 from prparty.context.related.mentions import Mentions
 from prparty.context.related.repository import Repository
 from prparty.context.related.resolver import Resolver
@@ -36,6 +36,7 @@ def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_mod
     for file in followed:
         checkpoint()
         add_imports(repository, resolver, file)
+        add_dropped_imports(repository, resolver, file)
         cycles.mark(file)
     mentions.add(resolver)
     additions.add()

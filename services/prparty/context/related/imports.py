@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from prparty.context.related.repository import Repository, family_of
 from prparty.context.related.resolver import Resolver
-from prparty.domain.changes import added_lines, near_hunks, split_lines
+from prparty.domain.changes import added_lines, near_hunks, removed_lines, split_lines
 from prparty.domain.folders import folder_of, stem_of
 from prparty.domain.names import distinct_runs
 from prparty.domain.patterns import regex
@@ -16,6 +16,7 @@ _NEARBY_LINES = 15
 _NAME = regex(r"[A-Za-z_$][\w$]*")
 _MEMBER = regex(r"\b(\w+)\.([A-Z]\w*)")
 _IMPORT_LINE = regex(r"(?m)^(?:import\b|from \S+ import\b|(?:\}|export\b).* from ['\"]|\S.*\brequire\().*\n")
+_MOST_DROPPED = 2
 _MOST_CYCLE_READS = 60  # for each changed file
 
 
@@ -26,6 +27,17 @@ def add_imports(repository: Repository, resolver: Resolver, file: ChangedFile) -
             taken.add(path)
             if len(taken) == MOST_IMPORTS:
                 return
+
+
+def add_dropped_imports(repository: Repository, resolver: Resolver, file: ChangedFile) -> None:
+    """What a file stops importing, it may have copied."""
+    removed = "\n".join(line for _, line in removed_lines(file))
+    if "import " in removed and file.after:
+        kept = {imported.path for imported in file.imports}
+        old = resolver.imports(parse(file.old_path or file.path, _opening(file.before)))
+        dropped = [each.path for each in old if each.path not in kept and each.path in repository.paths]
+        for path in dropped[:_MOST_DROPPED]:
+            repository.relate(path, Relation.RELATION_LOOKALIKE, file.path)
 
 
 def _by_use(resolver: Resolver, file: ChangedFile) -> Iterator[str]:
@@ -45,7 +57,7 @@ def _by_use(resolver: Resolver, file: ChangedFile) -> Iterator[str]:
 
 
 class Cycles:
-    """Looks for cycles of two or three files. Longer ones would take reading most of a repository."""
+    """Looks for cycles of two or three files, as a rule. Longer ones would take reading most of a repository."""
 
     def __init__(self, repository: Repository, resolver: Resolver) -> None:
         self._repository, self._resolver = repository, resolver
@@ -64,7 +76,10 @@ class Cycles:
         self._reads_left = _MOST_CYCLE_READS
         for imported in edited:
             if imported.path not in known:
-                imported.cycle.extend(self._way_back(imported.path, file.path))
+                # An import is often deferred to break a cycle, so one that stops being so earns a longer search.
+                was_deferred = _is_indented(imported.specifier, file.before)
+                search = self._long_way_back if was_deferred else self._way_back
+                imported.cycle.extend(search(imported.path, file.path))
 
     def _way_back(self, start: str, goal: str) -> list[str]:
         loaded = self._loaded_by(start)
@@ -79,6 +94,20 @@ class Cycles:
                 return [start, middle]
         return []
 
+    def _long_way_back(self, start: str, goal: str) -> list[str]:
+        ways = [[start]]
+        seen = {start}
+        for way in ways:
+            self._reads_left -= 1
+            if self._reads_left < 0:
+                break
+            loaded = self._loaded_by(way[-1])
+            if goal in loaded:
+                return way
+            ways += [[*way, path] for path in loaded if path not in seen]
+            seen.update(loaded)
+        return []
+
     def _loaded_by(self, path: str) -> list[str]:
         if path not in self._loaded:
             is_module = family_of(path) in ("javascript", "python")
@@ -86,6 +115,10 @@ class Cycles:
             imports = self._resolver.imports(parse(path, text)) if text else []
             self._loaded[path] = list(dict.fromkeys(imported.path for imported in imports if _is_loaded(imported)))
         return self._loaded[path]
+
+
+def _is_indented(specifier: str, text: str) -> bool:
+    return any(f"{indent}{word} {specifier}" in text for indent in ("  ", "\t") for word in ("from", "import"))
 
 
 def _is_loaded(imported: Import) -> bool:

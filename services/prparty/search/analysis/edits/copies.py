@@ -15,8 +15,10 @@ from prparty.runtime.deadlines import checkpoint
 
 _STRING = r""""(?:[^"\\\n]|\\.){0,300}+"|'(?:[^'\\\n]|\\.){0,300}+'"""
 _KEYWORD = r"(?:if|else|elif|elsif|unless|for|while|return|try|catch|except|rescue|raise|throw|new|await|not|in)\b"
-# The group holds what must be equal: strings, members, called names, types, keywords and signs. A variable gives "".
-_TOKEN = regex(rf"({_STRING}|\.\w+|[A-Z0-9]\w*+|{_KEYWORD}|\w++(?=\()|[^\w\s,;])|\w+")
+_CALLED_OR_KEY = r"\w++(?=\(|: \S|=[\w\[\"'])|(?<=[ (]):[a-z]\w*+"
+# The group holds what must be equal: strings, members, called names, keys, types, keywords and signs. A variable
+# gives "".
+_TOKEN = regex(rf"({_STRING}|\.\w+|[A-Z0-9]\w*+|{_KEYWORD}|{_CALLED_OR_KEY}|[^\w\s,;])|\w+")
 _SLASH_COMMENT = regex(rf"({_STRING})|//.*|/\*(?s:.*?)(?:\*/|\Z)")
 _HASH_COMMENT = regex(rf'"""(?s:.*?)(?:"""|\Z)|({_STRING})|#.*')
 

@@ -115,6 +115,11 @@ def is_exported(function: Function, code: Code) -> bool:
     return "private" not in heading and "protected" not in heading
 
 
+def is_module(code: Code) -> bool:
+    """Whether a script exports something, which keeps its other names to itself."""
+    return any(node.kind() == "export_statement" for node in code.document.root.named_children())
+
+
 def _listed_exports(code: Code) -> set[str]:
     return identifiers_in(" ".join(_EXPORT_LIST.findall(code.document.text)))
 

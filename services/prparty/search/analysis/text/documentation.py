@@ -67,11 +67,11 @@ def docs_in_view(code: Code) -> list[Doc]:
     """Those of functions and classes, and every `/** */` block. Use it as `code.shared(docs_in_view)`."""
     docs = [doc for _, doc in code.shared(documented)]
     blocks = [doc_from([node]) for node in code.nodes(*code.grammar.comments) if node.text().startswith("/**")]
-    docstrings = [doc_from(parts(node)) for node in code.nodes("expression_statement") if _is_docstring(node, code)]
+    docstrings = [doc_from(parts(node)) for node in code.nodes("expression_statement") if is_docstring(node, code)]
     return list(dict.fromkeys([*docs, *filter(None, blocks + docstrings)]))
 
 
-def _is_docstring(statement: SgNode, code: Code) -> bool:
+def is_docstring(statement: SgNode, code: Code) -> bool:
     return code.language == "python" and [part.kind() for part in parts(statement)] == ["string"]
 
 

@@ -29,7 +29,8 @@ _READ_KEYS = (
     *("short_description", "success_message", "error_message", "page_title", "notice", "alert"),
 )
 _SHOWING_CALL = regex(r"(?:^|\.)(?:messages\.(?:success|error|warning|info)|toast(?:\.\w+)?|flash|ValidationError)$")
-_VERBATIM_TAGS = ("code", "pre", "kbd", "samp", "svg", "textarea", "style", "script", "Trans", "i18n-t", "i18n")
+_TRANSLATING_TAGS = ("Trans", "Translate", "Singular", "Plural", "i18n-t", "i18n")
+_VERBATIM_TAGS = ("code", "pre", "kbd", "samp", "svg", "textarea", "style", "script", *_TRANSLATING_TAGS)
 _ENGLISH_CATALOGUE = regex(r"(?i)(?:locales?|lang|i18n|translations?)/(?:.*[/._])?en(?:[-_](?:us|gb))?[./]")
 _CATALOGUE_ENTRY = regex(r"""^\s*(?:msgid|"[^"]+"\s*:|[\w.-]+\s*[:=])\s*["']?(.*)""")
 
@@ -67,7 +68,7 @@ def shown_texts(code: Code) -> Iterator[Text]:
             yield child
         elif (
             child.tag not in _VERBATIM_TAGS
-            and not child.has("data-i18n", "translate")
+            and not child.has("data-i18n", "data-l10n-id", "translate")
             and "th:text" not in child.opening
         ):
             pending += child.children
@@ -95,8 +96,14 @@ def _in_strings(code: Code) -> Iterator[Phrase]:
 def _role(parent: SgNode, code: Code) -> str:
     if parent.kind() in ("keyword_argument", "pair", "assignment"):
         return "label" if text_of(field(parent, "name", "key", "left")).strip("\"':") in _READ_KEYS else "other"
-    holder = parent.parent()
+    holder = parent if parent.kind() in code.grammar.calls else parent.parent()  # a tagged template has no list
     if not holder or holder.kind() not in code.grammar.calls:
         return "other"
     call = Call(holder, code.grammar)
-    return "translated" if call.name in TRANSLATORS else "label" if _SHOWING_CALL.search(call.callee) else "other"
+    if (
+        call.name in TRANSLATORS
+        or call.callee in ("Translate.string", "PluralTranslate.string")
+        or parent.text().startswith("msg`")
+    ):
+        return "translated"
+    return "label" if _SHOWING_CALL.search(call.callee) else "other"

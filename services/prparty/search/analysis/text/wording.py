@@ -12,6 +12,13 @@ IDENTIFIER = regex(r"[A-Za-z_$][\w$]*")
 _WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ENDING = regex(r"(?<=\w{3})(?:ies|ied|ing|ions?|es|ed|e|s|y)$")
 _FILLER = frozenset({"a", "an", "the", "of", "to", "for", "in", "on", "is", "and", "or", "by", "with", "test"})
+# Words of any sentence or any program, which say nothing of a subject.
+_COMMON = (
+    "all also any are as at be been but can code could def do does each else false from func get has have if int into"
+    " it its let may must new nil no none not null of only other our return returns self set should so some str"
+    " string that their them then there these they this true use used uses using value var was we were what when where"
+    " which while will would you your"
+)
 
 
 def words_in(text: str) -> list[str]:
@@ -22,6 +29,12 @@ def words_in(text: str) -> list[str]:
 def stems_in(text: str) -> set[str]:
     """The words that carry meaning, cut so that "deletes" and "deleted" are one."""
     return {_ENDING.sub("", word) for word in words_in(text) if word not in _FILLER}
+
+
+def telling_words(text: str) -> dict[str, str]:
+    """The words that name a subject, in order, by their stems."""
+    common = _FILLER.union(_COMMON.split())
+    return {_ENDING.sub("", word): word for word in words_in(text) if len(word) > 1 and word not in common}
 
 
 def identifiers_in(text: str) -> set[str]:

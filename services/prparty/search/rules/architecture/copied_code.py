@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.changes import Span, merge_spans, overlaps, split_lines
-from prparty.domain.folders import stem_of
+from prparty.domain.folders import folder_of, stem_of
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.copies import Copy, CopyFinder, Tokens
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
@@ -12,11 +12,13 @@ from prparty.syntax.nodes import span
 _CALLED = regex(r"\b(\w{4,}+)\(")
 _STANDS_ALONE = regex(r"(?:^|/)(?:migrations?|migrate|examples?|scripts?|seeds?)/|\.stories\.")
 _FEWEST_LINES = 3
-_UNSHARED_TOKENS, _UNSHARED_NAMES = 25, 3  # enough where the change turns one piece of code into two
-_COPIED_TOKENS, _COPIED_NAMES, _COPIED_LINES = 60, 8, 6
+_UNSHARED_TOKENS, _UNSHARED_NAMES = 40, 3  # enough where the change turns one piece of code into two
+_COPIED_TOKENS, _COPIED_NAMES, _COPIED_LINES = 100, 12, 10
+_COPIED_SHARE = 0.95  # below it, the two differ in their types, fields or texts, and are parallel rather than the same
+_ERROR_CHECK = 12  # tokens; rows of early returns are boilerplate, and count for nothing
 _MOST_COPIES = 3  # more make it the project's idiom
 _MOST_JUDGED = 40
-_MOST_HITS = 2
+_PIECE, _MOST_COMPARED = 8, 200  # tokens
 
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
@@ -29,12 +31,9 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     sources = list(_sources(change, added))
     finder = CopyFinder(wanted, sources)
     copies = [(own, copy) for own, stretch in wanted for copy in finder.copies(own, stretch) if _is_long(own, copy)]
-    told: set[frozenset[str]] = set()
-    for own, copy in sorted(copies, key=lambda found: -len(found[1].equal))[:_MOST_JUDGED]:
-        pair = frozenset((own.path, copy.source.path))
-        if len(told) < _MOST_HITS and pair not in told and _matters(change, own, copy, sources):
-            told.add(pair)
-            yield _hit(change, own, copy)
+    longest = sorted(copies, key=lambda found: -len(found[1].equal))[:_MOST_JUDGED]
+    if worst := next((found for found in longest if _matters(change, *found, sources)), None):
+        yield _hit(change, *worst)
 
 
 def _after(file: FileChange) -> Tokens:
@@ -45,8 +44,10 @@ def _before(file: FileChange) -> Tokens:
     return Tokens(file.path, file.source.before)
 
 
-def _removed(file: FileChange) -> Tokens:
-    return Tokens(file.path, file.removed_text)
+def _given_up(file: FileChange) -> Tokens:
+    """The removed lines, and the functions that are gone, whose lines a diff may keep for one of the copies."""
+    gone = (each for each in file.before.functions if each.name and each.name not in file.after.document.definitions)
+    return Tokens(file.path, "\n".join([file.removed_text, *(function.node.text() for function in gone)]))
 
 
 def _added_logic(file: FileChange) -> list[Span]:
@@ -89,13 +90,15 @@ def _is_long(own: Tokens, copy: Copy) -> bool:
 
 
 def _matters(change: WholeChange, own: Tokens, copy: Copy, sources: list[Tokens]) -> bool:
-    if own.path != copy.source.path and stem_of(own.path) == stem_of(copy.source.path):
+    if own.path != copy.source.path and _role_of(own.path) == _role_of(copy.source.path):
         return False  # namesakes in two folders are drivers or versions, which are alike on purpose
     first, last = own.lines(copy.own)
     names = {token for token in copy.equal if len(token) > 3}
-    is_large = len(copy.equal) >= _COPIED_TOKENS and len(names) >= _COPIED_NAMES and last - first + 1 >= _COPIED_LINES
+    size = len(copy.equal) - _ERROR_CHECK * copy.equal.count("return")
+    is_large = size >= _COPIED_TOKENS and len(names) >= _COPIED_NAMES and last - first + 1 >= _COPIED_LINES
+    is_same = len(copy.equal) >= _COPIED_SHARE * max(len(copy.own), len(copy.theirs))
     is_logic = len(names) >= _UNSHARED_NAMES and copy.equal.count("return") < 2  # and not a row of error checks
-    if not is_large and not (is_logic and _was_shared(change, own, copy)):
+    if not (is_large and is_same) and not (is_logic and _was_shared(change, own, copy)):
         return False
     rarest = max(copy.longest, key=len)
     code = (
@@ -107,17 +110,20 @@ def _matters(change: WholeChange, own: Tokens, copy: Copy, sources: list[Tokens]
     return growth > 0 and sum(source.count(copy.longest) for source in sources) <= _MOST_COPIES
 
 
+def _role_of(path: str) -> str:
+    """Files that are named after their folders are namesakes too."""
+    return "" if folder_of(path).endswith(f"/{stem_of(path)}/") else stem_of(path)
+
+
 def _was_shared(change: WholeChange, own: Tokens, copy: Copy) -> bool:
-    """Whether the change dissolves a function there, or takes this code from one place and writes it in two."""
-    for file in filter(None, map(change.files.get, {own.path, copy.source.path})):
-        if any(function.name and function.name not in file.source.after for function in file.before.functions):
-            return True
-        opening = copy.longest[: _UNSHARED_TOKENS // 2]
-        if file.shared(_removed).count(opening) and file.shared(_after).count(opening) > file.shared(_before).count(
-            opening
-        ):
-            return True
-    return False
+    """Whether most of this code stood in one place, which the change dissolves or rewrites to have it in two."""
+    files = [change.files[path] for path in {own.path, copy.source.path} if path in change.files]
+    tokens = own.all[copy.own.start : copy.own.stop][:_MOST_COMPARED]
+    pieces = [tokens[start : start + _PIECE] for start in range(0, len(tokens) - _PIECE + 1, _PIECE // 2)]
+    once = [piece for piece in pieces if sum(file.shared(_before).count(piece) for file in files) == 1]
+    if copy.source.path not in change.files or len(once) * 2 < len(pieces):
+        return False
+    return sum(any(file.shared(_given_up).count(piece) for file in files) for piece in once) * 2 >= len(pieces)
 
 
 def _hit(change: WholeChange, own: Tokens, copy: Copy) -> Hit:
@@ -141,8 +147,12 @@ def {0}({1}):
     if not rows.exists():
         raise NothingOwed({1}.reference)
     total = sum(row.amount * row.currency.rate for row in rows)
+    if total > {1}.credit_limit:
+        Alert.objects.create(customer={1}, level=Level.HIGH, amount=total)
+        mailer.send({1}.manager.email, subject=OVER_LIMIT, amount=total)
     report = Report.objects.create(customer={1}, total=round(total, 2))
     report.attach(render_table(rows, columns=DEFAULT_COLUMNS))
+    Audit.objects.record(Event.STATEMENT_SENT, {1}.reference, report.number)
     return report
 """
 _STATEMENT = _EXPORT.format("statement", "customer")
@@ -151,11 +161,12 @@ RULE = Rule(
     id="copied-code",
     kind="architecture/duplication",
     severity="low",
-    about="""New code repeats code that exists, or a shared function is replaced by copies.
+    about="""Ten or more new lines repeat code that exists, or code that stood in one place is now written in two.
 
     Copies drift apart, and a fix reaches only one. Layout, comments and the names of variables are ignored. The rule
-    compares with the changed files, their imports and the folders around them. Moved code, tests, migrations, markup
-    and an idiom that stands in many places are left alone.""",
+    speaks once for a change, and compares with the changed files, their imports and the folders around them. It leaves
+    alone moved code, tests, migrations, markup, an idiom that stands in many places, and parallel functions that
+    differ in their types, fields or texts.""",
     check=AllFiles(check, digest=_added_logic),
     languages=CODE,
     whole_files=True,

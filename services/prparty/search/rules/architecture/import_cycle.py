@@ -29,7 +29,7 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
 def _matters(file: FileChange, imported: Import) -> bool:
     # A package's index lists its members, and they reach each other through it, by design.
     if any(stem_of(path) in ("index", "__init__") for path in (file.path, *imported.cycle)):
-        return False
+        return any(old.deferred and old.specifier == imported.specifier for old in file.before.document.imports)
     if file.after.language not in ("typescript", "tsx"):
         return True
     # TypeScript drops an import whose names are all types.
@@ -45,15 +45,21 @@ RULE = Rule(
     id="import-cycle",
     kind="architecture/coupling",
     severity="medium",
-    about="""A new import closes a cycle of two or three modules.
+    about="""A new import closes a cycle of two or three modules, or one that was deferred closes a cycle of any length.
 
     A module in a cycle can run before the names that it imports exist, and none of them can be used or tested
-    alone. Imports of types, imports inside functions and cycles through a package's index file are left alone.""",
+    alone. Imports of types, imports inside functions and new cycles through a package's index file are left alone.""",
     check=AllFiles(check),
     languages=JAVASCRIPT | {"python"},
     whole_files=True,
     fires=(
         Example("shop/users.py", f"from shop.orders import Order\n\n{_USERS}", _USERS, _ORDERS),
+        Example(
+            "shop/users.py",
+            f"from shop.bills import Bill\n\n{_USERS}",
+            f"{_USERS}\ndef bills():\n    from shop.bills import Bill\n",
+            {"shop/bills.py": "import shop.carts\n", "shop/carts.py": "import shop.orders\n", **_ORDERS},
+        ),
         Example(
             "src/cart.ts",
             "import { notify } from '@/mail';\nexport const add = () => notify();\n",

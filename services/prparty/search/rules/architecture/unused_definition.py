@@ -2,6 +2,7 @@ import re
 from collections.abc import Iterator
 
 from prparty.search.analysis.edits.changed_names import removed_names
+from prparty.search.analysis.testing.reach import is_module
 from prparty.search.analysis.text.wording import name_counts
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
@@ -58,11 +59,7 @@ def _is_private(code: Code, function: Function) -> bool:
     if function.node.kind() == "method_definition":
         return function.name != "constructor" and function.node.text().startswith(("private ", "#"))
     is_declared = function.declaration.kind() in ("function_declaration", "lexical_declaration")
-    return is_declared and not function.name.startswith("_") and code.shared(_is_module)
-
-
-def _is_module(code: Code) -> bool:
-    return any(node.kind() == "export_statement" for node in parts(code.document.root))
+    return is_declared and not function.name.startswith("_") and code.shared(is_module)
 
 
 _ROUND = "function roundUp(price: number) {\n  return Math.ceil(price);\n}\n"

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import small_edits
@@ -33,8 +33,9 @@ def _doc_left_the_code(file: FileChange) -> Iterator[Hit]:
             continue
         (right,), (wrong,), end = lost, gained, docs[line].line_at(len(docs[line].text))
         nearby = _facts("\n".join(file.after.document.lines[end : end + _NEARBY]))
-        is_known = file.source.after.count(wrong) > new.count(wrong)
-        if right in nearby and not is_known and right.isdecimal() == wrong.isdecimal():
+        is_known = file.source.after.count(wrong) > file.added_text.count(wrong) or _is_in_added_code(wrong, file, docs)
+        is_defined = file.language in CODE and right in file.after.document.definitions
+        if (right in nearby or is_defined) and not is_known and right.isdecimal() == wrong.isdecimal():
             yield Hit(
                 line + new[: new.find(wrong)].count("\n"),
                 title=f"The doc comment says `{wrong}`, and the code still has `{right}`",
@@ -42,6 +43,10 @@ def _doc_left_the_code(file: FileChange) -> Iterator[Hit]:
                 fix=f"Write `{right}`, or change the code to match.",
                 edit=(wrong, right),
             )
+
+
+def _is_in_added_code(fact: str, file: FileChange, doc_lines: Container[int]) -> bool:
+    return any(fact in text and line not in doc_lines for line, text in file.added)
 
 
 def _code_left_the_doc(file: FileChange) -> Iterator[Hit]:

@@ -15,7 +15,8 @@ _ANY_ORDER = regex(
     r"|\bnew Set\b|\b(?:sort|slices)\.(?:Sort|Strings|Ints|Slice)\w*|\b(?:LinkedHash|Tree)(?:Map|Set)\b|\bOrderedDict\b"
     r"|assert(?:Count|Items|Set|JSON)Equal|\bassertIn\b|ordered=False|sort_keys|arrayContaining|toContain(?:Equal)?\b"
     r"|toIncludeSameMembers|\.members\b|ElementsMatch|JSONEq\b|\w+InAnyOrder|JSONAssert|match_array|contain_exactly"
-    r"|assert_same_elements|assert_includes|ORDER BY"
+    r"|assert_same_elements|assert_includes|ORDER BY|\.sorted\(|Comparator\.|ConsistOf|SortSlices|\bto_set\b"
+    r"|\b(?:QueryDict|parse_qsl?|URLSearchParams|assertURLEqual|Set\.of|toSet)\b|\{[^{}:\n]{1,80} for \w+ in "
 )
 # These also serve where order has no part, so they count only when a position takes their place.
 _LOOKUPS = ("some", "find", "assertIn", "toContain", "toContainEqual", "assert_includes")

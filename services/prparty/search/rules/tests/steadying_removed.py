@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.hunks import small_edits
-from prparty.search.analysis.testing.suite_edits import edits_only_tests, losses
+from prparty.search.analysis.edits.hunks import code_lines, small_edits
+from prparty.search.analysis.testing.suite_edits import edits_only_tests, is_comment, losses, lost_remarks
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE
@@ -14,55 +14,87 @@ class _Safeguard(NamedTuple):
     pattern: re.Pattern[str]
     dependence: str
     consequence: str
+    gives_way_to: re.Pattern[str] | None = None  # what does its job better
 
 
+_STUB = (
+    r"\b(?:patch(?:\.object)?|(?:jest|vi)\.(?:mock|spyOn)|monkeypatch\.setattr|stubs?|allow|mockStatic)[( ]\s{0,40}"
+    r"[\w.'\"/@:, -]{0,80}?"
+)
+_WAITS = (
+    r"\b(?:waitFor\w*|wait_?[uU]ntil\w*|wait_for\w*|find(?:All)?By(?:Text|Role|TestId|LabelText)|Eventually\w*"
+    r"|Awaitility|WebDriverWait|flushPromises|CountDownLatch|await[A-Z]\w+|MutationObserver|nextTick|expect\.poll"
+    r"|assert_(?:no_)?(?:selector|text|current_path)|perform_enqueued_jobs)\b|\.Wait\(\)|\.await\(|\bawait\(\)"
+    r"|\bawait (?:act|once)\(|\btimeout\(\w+\)(?=[.)])|(?m:^\s{0,40}<-\w+)"
+)
 _SAFEGUARDS = (
     _Safeguard(
         regex(
             r"\b(?:freeze_time|time_machine\.travel|useFakeTimers|setSystemTime|travel_to|Timecop\.\w+|Clock\.fixed"
-            r"|MockDate\.set)\b|\bpatch\(.{0,60}\.(?:now|time)\b.\)?"
+            rf"|MockDate\.set|freezegun|synctest\.\w+)\b|{_STUB}\b(?:now\w*|time|today|datetime|Date|Time)\b"
         ),
         "the real clock",
         "it can fail at midnight, at a month's end or on a slow run",
     ),
     _Safeguard(
         regex(
-            r"\b(?:make_aware|localtime|localdate|astimezone|in_time_zone|Date\.UTC|[sg]etUTC\w+|TIME_ZONE|TZ)\b|\.UTC\(\)|\.utc\(|timeZone:"
+            r"\b(?:make_aware|localtime|localdate|localize|astimezone|in_time_zone|use_zone|TIME_ZONE|TZ"
+            r"|tz(?:info)?=[\w.]+|(?<!\)\.)(?:[a-z]+_)?utc|utc(?=\()"
+            r"|[a-z]*(?:UTC|Utc)\w*|ZoneOffset|ZoneId|[tT]imeZone|timezone\.now|Time\.zone)\b"
         ),
         "the machine's time zone",
         "it can pass here and fail for someone further east or west",
     ),
+    _Safeguard(regex(_WAITS), "timing", "it can assert before the work has finished"),
     _Safeguard(
-        regex(
-            r"\b(?:waitFor\w*|wait_for\w*|find(?:All)?By(?:Text|Role|TestId|LabelText)|Eventually\w*|Awaitility"
-            r"|[sS]leep|WebDriverWait|flushPromises|CountDownLatch)\b|\bwg\.Wait\b|\.await\(|\bawait\(\)"
-        ),
-        "timing",
-        "it can assert before the work has finished",
+        regex(r"\b(?:[sS]leep|this\.(?:timeout|retries)|(?:jest|test)\.setTimeout)\b|\btimeout(?=: ?\d|=\d)"),
+        "the machine's speed",
+        "a slow run can fail it",
+        gives_way_to=regex(_WAITS + r"|\b(?:for|while|until|await|select)\b|(?i:wait|poll|retry|timer|travel|clock)"),
     ),
     _Safeguard(
         regex(
-            r"\b(?:assertAlmostEqual|approx|toBeCloseTo|InDelta|WithinDuration|be_within|assert_in_delta|isCloseTo)\b"
+            r"\b(?:assertAlmostEqual|approx|toBeCloseTo|InDelta|InEpsilon|WithinDuration|be_within|assert_in_delta"
+            r"|isCloseTo|closeTo|isBetween|oneOf|anyOf|isIn)\b"
+            r"|(?:assert_match|assertRegex|toMatch)\b.{0,120}?(?:\[\d{2,9}\]|\w\|\w)"
         ),
-        "an exact value",
-        "rounding or a passing moment can fail it",
+        "one exact value",
+        "rounding, a passing moment or another valid result can fail it",
     ),
     _Safeguard(
         regex(
-            r"\b(?:addCleanup|t\.Cleanup|t\.Setenv|t\.TempDir|(?:restore|reset|clear)AllMocks|useRealTimers|cache\.clear"
-            r"|cache_clear|cleanAll|DirtiesContext|afterEach|AfterEach)\b"
+            r"\b(?:addCleanup|t\.Cleanup|t\.Setenv|t\.TempDir|(?:restore|reset|clear)AllMocks|useRealTimers|mockRestore"
+            r"|[cC]ache\.clear|cache_clear|clear_\w*caches?|cleanAll|DirtiesContext|[aA]fterEach|tear[dD]own|After"
+            r"|Mockito\.reset|deepcopy|autouse)\b(?<!\.After)"
         ),
         "the tests that ran before it",
         "leftover state can fail a test that passes alone",
     ),
     _Safeguard(
-        regex(r"\b(?:httptest\.New\w*Server|nock|responses\.activate|stub_request|MockWebServer|use_cassette)\b"),
+        regex(
+            r"\b(?:httptest\.New\w*Server|nock|responses\.activate|requests_mock|respx|httpmock|gock|stub_request"
+            r"|MockWebServer|WireMock\w*|use_cassette|fetchMock)\b"
+            rf"|{_STUB}(?i:\b(?:dns|resolv|socket|requests\b|http|urlopen|urllib|fetch\b|axios|smtp)\w*)"
+        ),
         "a real server",
         "it can fail whenever that server or the network does",
     ),
-    _Safeguard(regex(r"\b(?:random|faker|Faker|rand)\.[sS]eed\b"), "chance", "some values can fail it"),
+    _Safeguard(
+        regex(rf"\b(?:random|faker|Faker|rand)\.[sS]eed\b|{_STUB}\brandom\b"), "chance", "some values can fail it"
+    ),
+    _Safeguard(
+        regex(r"\bLocale\.(?:US|ROOT|ENGLISH)\b|\b(?:translation\.override|with_locale)\b"),
+        "the machine's language",
+        "it can fail under another locale",
+    ),
 )
-_WAIT = regex(r"(?i)timeout|sleep|wait|delay|deadline|retries|eventually|time\.After")
+_WARNING = regex(
+    r"(?i)flak[ey](?!8)|flakiness|\brac[ey]\b|intermittent|deterministic|timing|not guaranteed|isolation|other tests"
+    r"|(?:any|random|same|stable|which|consistent) order|order(?:ing)? (?:is|of|may)|strictly (?:after|before)"
+    r"|time ?zone|daylight|\bDST\b|midnight|avoid.{0,30}\b(?:real|network)|slow (?:machine|CI|runner)|sequential"
+    r"|\bwait (?:for|until)|same (?:milli)?second|between tests"
+)
+_WAIT = regex(r"(?i)timeout|sleep|wait|delay|deadline|retries|eventually|time\.After|approx|delta|within")
 _GO_DURATION = regex(r"(?:\b(\d{1,6}) ?\* ?)?time\.(Millisecond|Second|Minute)(?: ?([*/]) ?(\d{1,6}))?")
 _MILLISECONDS = {"Millisecond": 1, "Second": 1_000, "Minute": 60_000}
 _NUMBER = regex(r"(?<![\w.])\d{1,9}(?:\.\d{1,9})?")
@@ -71,17 +103,53 @@ _NUMBER = regex(r"(?<![\w.])\d{1,9}(?:\.\d{1,9})?")
 def check(file: FileChange) -> Iterator[Hit]:
     if not file.change.shared(edits_only_tests):
         return
+    if any(is_comment(line) and _WARNING.search(line) for _, line in file.added):
+        return  # an author who writes of chance failures is at work on them
     yield from _shortened_waits(file)
+    hits = list(_lost_safeguards(file))
+    yield from hits or (
+        Hit(
+            loss.span,
+            title="A precaution against chance failures is taken out",
+            explanation=f'The removed lines said "{loss.what}", and the code under test is the same.',
+            fix="Keep the precaution, unless its cause is gone.",
+        )
+        for loss in lost_remarks(file, _WARNING)
+        if not _is_steadied(file.change)
+    )
+
+
+def _lost_safeguards(file: FileChange) -> Iterator[Hit]:
     for safeguard in _SAFEGUARDS:
-        if safeguard.pattern.search(file.change.shared(_added_text)):
+        lost = list(losses(file, safeguard.pattern))
+        if not lost or _gain(file.change, safeguard.pattern) >= 0:
             continue  # it moved, or took another form
-        for loss in losses(file, safeguard.pattern):
+        if safeguard.gives_way_to and safeguard.gives_way_to.search(file.change.shared(_edited_code)[1]):
+            continue
+        for loss in lost:
             yield Hit(
                 loss.span,
                 title=f"Without `{loss.what}` the test depends on {safeguard.dependence}",
                 explanation=f"The code under test is the same, and now {safeguard.consequence}.",
                 fix=f"Put `{loss.what}` back.",
             )
+
+
+def _is_steadied(change: WholeChange) -> bool:
+    return any(_gain(change, safeguard.pattern) > 0 for safeguard in _SAFEGUARDS if not safeguard.gives_way_to)
+
+
+def _gain(change: WholeChange, pattern: re.Pattern[str]) -> int:
+    """How many more matches the change adds than it removes."""
+    gains = change.shared(_gains)
+    if pattern not in gains:
+        removed, added = (len(pattern.findall(text)) for text in change.shared(_edited_code))
+        gains[pattern] = added - removed
+    return gains[pattern]
+
+
+def _gains(_: WholeChange) -> dict[re.Pattern[str], int]:
+    return {}
 
 
 def _shortened_waits(file: FileChange) -> Iterator[Hit]:
@@ -93,9 +161,9 @@ def _shortened_waits(file: FileChange) -> Iterator[Hit]:
             if float(now) < float(was):
                 yield Hit(
                     line,
-                    title=f"The test's time allowance drops from {was} to {now}",
-                    explanation="The code under test is no faster, so the test has less room on a busy machine.",
-                    fix="Keep the longer allowance, or wait for the condition itself.",
+                    title=f"The test's allowance drops from {was} to {now}",
+                    explanation="The code under test is the same, so the test has less room on a busy machine.",
+                    fix="Keep the larger allowance, or wait for the condition itself.",
                 )
 
 
@@ -105,9 +173,11 @@ def _in_milliseconds(duration: re.Match[str]) -> str:
     return f"{int(factor or 1) * _MILLISECONDS[unit] * (1 / scale if operator == '/' else scale):.0f} ms"
 
 
-def _added_text(change: WholeChange) -> str:
-    lines = (line for file in change.files.values() for _, line in file.added)
-    return "\n".join(line for line in lines if not line.startswith(("import ", "from ")))
+def _edited_code(change: WholeChange) -> tuple[str, str]:
+    """What the change removes, and what it adds."""
+    files = change.files.values()
+    removed = "\n".join(line for file in files for _, line in code_lines(file.removed))
+    return removed, "\n".join(line for file in files for _, line in code_lines(file.added))
 
 
 _TEST = "def test_due():\n    assert due().day == 2\n"
@@ -118,8 +188,8 @@ RULE = Rule(
     severity="low",
     about="""A test loses what kept it steady: a frozen clock, a time zone, a wait, a tolerance, a clean-up or a stub.
 
-    It still passes today, and fails some other day. The rule speaks only when the change edits nothing but tests,
-    since new code may not need the safeguard.""",
+    It still passes today, and fails some other day. Lines whose comment warns of such failures count too. The rule
+    speaks only when the change edits nothing but tests, since new code may not need the safeguard.""",
     check=EachFile(check),
     languages=CODE,
     files="tests",
@@ -128,8 +198,12 @@ RULE = Rule(
         Example("bill.test.js", "jest.setTimeout(500);", before="jest.setTimeout(5000);"),
         Example("test_bills.py", _TEST, before=f"@freeze_time('2020-01-01')\n{_TEST}"),
         Example("bill.test.tsx", "screen.getByText('Paid');", before="await screen.findByText('Paid');"),
+        Example("BillTest.java", "Thread.sleep(900);", before="await().until(bill::isPaid);"),
+        Example("test_bills.py", _TEST, before=f"@patch(\n    'bills.requests.get',\n)\n{_TEST}"),
+        Example("bill_test.rb", "pay Bill.first", before="# Rows come in any order.\npay bills(:due)"),
     ),
     near_misses=(
+        Example("BillTest.java", "await().until(bill::isPaid);", before="Thread.sleep(900);"),
         Example("bill_test.go", "time.Sleep(2 * time.Second)", before="time.Sleep(500 * time.Millisecond)"),
         Example("test_bills.py", f"@time_machine.travel(DAY)\n{_TEST}", before=f"@freeze_time(DAY)\n{_TEST}"),
         Example("test_bills.py", "x = 1\n", before=f"x = 1\n@freeze_time(DAY)\n{_TEST}"),

@@ -1,7 +1,9 @@
+from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.changes import added_count
 from prparty.domain.folders import folder_of
+from prparty.search.analysis.edits.hunks import code_lines
 from prparty.search.analysis.testing.reach import (
     NewFunction,
     added_functions,
@@ -10,7 +12,7 @@ from prparty.search.analysis.testing.reach import (
     new_functions,
     with_their_tests,
 )
-from prparty.search.analysis.text.wording import identifiers_in
+from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in, stems_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.complexity import complexity
@@ -18,16 +20,26 @@ from prparty.syntax.languages import CODE, is_test_path, language_of
 
 _SHORTEST = 5  # lines
 _LONGEST_QUOTE = 10  # lines
+_LONGEST_ASIDE = 15  # lines added to a test file; more are most likely there for the new code
 _SMALL_PROJECT = 20  # source files, too few to show which folders are tested by custom
-_NOT_UNIT_TESTED = ("migrations/", "migrate/", "scripts/", "examples/", "docs/", "tools/", "cmd/", ".stories.")
+_NOT_UNIT_TESTED = (
+    "migrations/",
+    "migrate/",
+    "scripts/",
+    "examples/",
+    "docs/",
+    "tools/",
+    "cmd/",
+    ".stories.",
+    "magefile",
+)
 
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
-    # Tests can reach code in ways that don't show, so a change that brings any has the benefit of the doubt.
-    if any(is_test_path(path) and added_count(file.source) for path, file in change.files.items()):
-        return
     searched = set(files)
     wanting = [new for new in change.shared(new_functions) if new.file in searched and _needs_a_test(new)]
+    if not wanting or _brings_its_tests(change):
+        return
     untested = [new for new in with_their_tests(change, wanting) if not new.tests]
     expected = {file: _is_tested_by_custom(file) for file in {new.file for new in untested}}
     untested = [new for new in untested if expected[new.file]]
@@ -39,10 +51,24 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     yield Hit(
         (first, last) if last - first < _LONGEST_QUOTE else first,
         title=f"`{worst.name}` is new and has no test",
-        explanation=f"The change adds no test, and none of this file's tests reaches `{worst.name}`, so the suite "
+        explanation=f"No test of this change or this file reaches `{worst.name}`, so the suite "
         "will still pass when it breaks." + (f" The same goes for {others}." if others else ""),
         fix=f"Add a test that calls `{worst.name}` with ordinary input, with empty input and with a failure.",
         path=worst.file.path,
+    )
+
+
+def _brings_its_tests(change: WholeChange) -> bool:
+    """Tests can reach code in ways that don't show, so any that concern the changed code count."""
+    tests = [file for path, file in change.files.items() if is_test_path(path) and added_count(file.source)]
+    sources = [file for path, file in change.files.items() if not is_test_path(path) and language_of(path) in CODE]
+    subjects = stems_in(" ".join(module_name(file.path) for file in sources))
+    names = {new.own_name for new in change.shared(new_functions)}
+    return any(
+        names & identifiers_in(test.added_text)
+        or subjects & stems_in(module_name(test.path))
+        or added_count(test.source) > _LONGEST_ASIDE
+        for test in tests
     )
 
 
@@ -52,27 +78,44 @@ def _needs_a_test(new: NewFunction) -> bool:
         new.is_public
         and last - first + 1 >= _SHORTEST
         and not any(part in new.file.path for part in _NOT_UNIT_TESTED)
-        and not _overrides(new)
+        and not _is_called_unnamed(new)
         and _has_logic(new)
         and not new.file.after.document.nodes("jsx_element", "jsx_self_closing_element", within=new.function.node)
     )
 
 
 def _has_logic(new: NewFunction) -> bool:
-    """One guard on a plain call is not worth a remark."""
-    document, grammar = new.file.after.document, new.function.grammar
-    loops = document.nodes(*grammar.loops, *grammar.comprehensions, within=new.function.node)
-    return bool(loops) or complexity(new.function).paths > 2 or new.function.node.text().count("await ") > 1
+    """A plain call is not worth a remark, nor is one that only passes on an error."""
+    document, grammar, node = new.file.after.document, new.function.grammar, new.function.node
+    loops = document.nodes(*grammar.loops, *grammar.comprehensions, within=node)
+    paths = complexity(new.function).paths - node.text().count("err != nil")
+    return bool(loops or new.route) or node.text().count("await ") > 1 or paths > (2 if _is_called(new) else 1)
 
 
-def _overrides(new: NewFunction) -> bool:
-    """A framework calls such a method, so a test can reach it without naming it."""
-    text = new.function.node.text()
+def _is_called(new: NewFunction) -> bool:
+    """Tests of its callers may reach it unseen, so it takes more logic to be worth a remark."""
+    return new.file.change.shared(_added_names)[new.own_name] > 1
+
+
+def _added_names(change: WholeChange) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for file in change.files.values():
+        counts.update(IDENTIFIER.findall("\n".join(line for _, line in code_lines(file.added))))
+    return counts
+
+
+def _is_called_unnamed(new: NewFunction) -> bool:
+    """The language or a framework calls such a method, so a test can reach it without naming it."""
+    text = new.function.declaration.text()
+    if new.own_name in ("initialize", "constructor", new.function.owner or None) or text.startswith(
+        ("@property", "get ")
+    ):
+        return True
     return "@Override" in text or "super(" in text or "super." in text
 
 
 def _is_tested_by_custom(file: FileChange) -> bool:
-    """Whether this project would test the file: it tests the file's other functions, or most of its neighbours."""
+    """Whether this project would test the file: it tests the file's other functions, or half of its neighbours."""
     change = file.change
     names = {function.name for function in file.after.document.functions}
     for path, text in change.shared(known_tests).items():
@@ -83,7 +126,7 @@ def _is_tested_by_custom(file: FileChange) -> bool:
         return bool(tested)
     folder = folder_of(file.path)
     neighbours = [path for path in sources if folder_of(path) == folder and path != file.path]
-    return sum(module_name(path) in tested for path in neighbours) * 2 > len(neighbours)
+    return sum(module_name(path) in tested for path in neighbours) * 2 >= max(len(neighbours), 1)
 
 
 def _sources_and_tested_modules(change: WholeChange) -> tuple[list[str], set[str]]:
@@ -109,8 +152,8 @@ RULE = Rule(
     about="""A change adds a public function with some logic, and no test.
 
     Nothing will notice when the function breaks. The rule speaks once for a change, and only where the project tests
-    that file or most of its neighbours. It leaves alone moved code, components, scripts, migrations, and any change
-    that adds to a test file.""",
+    that file or half of its neighbours. It leaves alone moved code, components, scripts, migrations, and a change that
+    adds to the tests of the code that it touches.""",
     check=AllFiles(check, digest=added_functions),
     languages=CODE,
     whole_files=True,

@@ -3,22 +3,24 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.testing.suites import equalities
+from prparty.search.analysis.testing.suites import ASSERTION, equalities, test_cases
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call, member
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import enclosing, first_line, parts
+from prparty.syntax.nodes import enclosing, first_line, parts, text_of
 
 _UNCALLED_MATCHER = regex(r"to(?:Be|Have|Throw|Match)\w*|assert_(?:not_)?(?:called|awaited)\w*")
 _NOT_MOCK_ASSERTIONS = ("called_once", "called_with", "called_once_with", "not_called", "has_calls")
 _NOT_MESSAGES = ("integer", "float", "list", "dictionary", "true", "false", "none")
+_QUESTION = regex(r"(?!valid\?|invalid\?)\w+\?|equals|exists|startswith|endswith|isVisible|is_displayed|isDisplayed")
+_ASSERTING_ROOTS = ("t", "cy", "browser", "then")
 _THROWING_QUERY = regex(r"\b(?:get|find)(?:All)?By[A-Z]")
 
 
 def check(code: Code) -> Iterator[Hit]:
-    for node, why, fix in (*_unfinished(code), *_always_true(code)):
+    for node, why, fix in (*_unfinished(code), *_dropped_answers(code), *_always_true(code)):
         yield Hit(
             first_line(node),
             title=f"`{excerpt(node.text(), 60)}` doesn't check what it seems to",
@@ -36,6 +38,22 @@ def _unfinished(code: Code) -> Iterator[tuple[SgNode, str, str]]:
             yield node, "The matcher is named but not called", "Add `()` to call it."
         elif code.language not in ("python", "go") and _lacks_matcher(as_call(node, code.grammar)):
             yield node, "No matcher follows it", "Finish it with a matcher that says what is expected."
+
+
+def _dropped_answers(code: Code) -> Iterator[tuple[SgNode, str, str]]:
+    """A question asked as a statement of a test. In a helper or a callback, it may be the result."""
+    for case in code.shared(test_cases):
+        for statement in parts(case.body):
+            node = next(iter(parts(statement)), statement) if statement.kind() == "expression_statement" else statement
+            call = as_call(node, code.grammar)
+            if call and _QUESTION.fullmatch(call.name) and call.chain[0] not in _ASSERTING_ROOTS:
+                asked = call.callee
+            elif node.kind() in ("binary", "binary_expression") and text_of(node.field("operator")) in ("==", "==="):
+                asked = node.text()
+            else:
+                continue
+            if not ASSERTION.search(asked):
+                yield node, "Its answer is thrown away", "Assert the answer."
 
 
 def _lacks_matcher(call: Call | None) -> bool:
@@ -67,7 +85,7 @@ RULE = Rule(
     about="""An assertion is written so that a wrong result passes.
 
     The rule knows an `expect` with no matcher, a matcher that isn't called, `assertTrue` used as `assertEqual`, a
-    mock's `called_once_with`, a bare comparison, and a value compared with itself.""",
+    mock's `called_once_with`, a comparison or a question whose answer is dropped, and a value compared with itself.""",
     check=EachSide(check),
     languages=CODE,
     files="tests",
@@ -77,6 +95,7 @@ RULE = Rule(
         Example("test_cart.py", "def test_adds(self):\n    self.assertTrue(add(1, 1), 2)"),
         Example("test_cart.py", "def test_adds(save):\n    assert save.called_once_with(2)"),
         Example("cart_test.go", "package cart\nfunc TestAdd(t *testing.T) { assert.Equal(t, got.Sum, got.Sum) }"),
+        Example("cart_test.rb", "test 'empties' do\n  cart.clear\n  cart.empty?\nend"),
     ),
     near_misses=(
         Example("cart.test.js", "it('adds', () => { expect(add(1, 1)).to.be.ok; expect(id()).toBe(id()); });"),

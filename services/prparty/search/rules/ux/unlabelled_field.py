@@ -6,7 +6,7 @@ from prparty.search.analysis.pages.accessibility import FIELDS, described, has_o
 from prparty.search.analysis.pages.markup import MARKUP, Element, elements, is_computed
 from prparty.search.analysis.pages.templates import VALUE
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
-from prparty.search.engine.subjects import Code
+from prparty.search.engine.subjects import Code, FileChange
 
 _SELF_LABELLED_TYPES = ("hidden", "submit", "reset", "button", "image")
 _WORD = regex(r"[\w-]+")
@@ -24,7 +24,7 @@ def check(code: Code) -> Iterator[Hit]:
         if any(_may_label(ancestor) for ancestor in element.ancestors()):
             continue
         # Browsers fall back on the placeholder, which is poor but not silent.
-        if not element.has("placeholder"):
+        if not element.has("placeholder") or code.file.shared(_loses_a_label):
             yield Hit(
                 element.span,
                 title=f"{described(element)} has no label",
@@ -32,6 +32,10 @@ def check(code: Code) -> Iterator[Hit]:
                 "can be clicked to reach it.",
                 fix="Tie a `<label>` to it with `for` and `id`, or give it an `aria-label`.",
             )
+
+
+def _loses_a_label(file: FileChange) -> bool:
+    return file.removed_text.lower().count("label") > file.added_text.lower().count("label")
 
 
 def _is_field(element: Element, code: Code) -> bool:
@@ -67,7 +71,8 @@ RULE = Rule(
     about="""A form field has no label.
 
     Text that merely stands next to a field is not read out with it. The rule accepts a wrapping or linked label, an
-    ARIA name, a title or a placeholder, and leaves alone hidden fields and those inside a form component.""",
+    ARIA name, a title or, unless the change removes a label, a placeholder. It leaves alone hidden
+    fields and those inside a form component.""",
     check=EachSide(check),
     languages=MARKUP,
     whole_files=True,
@@ -75,6 +80,7 @@ RULE = Rule(
     fires=(
         Example("rows.html", '<td><input type="checkbox" name="row" value="{{ row.pk }}"></td>'),
         Example("Form.jsx", 'const Form = () => <p><label>Size</label><select name="size" /></p>;'),
+        Example("find.html", '<input placeholder="Tea">', before='<label>Find <input placeholder="Tea"></label>'),
     ),
     near_misses=(
         Example("rows.html", '<input id="row-{{ n }}"><label for="row-{{ n }}">Pick</label><input type="hidden">'),

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.hunks import small_edits
+from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.analysis.pages.markup import MARKUP
 from prparty.search.analysis.text.user_text import TRANSLATION, phrases
 from prparty.search.analysis.text.wording import excerpt
@@ -12,34 +12,59 @@ from prparty.syntax.languages import CODE, JAVASCRIPT
 # Starts like a sentence or a label. Product names such as "GitHub" and "OAuth" don't.
 _LABEL = regex(r"(?<![\w./@-])[A-Z][a-z]+(?![\w./@-]\w|\w)(?: [A-Za-z][a-z']*)*")
 _LOWER_CASE = regex(r"(?<!\S)[a-z][a-z ]{2,80}+(?!\S)")
+_ABBREVIATION = regex(r"[A-Za-z]\.[a-z]\.|[A-Z]{2,12}(?=\W*$)")
+_MARK = regex(
+    TRANSLATION.pattern + r"|\b(?:t|msg)`|\b(?:__?|t)\((?:msg|:\w|[\w.]+\))|\{%-? ?trans |\| ?translate\b"
+    r"|\stranslate[\s>]|<(?:Translate|Plural\w*)\b|\bTranslate\.string\(|\.(?:instant|getMessage)\(|data-(?:i18n|l10n)"
+)
 _ENOUGH_TO_BE_CUSTOM = 3
+_LARGEST_HUNK = 15  # lines
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    bare = [] if file.is_deleted else list(_bare_texts(file.after))
-    replacing = _lines_that_lost_a_translation(file) if bare else set()
-    if not replacing and all(role == "other" for _, _, role in bare):
+    if file.is_deleted:
         return
-    translations = TRANSLATION.findall(file.source.after)
-    was_translated = {"".join(groups) for groups in TRANSLATION.findall(file.source.before)} if replacing else set()
-    is_custom = len(translations) >= max(_ENOUGH_TO_BE_CUSTOM, len(bare))
+    for line, text in dict([*_among_translations(file), *_no_longer_translated(file)]).items():
+        yield Hit(
+            line,
+            title="Text is left out of translation",
+            explanation=f'The file translates its text, but "{excerpt(text)}" is written in directly, so it stays in '
+            "English in every language.",
+            fix="Pass it through the translation function, as its neighbours are.",
+        )
+
+
+def _among_translations(file: FileChange) -> Iterator[tuple[int, str]]:
+    bare = list(_bare_texts(file.after))
     # A `title` or `label` in a script's data is as often a key or a sample as text for users.
     roles = ("page",) if file.after.language in JAVASCRIPT else ("page", "label")
-    for line, text, role in bare:
-        is_sentence = " " in text and text[0].isupper()
-        is_lost = line in replacing and (
-            text in was_translated or is_sentence or (text[0].isupper() and role != "other")
-        )
-        is_name = f'value="{text.lower()}"' in file.after.document.lines[line - 1]
-        is_fault = not is_name and (is_lost or (is_custom and is_sentence and role in roles and not text.istitle()))
-        if is_fault and text not in file.shared(_bare_before):
-            yield Hit(
-                line,
-                title="Text is left out of translation",
-                explanation=f'The file translates its text, but "{excerpt(text)}" is written in directly, so it stays '
-                "in English in every language.",
-                fix="Pass it through the translation function, as its neighbours are.",
-            )
+    sentences = [(line, text) for line, text, role in bare if role in roles and _is_sentence(text)]
+    if sentences and len(_MARK.findall(file.source.after)) >= max(_ENOUGH_TO_BE_CUSTOM, len(bare)):
+        for line, text in sentences:
+            if not text.istitle() and not _is_name(text, line, file) and text not in file.shared(_bare_before):
+                yield line, text
+
+
+def _no_longer_translated(file: FileChange) -> Iterator[tuple[int, str]]:
+    replaced = {
+        line: old
+        for hunk, old, new in file.digest(replacements)
+        if max(hunk.old_count, hunk.new_count) <= _LARGEST_HUNK and len(_MARK.findall(old)) > len(_MARK.findall(new))
+        for line in range(hunk.new_start, hunk.new_start + hunk.new_count)
+    }
+    for line, text, role in _bare_texts(file.after) if replaced else ():
+        if line in replaced and not _is_name(text, line, file) and text not in file.shared(_bare_before):
+            was_there = any(f"{mark}{text}" in replaced[line] for mark in "\"'`>}")
+            if was_there or _is_sentence(text) or (text[0].isupper() and role != "other"):
+                yield line, text
+
+
+def _is_sentence(text: str) -> bool:
+    return " " in text and text[0].isupper()
+
+
+def _is_name(text: str, line: int, file: FileChange) -> bool:
+    return f'value="{text.lower()}"' in file.after.document.lines[line - 1]
 
 
 def _bare_before(file: FileChange) -> set[str]:
@@ -48,7 +73,7 @@ def _bare_before(file: FileChange) -> set[str]:
 
 def _bare_texts(code: Code) -> Iterator[tuple[int, str, str]]:
     for phrase in code.shared(phrases):
-        label = _LABEL.search(phrase.text) or _LOWER_CASE.search(phrase.text)
+        label = _LABEL.search(phrase.text) or _LOWER_CASE.search(phrase.text) or _ABBREVIATION.match(phrase.text)
         is_script = phrase.role == "page" and ("// " in phrase.text or ");" in phrase.text)
         if (
             label
@@ -57,15 +82,6 @@ def _bare_texts(code: Code) -> Iterator[tuple[int, str, str]]:
             and code.line_map.is_changed(line := phrase.line_at(label.start()))
         ):
             yield line, label[0], phrase.role
-
-
-def _lines_that_lost_a_translation(file: FileChange) -> set[int]:
-    return {
-        line + index
-        for line, old, new in small_edits(file)
-        if len(TRANSLATION.findall(old)) > len(TRANSLATION.findall(new))
-        for index in range(new.count("\n") + 1)
-    }
 
 
 _FORM = '<p>{% trans "Name" %}</p>\n<p>{% trans "City" %}</p>\n<p>{% trans "Street" %}</p>\n'
@@ -84,6 +100,8 @@ RULE = Rule(
         Example("form.html", _FORM + "<button>Save the address</button>", before=_FORM),
         Example("forms.py", 'city = CharField(label="City")', before='city = CharField(label=_("City"))'),
         Example("Go.jsx", "const Go = () => <b>Start</b>;", before="const Go = () => <b>{t('go.start')}</b>;"),
+        Example("Go.tsx", '<Field hint="x" title="Go on" />;', before='<Field hint="x" title={t`Go on`} />;'),
+        Example("go.html", "<b>Start</b>", before="<b>{{ 'go.start' | translate }}</b>"),
     ),
     near_misses=(
         Example("form.html", _FORM + "<b>GitHub</b><code>Run it</code>", before=_FORM),

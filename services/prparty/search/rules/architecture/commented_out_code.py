@@ -1,0 +1,61 @@
+from collections.abc import Iterator
+from itertools import groupby
+
+from prparty.domain.patterns import regex
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.languages import CODE
+
+_COMMENT = regex(r"\s*(?://|#)(?![/!:])(.{0,300})$")
+_STATEMENT = regex(r"(?:(?:const|let|var|return|await) )?[\w.\[\], ]{1,80}(?: [:+]?= \S.*|\w\(.*[(){,;])|.*\) [{]")
+_FRAGMENT = regex(r".*[;{}(),\[\]]|(?:if|elif|else|for|def|try|except|with)\b.*:|end|else|(?:return|def)\b.*|.* = .*")
+_FEWEST_LINES = 4
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    comments = [(number, match[1]) for number, line in file.added if (match := _COMMENT.match(line))]
+    for _, run in groupby(enumerate(comments), lambda each: each[1][0] - each[0]):
+        block = [comment for _, comment in run]
+        first, texts = block[0][0], [text.strip() for _, text in block if text.strip()]
+        if len(texts) < _FEWEST_LINES or not _is_code(texts) or _continues_a_comment(file, first):
+            continue
+        if texts[0] not in file.change.shared(_removed_comments):
+            yield Hit(
+                (first, min(block[-1][0], first + 9)),
+                title="Code is left in comments",
+                explanation="Nothing runs or checks these lines and no note says why they are kept, so they go stale "
+                "and readers must guess whether they matter.",
+                fix="Delete them, since version control keeps them, or say why they stay.",
+            )
+            return
+
+
+def _is_code(texts: list[str]) -> bool:
+    """One line of prose makes it an example, or gives the reason."""
+    statements = [text for text in texts if _STATEMENT.fullmatch(text)]
+    return len(statements) >= 2 and all(text in statements or _FRAGMENT.fullmatch(text) for text in texts)
+
+
+def _continues_a_comment(file: FileChange, line: int) -> bool:
+    return line > 1 and _COMMENT.match(file.after.document.lines[line - 2]) is not None
+
+
+def _removed_comments(change: WholeChange) -> set[str]:
+    lines = (line for file in change.files.values() for _, line in file.removed)
+    return {match[1].strip() for line in lines if (match := _COMMENT.match(line))}
+
+
+_BLOCK = "// const tax = rate(cart);\n// if (tax > 0) {\n//   cart.add(tax);\n// }\npay(cart);"
+
+RULE = Rule(
+    id="commented-out-code",
+    kind="architecture/dead_code",
+    severity="low",
+    about="""Four or more new lines of comment hold nothing but code.
+
+    They are left from a trial. The rule leaves alone a block with any prose in it, and one that only moved.""",
+    check=EachFile(check),
+    languages=CODE,
+    fires=(Example("cart.js", _BLOCK),),
+    near_misses=(Example("cart.js", f"// To charge tax as well\n{_BLOCK}"),),
+)

@@ -1,0 +1,47 @@
+from collections import Counter
+from collections.abc import Iterator
+
+from prparty.search.analysis.edits.inlining import inlinings
+from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.languages import CODE
+
+
+def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    found = [(file, each) for file in files for each in file.digest(inlinings)]
+    copies = Counter(each.name for _, each in found)
+    name = next((each.name for _, each in found if each.remains_in or copies[each.name] > 1), None)
+    for file, each in found:
+        if each.name == name:
+            others = f"`{name}` in {each.remains_in}" if each.remains_in else f"{copies[name] - 1} more in this change"
+            yield Hit(
+                each.span,
+                title=f"A use of `{name}` is replaced by a copy of it",
+                explanation=f"There is now this copy and {others}, so a later fix to one will miss the rest.",
+                fix=f"Keep using `{name}`, and give it a parameter for whatever differs.",
+                path=file.path,
+            )
+
+
+_LABEL = "{0}.title.strip().lower().replace(' ', SEPARATOR)[:LIMIT]"
+_HELPER = f"def slug_of(page):\n    return {_LABEL.format('page')}\n"
+_USES = "def link(post):\n    return ROOT + {}\n\ndef anchor(part):\n    return MARK + {}\n"
+_BEFORE = _HELPER + _USES.format("slug_of(post)", "slug_of(part)")
+
+RULE = Rule(
+    id="inlined-helper",
+    kind="architecture/duplication",
+    severity="low",
+    about="""A use of a function or a constant is replaced by a copy of its body.
+
+    What stood in one place now stands in several, which drift apart. The rule speaks of one name in a change, and
+    leaves alone a function that is folded into its only caller.""",
+    check=AllFiles(check, digest=inlinings),
+    languages=CODE,
+    whole_files=True,
+    fires=(
+        Example("links.py", _HELPER + _USES.format("slug_of(post)", _LABEL.format("part")), _BEFORE),
+        Example("links.py", _USES.format(_LABEL.format("post"), _LABEL.format("part")), _BEFORE),
+    ),
+    near_misses=(Example("links.py", _USES.format("post.path", _LABEL.format("part")), _BEFORE),),
+)

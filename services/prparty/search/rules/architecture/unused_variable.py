@@ -1,0 +1,80 @@
+from collections import Counter
+from collections.abc import Iterator
+
+from prparty.search.analysis.testing.reach import is_module
+from prparty.search.analysis.text.wording import name_counts
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.subjects import Code
+from prparty.syntax.calls import Assignment
+from prparty.syntax.functions import declaration_of
+from prparty.syntax.languages import JAVASCRIPT
+from prparty.syntax.nodes import enclosing, first_line, parts
+
+_READS_BY_NAME = ("locals()", "eval(", "binding", "lombok", "/* global", "/* exported")
+
+
+def check(code: Code) -> Iterator[Hit]:
+    named = [(each, each.targets[0].text()) for each in code.assignments if _sets_one_name(each)]
+    new = [(each, name) for each, name in named if code.is_changed(each.targets[0]) and not name.startswith("_")]
+    if not new:
+        return
+    writes, counts = Counter(name for _, name in named), code.shared(name_counts)
+    for assigned, name in new:
+        if counts[name] == writes[name] and _is_confined(assigned, name, code):
+            yield Hit(
+                first_line(assigned.node),
+                title=f"`{name}` is set and never read",
+                explanation=f"Nothing reads `{name}`, so either its use was forgotten or it is dead code.",
+                fix=f"Use `{name}` where it is meant to act, or delete it.",
+                key=name,
+            )
+
+
+def _sets_one_name(assigned: Assignment) -> bool:
+    if len(assigned.targets) != 1 or assigned.targets[0].kind() != "identifier":
+        return False
+    return not any(value.kind() in ("arrow_function", "function_expression") for value in assigned.values)
+
+
+def _is_confined(assigned: Assignment, name: str, code: Code) -> bool:
+    """Whether only this file's text could read it."""
+    text, node = code.document.text, assigned.node
+    if any(sign in text for sign in (*_READS_BY_NAME, f"global {name}")):
+        return False
+    function = code.document.function_around(node)
+    if code.language in JAVASCRIPT:
+        is_local = function is not None or code.shared(is_module)
+        is_shown = declaration_of(node).text().startswith(("export", "declare"))
+        return is_local and node.kind() == "variable_declarator" and not is_shown
+    if code.language == "java":
+        holder = node.parent()
+        if not holder or node.kind() != "variable_declarator":
+            return False
+        modifiers = parts(holder)[0].text()
+        is_constant = modifiers.startswith("private static") and not name.startswith("serial")
+        return is_constant or holder.kind() == "local_variable_declaration"
+    scope = enclosing(node, code.grammar.functions + code.grammar.classes)
+    return scope is not None and scope.kind() in code.grammar.functions
+
+
+RULE = Rule(
+    id="unused-variable",
+    kind="architecture/dead_code",
+    severity="low",
+    about="""A new local variable or private constant is set and never read.
+
+    Either its use was forgotten, or it is left from an earlier draft. Tests, names that start with an underscore and
+    whatever another file could read are left alone. Go's compiler makes this check itself.""",
+    check=EachSide(check),
+    languages=JAVASCRIPT | {"python", "java", "ruby"},
+    whole_files=True,
+    fires=(
+        Example("cart.py", "def total(items):\n    tax = rate(items)\n    return sum(items)"),
+        Example("cart.js", "function add() {\n  let busy = false;\n  save(() => { busy = true; });\n}"),
+        Example("Cart.java", "class Cart {\n  private static final int LIMIT = 9;\n}"),
+    ),
+    near_misses=(
+        Example("cart.py", "LIMIT = 9\n\ndef form():\n    class Meta:\n        model = Cart\n    return Meta"),
+        Example("cart.ts", "export const LIMIT = 9;"),
+    ),
+)

@@ -1,0 +1,79 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.text.comment_edits import CommentEdit, comment_edits, edits_only_comments
+from prparty.search.analysis.text.wording import closest_name, stems_in, telling_words
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.languages import CODE
+
+_MOST_HUNKS = 8  # a change with more is at work on the code or on its comments, and may word them as it likes
+_NO_DESCRIPTION = regex(r"(?i)\b(?:todo|fixme|copyright|licen[sc]e|noqa|nolint|eslint|pylint|deprecated)\b|@ts-")
+_ADDRESS_OR_TAG = regex(r"https?://\S+|@\w+|:\w+(?=[ :])")
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    if file.is_new or file.is_deleted or not file.change.shared(_is_small):
+        return
+    for edit in comment_edits(file):
+        drift = None if _NO_DESCRIPTION.search(edit.old + edit.new) else _drift(edit, file)
+        # Beside new code, a comment has reason to change, so it must lose every word that it shared.
+        if drift and (file.shared(edits_only_comments) or _shares_nothing(edit)):
+            lost, gained = (", ".join(f'"{word}"' for word in words[:3]) for words in drift)
+            yield Hit(
+                edit.span,
+                title="The comment is reworded away from its code",
+                explanation=f"The code is unchanged. The comment drops {lost}, which the code has, for {gained}, "
+                "which it hasn't, so it seems to describe something else.",
+                fix="Check the new wording against the code, and say what this code does.",
+            )
+
+
+def _shares_nothing(edit: CommentEdit) -> bool:
+    return stems_in(edit.subject).isdisjoint(telling_words(edit.new))
+
+
+def _is_small(change: WholeChange) -> bool:
+    return sum(len(file.source.hunks) for file in change.files.values()) <= _MOST_HUNKS
+
+
+def _drift(edit: CommentEdit, file: FileChange) -> tuple[list[str], list[str]] | None:
+    """The words of the code that the comment loses, and the strange ones that it gains."""
+    was, now = (telling_words(_ADDRESS_OR_TAG.sub(" ", text)) for text in (edit.old, edit.new))
+    code = stems_in(f"{edit.subject} {edit.names} {file.path.rpartition('/')[2].rpartition('.')[0]}")
+
+    def is_in_code(stem: str) -> bool:
+        return stem in code or (len(stem) > 4 and stem[:4] in code)
+
+    gained = [stem for stem in now if stem not in was]
+    lost = [stem for stem in was if stem not in now and is_in_code(stem) and not closest_name(stem, gained)]
+    strange = [stem for stem in gained if not is_in_code(stem) and not closest_name(stem, was)]
+    if not lost or not strange or sum(map(is_in_code, gained)) * 2 >= len(lost):
+        return None
+    return [was[stem] for stem in lost], [now[stem] for stem in strange]
+
+
+_FINDER = 'def find_author(key):\n    """Looks up one {}."""\n    return rows[key]\n'
+_SAVE = "function save(cart) {{\n  // {}\n  store.put(JSON.stringify(cart));\n}}"
+
+RULE = Rule(
+    id="reworded-comment",
+    kind="docs/outdated",
+    severity="low",
+    about="""A small edit makes a comment speak of something else, while its code stays.
+
+    The rule needs the comment to lose words that its code has, and to gain words that its code lacks. It leaves alone
+    comments that only grow or shrink, corrected spelling, and changes of more than eight hunks.""",
+    check=EachFile(check),
+    languages=CODE,
+    files="all",
+    whole_files=True,
+    fires=(
+        Example("books.py", _FINDER.format("publisher"), before=_FINDER.format("author")),
+        Example("cart.js", _SAVE.format("Kept as XML"), before=_SAVE.format("Kept as JSON")),
+    ),
+    near_misses=(
+        Example("books.py", _FINDER.format("author by key"), before=_FINDER.format("writer")),
+        Example("cart.js", _SAVE.format("Kept as XML").replace("JSON.", "xml."), before=_SAVE.format("Kept as JSON")),
+    ),
+)

@@ -1,0 +1,58 @@
+from collections.abc import Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.hunks import small_edits
+from prparty.search.analysis.pages.markup import MARKUP
+from prparty.search.analysis.text.wording import excerpt, stems_in, telling_words
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange
+from prparty.syntax.languages import CODE
+
+_TEXT = regex(r"""(?<=["'>])([^"'<>{}\n]{3,200})(?=["'<])""")
+_SHOWN = regex(
+    r"(?i)label|title|placeholder|tooltip|message|trans|gettext|\b(?:_|t)\(|toast|flash|<(?:h\d|th|button)\b"
+)
+_NEARBY = 2  # lines
+_MOST_HUNKS = 6
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    for line, old, new in small_edits(file) if len(file.source.hunks) <= _MOST_HUNKS else ():
+        was, now = _TEXT.split(old), _TEXT.split(new)
+        swaps = [pair for pair in zip(was, now, strict=False) if pair[0] != pair[1]]
+        if "\n" in new or len(was) != len(now) or len(swaps) != 1 or was[::2] != now[::2] or not _SHOWN.search(new):
+            continue
+        ((right, wrong),) = swaps
+        is_wording = " " in wrong.strip() or wrong.istitle() or ("." in wrong and "/" not in wrong)
+        if not is_wording or wrong not in file.source.before or right in file.source.after:
+            continue
+        lines = file.after.document.lines[max(line - 1 - _NEARBY, 0) : line + _NEARBY]
+        around = stems_in("\n".join(lines).replace(wrong, ""))
+        had, has = telling_words(right), telling_words(wrong)
+        lost = [word for stem, word in had.items() if stem not in has and stem in around]
+        gained = has.keys() - had.keys()
+        if lost and gained and around.isdisjoint(gained):
+            yield Hit(
+                line,
+                title=f'"{excerpt(wrong, 60)}" is the text of something else',
+                explanation=f'The file already shows it in another place, and the code here is about "{lost[0]}", so '
+                "people will take one for the other.",
+                fix=f'Keep "{excerpt(right, 80)}".',
+            )
+
+
+_FORM = '<label>{{ t("bill.net") }}</label>\n<input name="net">\n\n\n<label>{{ t("%s") }}</label>\n<input name="tax">'
+
+RULE = Rule(
+    id="borrowed-text",
+    kind="ux/copy",
+    severity="low",
+    about="""A label, a message or a translation key that suited its code is replaced by that of another place.
+
+    The rule needs the old text to share a word with the lines around it, and the new text to stand elsewhere in the
+    file and share none.""",
+    check=EachFile(check),
+    languages=MARKUP | CODE,
+    fires=(Example("bill.html", _FORM % "bill.net", before=_FORM % "bill.tax"),),
+    near_misses=(Example("bill.html", _FORM % "bill.duty", before=_FORM % "bill.tax"),),
+)
