@@ -81,3 +81,7 @@ def test_an_unrelated_test_is_no_excuse(path, text, new, test):
 
 def test_an_addition_to_the_files_own_tests_has_the_benefit_of_the_doubt():
     assert untested(*CASES[0], "cart", "checkout()\n") == []
+
+
+def test_a_test_that_imports_the_file_may_call_the_function_by_another_name():
+    assert untested(*CASES[2], "mail", "import charge from './cart';\n") == []

@@ -41,7 +41,8 @@ def inlinings(file: FileChange) -> list[Inlining]:
             if first <= taken:
                 continue
             # A diff can keep a line of the old call in the middle of what replaces it.
-            end = max([last, *(n for n in range(last + 1, last + 4) if file.after.line_map.is_changed(n))])
+            is_split = file.after.line_map.is_changed(last + 2) and file.after.document.lines[last].strip()
+            end = last + 2 if is_split else last
             words = identifiers_in("\n".join(file.after.document.lines[first - 1 : end]))
             shared, fresh = wanted & words, words - identifiers_in(old)
             is_mostly_that = len(fresh - wanted) <= len(wanted) + _FEWEST_WORDS

@@ -172,7 +172,7 @@ RULE = Rule(
     whole_files=True,
     fires=(
         Example("billing/reports.py", _STATEMENT + _EXPORT.format("reminder", "debtor"), _STATEMENT),
-        Example("billing/dunning.py", _EXPORT.format("reminder", "debtor"), None, {"billing/reports.py": _STATEMENT}),
+        Example("billing/dunning.py", _EXPORT.format("reminder", "customer"), None, {"billing/reports.py": _STATEMENT}),
     ),
     near_misses=(
         Example("billing/reports.py", f"LIMIT = 5\n{_EXPORT.format('statement', 'debtor')}", _STATEMENT),

@@ -17,7 +17,9 @@ _SMOKE_TEST = regex(
 _EXCUSED = regex(
     r"(?i)skip|todo|pending|xfail|should|no (?:error|exception)|not (?:raise|throw|fail|crash)|\bcy\.|\bdone\b|\(t[,)]"
 )
-_DROPS_RESULT = regex(r"pass$|print\(|puts |console\.log|System\.out|fmt\.Print|(?:[\w<>]{1,60},? ){1,3}:?= ")
+_DROPS_RESULT = regex(
+    r"pass$|(?:time\.)?[sS]leep\(|print\(|puts |console\.log|System\.out|fmt\.Print|(?:[\w<>]{1,60},? ){1,3}:?= "
+)
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -65,7 +67,7 @@ RULE = Rule(
     id="no-assertion",
     kind="tests/ineffective",
     severity="low",
-    about="""A test makes no assertion, and is empty or ends by printing or storing its result.
+    about="""A test makes no assertion, and is empty or ends by sleeping, or by printing or storing its result.
 
     It counts as coverage, and notices only a crash. The rule leaves alone tests that call a helper, and those whose
     name says that running without an error is the point.""",

@@ -2,7 +2,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.changes import added_count
-from prparty.domain.folders import folder_of
+from prparty.domain.folders import folder_of, stem_of
+from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import code_lines
 from prparty.search.analysis.testing.reach import (
     NewFunction,
@@ -22,17 +23,7 @@ _SHORTEST = 5  # lines
 _LONGEST_QUOTE = 10  # lines
 _LONGEST_ASIDE = 15  # lines added to a test file; more are most likely there for the new code
 _SMALL_PROJECT = 20  # source files, too few to show which folders are tested by custom
-_NOT_UNIT_TESTED = (
-    "migrations/",
-    "migrate/",
-    "scripts/",
-    "examples/",
-    "docs/",
-    "tools/",
-    "cmd/",
-    ".stories.",
-    "magefile",
-)
+_NOT_UNIT_TESTED = regex(r"(?:migrations|migrate|scripts|examples|docs|tools|cmd)/|\.stories\.|magefile")
 
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
@@ -63,7 +54,7 @@ def _brings_its_tests(change: WholeChange) -> bool:
     tests = [file for path, file in change.files.items() if is_test_path(path) and added_count(file.source)]
     sources = [file for path, file in change.files.items() if not is_test_path(path) and language_of(path) in CODE]
     subjects = stems_in(" ".join(module_name(file.path) for file in sources))
-    names = {new.own_name for new in change.shared(new_functions)}
+    names = {new.own_name for new in change.shared(new_functions)} | {stem_of(file.path) for file in sources}
     return any(
         names & identifiers_in(test.added_text)
         or subjects & stems_in(module_name(test.path))
@@ -77,7 +68,7 @@ def _needs_a_test(new: NewFunction) -> bool:
     return (
         new.is_public
         and last - first + 1 >= _SHORTEST
-        and not any(part in new.file.path for part in _NOT_UNIT_TESTED)
+        and not _NOT_UNIT_TESTED.search(new.file.path)
         and not _is_called_unnamed(new)
         and _has_logic(new)
         and not new.file.after.document.nodes("jsx_element", "jsx_self_closing_element", within=new.function.node)
@@ -107,9 +98,8 @@ def _added_names(change: WholeChange) -> Counter[str]:
 def _is_called_unnamed(new: NewFunction) -> bool:
     """The language or a framework calls such a method, so a test can reach it without naming it."""
     text = new.function.declaration.text()
-    if new.own_name in ("initialize", "constructor", new.function.owner or None) or text.startswith(
-        ("@property", "get ")
-    ):
+    is_special = new.own_name in ("initialize", "constructor") or new.own_name.startswith(("[", "before_", "after_"))
+    if is_special or new.own_name == (new.function.owner or None) or text.startswith(("@property", "get ")):
         return True
     return "@Override" in text or "super(" in text or "super." in text
 

@@ -21,6 +21,8 @@ _REFUSAL = regex(
     r"|\bif\b.{1,200} throw new |Status(?:BadRequest|NotFound|Forbidden|Unauthorized|Conflict)|\berrors\.New\("
     r"|\.badRequest\(|status: :(?:unprocessable|bad_request|not_found|forbidden)"
 )
+_READS_INPUT = regex(r"\b(?:req|request)\.(?:files?|body|json|form|data|POST|FILES)\b|@RequestBody|FormFile\(|\.Body\b")
+_STORES = regex(r"(?i)(?:\.|\b)(?:insert|create|update|upsert|save|commit)\w*\(|\binsert into\b")
 _TESTS_A_FAILURE = regex(
     r"(?i)\b(?:40\d|41[0-5]|42[29]|50[0-4])\b|throw|raise|reject|\bfail(?:s|ure|ed)\b|invalid|exception|panics"
     r"|(?<!no)(?<!t\.)error\b|(?:want|expect(?:ed)?)_?err|err == nil"
@@ -34,19 +36,28 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
         return
     expects_failure = cache(lambda path: _TESTS_A_FAILURE.search(tests.get(path, "")) is not None)
     public = [new for new in change.shared(new_functions) if new.file in searched and new.is_public]
-    for new in with_their_tests(change, [new for new in public if _refusal(new)]):
+    for new in with_their_tests(change, [new for new in public if _refusal(new) or _stores_its_input(new)]):
         first, last = new.span
-        if new.tests and not any(map(expects_failure, new.tests)) and (refusal := _refusal(new)):
-            number, line = refusal
+        if new.tests and not any(map(expects_failure, new.tests)):
+            number, line = _refusal(new) or (first, "")
+            harm = (
+                f"no test runs line {number}, `{excerpt(line, 80)}`. That check could break or vanish unnoticed."
+                if line
+                else "nothing shows what is stored or answered when the input is missing or wrong."
+            )
             yield Hit(
                 new.span if last - first < _LONGEST_QUOTE else number,
                 title=f"Only the success of `{new.name}` is tested",
-                explanation=f"`{new.tests[0]}` never expects a failure, so no test runs line {number}, "
-                f"`{excerpt(line, 80)}`. That check could break or vanish unnoticed.",
+                explanation=f"`{new.tests[0]}` never expects a failure, so {harm}",
                 fix=f"Add a test that gives `{new.name}` bad input and asserts the error.",
                 path=new.file.path,
             )
             return
+
+
+def _stores_its_input(new: NewFunction) -> bool:
+    text = new.function.node.text() if new.route else ""
+    return bool(_READS_INPUT.search(text) and _STORES.search(text))
 
 
 def _refusal(new: NewFunction) -> tuple[int, str] | None:
@@ -68,7 +79,7 @@ RULE = Rule(
     id="untested-error-path",
     kind="tests/edge_cases",
     severity="low",
-    about="""A new function or route can refuse its input, and its tests cover only success.
+    about="""A new function can refuse its input, or a new route stores it, and its tests cover only success.
 
     Error branches run rarely, so they break without anyone seeing. The rule speaks once for a change, and is silent
     when a test file that reaches the function expects any failure at all.""",
@@ -76,6 +87,11 @@ RULE = Rule(
     languages=CODE,
     whole_files=True,
     fires=(
+        Example(
+            "coupons.js",
+            "router.post('/coupons', async (req, res) => res.json(await coupons.insert(req.body)));",
+            unchanged={"coupons.test.js": "it('adds', () => api.post('/coupons').send({ code }).expect(200));"},
+        ),
         Example(
             "coupons.js",
             _ROUTE,

@@ -16,6 +16,7 @@ _NOT_MOCK_ASSERTIONS = ("called_once", "called_with", "called_once_with", "not_c
 _NOT_MESSAGES = ("integer", "float", "list", "dictionary", "true", "false", "none")
 _QUESTION = regex(r"(?!valid\?|invalid\?)\w+\?|equals|exists|startswith|endswith|isVisible|is_displayed|isDisplayed")
 _ASSERTING_ROOTS = ("t", "cy", "browser", "then")
+_TRUISM = regex(r"(?i)(?:assert true|(?:self\.)?assertTrue\(true\)|expect\(true\)\.to\w+\((?:true)?\));?")
 _THROWING_QUERY = regex(r"\b(?:get|find)(?:All)?By[A-Z]")
 
 
@@ -66,6 +67,9 @@ def _always_true(code: Code) -> Iterator[tuple[SgNode, str, str]]:
     for node, (left, right) in code.shared(equalities):
         if left.text() == right.text() and "(" not in left.text() and not left.is_leaf():
             yield node, "It compares a value with itself", "Compare the result with the expected value."
+    for case in code.shared(test_cases):
+        if len(statements := parts(case.body)) == 1 and _TRUISM.fullmatch(statements[0].text()):
+            yield statements[0], "It is true whatever the code does", "Assert the result that the test's name promises."
     if code.language != "python":
         return
     for call in code.calls_to("assertTrue"):
@@ -96,6 +100,7 @@ RULE = Rule(
         Example("test_cart.py", "def test_adds(save):\n    assert save.called_once_with(2)"),
         Example("cart_test.go", "package cart\nfunc TestAdd(t *testing.T) { assert.Equal(t, got.Sum, got.Sum) }"),
         Example("cart_test.rb", "test 'empties' do\n  cart.clear\n  cart.empty?\nend"),
+        Example("test_cart.py", "def test_adds():\n    assert True"),
     ),
     near_misses=(
         Example("cart.test.js", "it('adds', () => { expect(add(1, 1)).to.be.ok; expect(id()).toBe(id()); });"),
