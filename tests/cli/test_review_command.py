@@ -81,11 +81,22 @@ def test_rules_are_listed_and_explained():
 
 def test_another_tools_results_on_added_lines_join_the_review(repo, tmp_path):
     repo.commit({"src/my app.py": "assert 1\n"})
-    repo.write({"src/my app.py": "assert 1\nassert 2\n"})
-    ruff = [sys.executable, "-m", "ruff", "check", "--isolated", "-n", "--select=S101", "--output-format=sarif", "."]
+    repo.write({"src/my app.py": "assert 1\nassert missing\n"})
+    ruff = [
+        sys.executable,
+        "-m",
+        "ruff",
+        "check",
+        "--isolated",
+        "-n",
+        "--select=S101,F821",
+        "--output-format=sarif",
+        ".",
+    ]
     (tmp_path / "log").write_bytes(subprocess.run(ruff, cwd=repo.path, capture_output=True).stdout)
 
     result = repo.review("--sarif-in", tmp_path / "log")
 
     found = [(each["line_start"], each["code_snippet"]) for each in result["findings"] if each["rule"] == "ruff/S101"]
-    assert (found, result["verdict"]) == ([(2, "assert 2")], "changes_required")
+    assert (found, result["verdict"]) == ([(2, "assert missing")], "blocked")
+    assert [each["title"] for each in result["findings"]].count("Undefined name `missing`") == 1

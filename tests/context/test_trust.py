@@ -50,6 +50,15 @@ def test_links_are_not_followed(repo, tmp_path):
     assert "symbolic link" in left_out(change)["link.py"]
 
 
+def test_code_that_is_replaced_by_a_link_fails(repo):
+    repo.commit({"auth.py": "strict = True\n", "NOTES.md": "Notes\n"})
+    for name in ("auth.py", "NOTES.md"):
+        (repo.path / name).unlink()
+        (repo.path / name).symlink_to("vendor/other")
+    statuses = {path: status.partition(":")[0] for path, status in left_out(local_change(repo.path)).items()}
+    assert statuses == {"auth.py": "failed", "NOTES.md": "skipped"}
+
+
 def test_a_revision_is_never_an_option(repo, tmp_path):
     repo.commit({"a.py": "a = 1\n"})
     for field in ("base", "head", "commit"):

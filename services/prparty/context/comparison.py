@@ -25,6 +25,10 @@ class Version:
     def is_submodule(self) -> bool:
         return self.mode == SUBMODULE
 
+    @property
+    def is_file(self) -> bool:
+        return not (self.is_link or self.is_submodule)
+
 
 @dataclass(frozen=True)
 class Difference:

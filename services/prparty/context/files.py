@@ -101,6 +101,8 @@ def _past_limit(path: str, problem: str) -> LeftOut:
 
 def _skip_reason(difference: Difference, skips: Skips) -> str:
     latest, old = difference.latest, difference.old
+    if _hides_program(difference):
+        return skips.by_path(latest.path)
     if latest.is_submodule:
         return "a submodule"
     if latest.is_link:
@@ -108,6 +110,12 @@ def _skip_reason(difference: Difference, skips: Skips) -> str:
     reason = skips.by_path(latest.path)
     # Moving reviewed code to a place that is skipped doesn't hide the edits that come with the move.
     return "" if reason and old and old.path != latest.path and not skips.by_path(old.path) else reason
+
+
+def _hides_program(difference: Difference) -> bool:
+    """Whoever ran the old file now runs code that no review shows."""
+    old, new = difference.old, difference.new
+    return bool(old and new and old.is_file and not new.is_file and is_program(old.path))
 
 
 def _named(difference: Difference) -> ChangedFile:
@@ -122,12 +130,13 @@ def _named(difference: Difference) -> ChangedFile:
 
 def _load(file: ChangedFile, difference: Difference, comparison: Comparison, skips: Skips) -> LeftOut | None:
     old, new = difference.old, difference.new
+    if _hides_program(difference):
+        return _failed("a link or a submodule, which is not followed, takes this code's place")
     if difference.opaque:
         if new and (is_source(new.path) or difference.only_named):
             return _failed("the patch doesn't show its content; make it with `git diff --text` or `diff -ruN`")
         return _BINARY
-    is_file = old and not (old.is_link or old.is_submodule)
-    before, after = _side(comparison.base, old if is_file else None), _side(comparison.head, new)
+    before, after = _side(comparison.base, old if old and old.is_file else None), _side(comparison.head, new)
     was_generated = old and skips.by_text(old.path, before.text)
     if was_generated and (not new or skips.by_text(new.path, after.text)):
         return _skipped(was_generated)

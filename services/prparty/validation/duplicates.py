@@ -47,10 +47,12 @@ def _overlaps(candidate: Finding, other: Finding) -> bool:
     """The same fault at the same place. A worse view of it is never hidden behind a milder one."""
     if candidate.severity > other.severity or candidate.category != other.category:
         return False
+    if (candidate.line_start, candidate.title) == (other.line_start, other.title):
+        return True  # another tool may file the same words under another kind
+    if candidate.rule and candidate.rule == other.rule:
+        return False
     if candidate.source == other.source and candidate.subcategory != other.subcategory:
         return False
-    if candidate.rule and candidate.rule == other.rule:
-        return (candidate.line_start, candidate.title) == (other.line_start, other.title)
     return candidate.line_start <= other.line_end and other.line_start <= candidate.line_end
 
 
