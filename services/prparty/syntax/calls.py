@@ -79,6 +79,12 @@ def as_call(node: SgNode | None, grammar: Grammar) -> Call | None:
     return Call(inner, grammar) if inner and inner.kind() in grammar.calls else None
 
 
+def is_awaited_within(call: Call) -> bool:
+    """TypeScript's grammar reads `await load<T>()` as a call of `await load`."""
+    target = call.node.field("function")
+    return target is not None and target.kind() == "await_expression"
+
+
 def by_name(calls: list[Call]) -> dict[str, list[Call]]:
     found: dict[str, list[Call]] = {}
     for call in calls:

@@ -21,7 +21,7 @@ _SUFFIXES = {
     "java": "java",
     "ruby": "rb rake gemspec ru",
     "sql": "sql",
-    "html": "html htm xhtml erb ejs hbs handlebars mustache jinja jinja2 j2 njk twig tmpl gohtml liquid jsp",
+    "html": "html htm xhtml erb rhtml ejs hbs handlebars mustache jinja jinja2 j2 njk twig tmpl gohtml liquid jsp",
     "markdown": "md markdown mdx",
     "dockerfile": "dockerfile",
     "yaml": "yml yaml",

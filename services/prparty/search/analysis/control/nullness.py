@@ -7,17 +7,29 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.conditions import OPERATIONS
+from prparty.search.analysis.control.paths import statement_of
 from prparty.syntax.calls import Call
 from prparty.syntax.document import Document
+from prparty.syntax.languages import JAVASCRIPT
 from prparty.syntax.nodes import enclosing, field, offset, parts, text_of, unwrap
 
 NOTHING = {"python": "None", "go": "nil", "ruby": "nil"}
 _NULLS = ("null", "undefined", "None", "nil")
-_PATH = regex(r"@?[\w$]+(?:\.[\w$]+(?:\(\))?)*$")
+_PATH = regex(r"""@?[\w$]++(?:\.[\w$]++|\([\w$.:"']*+\)|\[[\w$.:"'-]++\])*+$""")
 _NEGATIONS = ("unary_expression", "not_operator", "unary")
 _ACCESSES = ("subscript", "subscript_expression", "element_reference", "method_invocation")
 _TESTS_RECEIVER = ("nil?", "present?", "blank?", "try", "presence", "is_a?", "respond_to?", "to_s", "to_i", "to_a")
 _SAFE_ON_NIL = (*_TESTS_RECEIVER, "to_h", "inspect", "class", "in?")
+_NEEDS_ARGUMENT = frozenset(
+    {"len", "int", "float", "list", "set", "sorted", "loads", "keys", "values", "entries"}
+    | {"parseInt", "parseLong", "fromString", "addAll", "putAll"}
+)
+_UNPACKS = {
+    "go": ("type_assertion_expression",),
+    "python": ("comparison_operator",),
+    "java": ("if_statement", "ternary_expression", "enhanced_for_statement", "switch_expression"),
+    **dict.fromkeys(JAVASCRIPT, ("variable_declarator",)),
+}
 _TESTS_ARGUMENT = regex(r"(?:Objects|Optional|Strings|\w+Utils?|Array)\.(?:is|has|eq|non|ofNullable)\w*$|isinstance$")
 
 
@@ -36,12 +48,14 @@ class Use(NamedTuple):
 def null_tests(within: SgNode, document: Document) -> list[Test]:
     grammar = document.grammar
     kinds = (*OPERATIONS, *_NEGATIONS, *grammar.conditionals, *grammar.loops, *grammar.members, *grammar.calls)
+    kinds += ("if_clause",)
     found = [test for node in document.nodes(*kinds, within=within) for test in _tests_at(node, document)]
     # Java's assertions are off in production.
     return [
         test
         for test in found
-        if _PATH.match(test.value) and not (document.language == "java" and enclosing(test.node, ("assert_statement",)))
+        if (test.form == "chain" or _PATH.match(test.value))
+        and not (document.language == "java" and enclosing(test.node, ("assert_statement",)))
     ]
 
 
@@ -60,7 +74,33 @@ def uses(within: SgNode, document: Document) -> list[Use]:
         is_spread = node.kind() == "spread_element" and (parent := node.parent()) and parent.kind() != "object"
         if walked := parts(node)[0] if is_spread else node.field("right"):
             found.append(Use(walked, _plain(walked)))
+    found += [Use(node, _plain(value)) for node, value in _other_uses(within, document)]
     return sorted(found, key=lambda use: offset(use.node))
+
+
+def handed_on(within: SgNode, document: Document) -> list[Use]:
+    """The values given to calls, which may or may not bear an absent one."""
+    return [Use(call.node, _plain(given)) for call in document.calls(within=within) for given in call.arguments]
+
+
+def _other_uses(within: SgNode, document: Document) -> Iterator[tuple[SgNode, SgNode]]:
+    """What fails on an absent value without reading a member of it, with that value."""
+    for call in document.calls(within=within):
+        if call.arguments and call.name in _NEEDS_ARGUMENT and document.language != "go":
+            yield call.node, call.arguments[0]
+    for node in document.nodes(*_UNPACKS.get(document.language, ()), within=within):
+        if node.kind() == "type_assertion_expression":
+            value = parts(node)[0]
+            is_checked = ", ok " in statement_of(node).text().partition("\n")[0]
+            yield from [] if is_checked else [(node, value), (node, value.field("operand") or value)]
+        elif node.kind() == "variable_declarator":
+            if text_of(node.field("name")).startswith(("{", "[")) and (whole := node.field("value")):
+                yield node, whole
+        elif node.kind() == "comparison_operator":
+            if text_of(node.child(1)) in ("in", "not in", "<", ">", "<=", ">="):
+                yield from ((node, side) for side in parts(node)[text_of(node.child(1)).endswith("in") :])
+        elif operand := field(node, "condition", "value"):  # Java unboxes, or walks, it
+            yield unwrap(operand, document.grammar), unwrap(operand, document.grammar)
 
 
 def compared_with_null(node: SgNode) -> SgNode | None:
@@ -89,10 +129,12 @@ def _tests_at(node: SgNode, document: Document) -> Iterator[Test]:
         call = Call(node, grammar)
         if call.receiver and call.name in _TESTS_RECEIVER:
             yield Test(node, _plain(call.receiver), "null" if call.name == "nil?" else "truth")
-        elif _TESTS_ARGUMENT.match(call.callee) or (call.name.startswith("equals") and call.chain[0].startswith('"')):
+        elif _TESTS_ARGUMENT.match(call.callee) or (
+            call.name.startswith("equals") and call.chain[0].startswith(('"', "Boolean"))
+        ):
             yield from (Test(node, _plain(argument), "truth") for argument in call.arguments)
     elif document.language not in ("go", "java"):
-        if operator in ("&&", "||", "??", "and", "or", "!", "not") or node.kind() == "not_operator":
+        if operator in ("&&", "||", "??", "and", "or", "!", "not") or node.kind() in ("not_operator", "if_clause"):
             operands = parts(node)
         else:
             operands = parts(node)[1:2] if node.kind() == "conditional_expression" else node.field_children("condition")

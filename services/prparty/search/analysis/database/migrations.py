@@ -22,6 +22,7 @@ LANGUAGES = CODE | {"sql"}
 _PATH = regex(
     r"(?i)(?:^|/)(?:[\w-]*migrat(?:e|ions?)|alembic|flyway|drizzle|changelog)/|(?:^|/)migrations?\.go$|(?:^|/)V[\d._]+__|[._](?:up|down)\.sql$"
 )
+_SCHEMA_FILE = regex(r"(?i)(?:schema|structure|upgrade|install)[\w./-]{0,80}\.sql$")
 _DOWN_FILE = regex(r"(?i)[./_-](?:down|undo|rollback)\.sql$|(?:^|/)U[\d._]+__")
 _DOWN_MARK = regex(r"(?im)^--\s*(?:\+goose |\+migrate |migrate:|!|//@)?(?:downs?|undo)(?: migration)?\s*$")
 _DOWN_NAME = regex(r"(?i)_?(?:down|reverse|backward|rollback|revert|undo)")
@@ -59,7 +60,7 @@ def is_migration(path: str) -> bool:
 
 
 class Migration:
-    """For `code.shared`. Any other file has no scripts and no steps."""
+    """For `code.shared`. A schema file has scripts but no steps, and any other file has neither."""
 
     def __init__(self, code: Code, document: Document | None = None) -> None:
         self._code, self._document = code, document or code.document
@@ -67,7 +68,7 @@ class Migration:
 
     @cached_property
     def scripts(self) -> list[Script]:
-        if not self._applies:
+        if not self._applies and not _SCHEMA_FILE.search(self._document.path):
             return []
         return _sections(self._document) if self._document.language == "sql" else list(_embedded(self._document))
 
@@ -110,8 +111,10 @@ class Migration:
 
     @cached_property
     def _steps(self) -> list[tuple[Step, bool]]:
+        if not self._applies:
+            return []
         steps = [(step, script.is_down) for script, statement in self.statements for step in steps_in(statement)]
-        for call in self._document.calls() if self._applies else ():
+        for call in self._document.calls():
             if step := step_of(call):
                 steps.append((step, _is_in_down_step(call.node, self._document)))
         return sorted(steps, key=lambda step: step[0].line)

@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 
+from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import added_code
 from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
-from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.functions import Function
 from prparty.v1.change_pb2 import Hunk
 
@@ -13,6 +14,8 @@ _COMMENT_LINE = regex(r"(?m)^[ \t]*(?:#|//|/?\*).*")
 _DEFINITION = regex(r"\b(?:def(?: self\.)?|function|func(?: \([^)]*\))?) ?(\w+)")
 _MOST_NEW_WORDS = 4
 _SEARCHED_LINES = 200
+_DECLARATION = regex(r"\s*(?:(?:var|let|const) ([^=;]{1,200})|([\w, =]{1,200}) = )")
+_NEAR = 12  # lines that one finding may span
 
 
 def counterpart(file: FileChange, old_line: int) -> int:
@@ -27,6 +30,33 @@ def counterpart(file: FileChange, old_line: int) -> int:
     return max(
         numbers, key=lambda number: len(words.intersection(IDENTIFIER.findall(lines[number - 1]))), default=start
     )
+
+
+def from_removal(code: Code, name: str, line: int) -> Span | None:
+    """On the new side: where the change took out the local's declaration, and on to its use if that is near."""
+    file = code.file
+    scopes = file.shared(edited_scopes) if code is file.after and name in file.removed_text else []
+    for old, new in reversed(scopes):
+        removed = _declaring(name, file.removed, old) if new.span[0] <= line <= new.span[1] else []
+        if removed and not _declaring(name, file.added, new) and (gap := counterpart(file, removed[0])) <= line:
+            return gap, line if line - gap <= _NEAR else gap
+    return None
+
+
+def _declaring(name: str, lines: list[tuple[int, str]], function: Function) -> list[int]:
+    first, last = function.span
+    matches = ((number, _DECLARATION.match(text)) for number, text in lines if first <= number <= last)
+    return [number for number, match in matches if match and name in identifiers_in(match[1] or match[2])]
+
+
+def replaced_text(code: Code, line: int) -> str:
+    """On the new side: the old lines of the hunk that holds this one."""
+    if code is not code.file.after or not code.line_map.is_changed(line):
+        return ""
+    hunks = code.file.source.hunks
+    hunk = hunks[bisect_right(hunks, line, key=lambda hunk: hunk.new_start) - 1]
+    start = hunk.old_start - 1
+    return "\n".join(code.file.before.document.lines[start : start + min(hunk.old_count, _SEARCHED_LINES)])
 
 
 def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
@@ -46,8 +76,17 @@ def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
 
 def is_rewritten(old: Function, new: Function, file: FileChange) -> bool:
     """With several new names in it, or a new helper, a function may well protect itself in a new way."""
+    names = _new_names(old, new)
+    return len(names) > _MOST_NEW_WORDS or not names.isdisjoint(file.change.shared(_added_functions))
+
+
+def has_many_new_names(old: Function, new: Function) -> bool:
+    return len(_new_names(old, new)) > 2 * _MOST_NEW_WORDS
+
+
+def _new_names(old: Function, new: Function) -> set[str]:
     was, now = (identifiers_in(_COMMENT_LINE.sub("", function.node.text())) for function in (old, new))
-    return len(now - was) > _MOST_NEW_WORDS or not (now - was).isdisjoint(file.change.shared(_added_functions))
+    return now - was
 
 
 def hunk_at(file: FileChange, old_line: int) -> Hunk:

@@ -81,7 +81,7 @@ def lost_options(code: Code, option: re.Pattern[str]) -> Iterator[tuple[int, str
         return
     for hunk, old, new in file.digest(replacements):
         # When the whole call went, so did the need for its option.
-        is_small_edit = hunk.old_count <= hunk.new_count + 3 and (not new or old.count("(") <= new.count("(") + 1)
+        is_small_edit = hunk.old_count <= hunk.new_count + 3 and (not new or old.count("(") <= new.count("(") + 2)
         is_small_edit = is_small_edit and old.count("<form") <= new.count("<form")
         for name in sorted(set(option.findall(old)) - set(option.findall(new))) if is_small_edit else ():
             if not is_newly_used(file, name):
@@ -148,7 +148,8 @@ def _code_stays(file: FileChange, number: int, match: re.Match[str]) -> bool:
         elif before.function_around(node, named=True):
             return False
     if subject := match.groupdict().get("stays"):
-        return any(word.endswith(subject) for word in IDENTIFIER.findall(new_text))
+        words = IDENTIFIER.findall(new_text)
+        return subject in words or (subject[0].isupper() and any(word.endswith(subject) for word in words))
     rest, kept = old_text.replace(match[0], " "), identifiers_in(new_text)
     heading, whole = (identifiers_in(text) - _SYNTAX for text in (rest.partition("\n")[0], rest))
     stands = all(len(words & kept) >= _SHARE_KEPT * len(words) for words in (heading, whole))

@@ -89,11 +89,20 @@ def _declarations(code: Code) -> set[SgNode]:
     """The nodes that declare a name. Asking each name for its parent would cost the depth of the tree."""
     found = set()
     for declarer in code.document.nodes(*_DECLARERS):
+        if declarer.kind().endswith("pattern") and _is_assignment_target(declarer):
+            continue
         if not (place := _DECLARERS[declarer.kind()]):
             found.update(declarer.named_children())
         elif (name := declarer.field(place)) and (declarer.kind() != "for_in_statement" or declarer.field("kind")):
             found.add(name)
     return found
+
+
+def _is_assignment_target(pattern: SgNode) -> bool:
+    """`[a, b] = pair` declares nothing."""
+    while (parent := pattern.parent()) and parent.kind().endswith("pattern"):
+        pattern = parent
+    return parent is not None and parent.kind() == "assignment_expression"
 
 
 def _is_value(node: SgNode) -> bool:

@@ -27,6 +27,7 @@ _ESCAPERS = {
     "security/crypto": regex(r"^(hash|encrypt) (password|token|secret)|^(make password|generate password hash)$"),
     "security/xss": regex(
         r"\b(escape|escaped|escapejs|sanitiz\w+|sanitis\w+|purify|bleach|xss)\b|^(h|esc)$|strip ?(tags|html)"
+        r"|html ?(special ?chars|entities)"
         r"|clean html|^clean$|html (utils? )?(encode|clean)|encode (for )?html|^format html|^safe (url|href|link)$"
     ),
 }
@@ -39,8 +40,10 @@ _ACCESS = regex(
     r"\b(authori[sz]\w+|authenticat\w+|auth[zn]?|permissions?|perms?|csrf|xsrf|forgery|acl|rbac|superuser|secured)\b"
     r"|\b(login|sign ?in|staff|member|admins?|authed|roles?|owner|sudo|jwt|token|mfa|scopes?) (required|only|guard)\b"
     r"|\b(requires?|req|ensure|check|verify|assert|must|has|is|only|validate)( be| any| site| repo| org| valid)?"
-    r" (login|logged in|signed in|sign in|admin|staff|owner|ownership|roles?|access|member|signature|scopes?)\b"
+    r" (login|logged in|signed in|sign in|admin|administrator|moderator"
+    r"|staff|owner|ownership|roles?|access|member|signature|scopes?)\b"
     r"|\b(can|cannot|may) (read|write|view|edit|update|delete|manage|access|admin|create|modify|change|publish)\b"
+    r"|\b(check protection|(can|may) (be )?(see|moderate|remove|invite|approve|book|cancel)|is accessible)\b"
     r"|^(can|cannot|use guards|roles|roles allowed|user passes test|require user|throttle|helmet)$"
     r"|\b(rate ?limit\w*|allowed to|owned by|access check|is logged|is signed)\b"
 )

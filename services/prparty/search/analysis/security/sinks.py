@@ -18,6 +18,7 @@ from prparty.syntax.nodes import text_of
 
 Danger = Literal["sql", "shell", "eval", "load", "path", "url", "redirect", "html", "response"]
 
+JQUERY_INSERTS = ("append", "prepend", "after", "before", "replaceWith", "$", "bindPopup")
 # Each entry is `receivers.names`, with `|` between choices. No receiver means a bare call, and `*` any or none.
 # `:N` picks an argument other than the first, and `:*` all of them.
 _SINKS: dict[str, dict[Danger, str]] = {
@@ -34,7 +35,7 @@ _SINKS: dict[str, dict[Danger, str]] = {
         "page.goto",
         "redirect": "res|response|reply|ctx|c|NextResponse|Response.redirect:* .redirect location.assign|replace",
         "html": "document.write|writeln *.insertAdjacentHTML:1 *.bypassSecurityTrustHtml|createContextualFragment|html "
-        "*.SafeString|unsafeHTML",
+        "*.SafeString|unsafeHTML *." + "|".join(JQUERY_INSERTS),
         "response": "res|response.send|write|end",
     },
     "python": {

@@ -1,15 +1,27 @@
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
+from prparty.search.analysis.control.paths import statement_of
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
-from prparty.syntax.calls import Call, as_call
+from prparty.syntax.calls import Call, as_call, is_awaited_within
 from prparty.syntax.languages import JAVASCRIPT
 from prparty.syntax.nodes import enclosing, field, first_line, text_of
 
 _AWAITS = ("await_expression", "await")
+_KEPT = r"(?:await|return) {0}(?![\w.\[])|\b{0}\.(?:then|catch|finally)\b"
+# Where a promise is dropped, or taken for its value.
+_NEEDS_VALUE = (
+    *("expression_statement", "parenthesized_expression", "unary_expression", "if_statement", "not_operator"),
+    *("binary_expression", "comparison_operator", "template_substitution", "spread_element", "for_in_statement"),
+    *("for_statement", "ternary_expression", "subscript_expression", "attribute", "member_expression", "pair"),
+)
+_TAKES_PROMISES = regex(
+    r"(?i)promise|push|append|add|gather|task|future|wait|expect|resolve|reject|run|race|use|timeout"
+)
 _ASYNC_NAME = regex(r"async (?:function |def )?(\w+)|(\w+)(?: =|:) (?:\w+\()?async\b|(\w+)\(.{0,200}\): Promise")
 
 
@@ -23,10 +35,14 @@ def check(file: FileChange) -> Iterator[Hit]:
         if lost[call.callee] > 0 and after.line_map.is_changed(first_line(call.node)) and _is_unawaited(call, after):
             was_bare[call.callee] -= 1
             if was_bare[call.callee] < 0 and call.name not in file.change.shared(_made_synchronous):
+                is_tested = _is_tested(call)
                 yield Hit(
                     first_line(call.node),
                     title=f"`{call.callee}` is no longer awaited",
-                    explanation="The code after it now runs before it has finished, and its failure reaches no caller.",
+                    explanation="The pending result is tested instead of its value, and it always counts as true."
+                    if is_tested
+                    else "The code after it now runs before it has finished, and its failure reaches no caller.",
+                    severity="high" if is_tested else None,
                     fix=f"Await `{call.callee}`, or handle its failure if it is meant to run in the background.",
                 )
 
@@ -38,25 +54,31 @@ def _awaited(code: Code) -> list[str]:
 
 def _is_unawaited(call: Call, code: Code) -> bool:
     parent = call.node.parent()
-    if parent is None or not code.is_changed(call.node):
+    if parent is None or not code.is_changed(call.node) or is_awaited_within(call):
         return False
     if parent.kind() in ("variable_declarator", "assignment_expression", "assignment"):
         name = text_of(field(parent, "name", "left"))
         function = code.document.function_around(call.node)
         rest = function.node.text().partition(call.node.text())[2] if function else ""
-        is_kept = any(
-            mark in rest for mark in (f"await {name}", f"{name}.then", "Promise.", "gather(", f"return {name}")
-        )
+        is_gathered = ("Promise." in rest or "gather(" in rest) and f"{name}." not in rest
+        is_kept = is_gathered or bool(re.search(_KEPT.format(re.escape(name)), rest))
         return not is_kept and "promise" not in name.lower()
     if parent.kind() == "return_statement":  # only a handler around it is affected
         attempt = enclosing(parent, ("try_statement", *code.grammar.functions, *code.grammar.closures))
         return attempt is not None and attempt.kind() == "try_statement"
-    return parent.kind() in (
-        "expression_statement",
-        "parenthesized_expression",
-        "unary_expression",
-        "if_statement",
-    ) and (not parent.text().startswith("void") and not enclosing(call.node, _AWAITS))
+    if parent.kind() in ("arguments", "argument_list"):
+        return not _TAKES_PROMISES.search(text_of(parent.prev()))
+    if parent.text().startswith("void") or parent.text().endswith((".then", ".catch", ".finally")):
+        return False
+    around = enclosing(call.node, (*_AWAITS, "statement_block", "block"))
+    return parent.kind() in _NEEDS_VALUE and not (around and around.kind() in _AWAITS)
+
+
+def _is_tested(call: Call) -> bool:
+    statement = statement_of(call.node)
+    name = text_of(field(call.node.parent() or statement, "name", "left"))
+    tests = (f"if ({name})", f"if (!{name})", f"if {name}:", f"if not {name}:")
+    return bool(name) and text_of(statement.next()).startswith(tests)
 
 
 def _made_synchronous(change: WholeChange) -> set[str]:
@@ -81,12 +103,22 @@ RULE = Rule(
     in_components=True,
     fires=(
         Example(
+            "send.js",
+            "async function send(res) {\n  res.json(load());\n}",
+            before="async function send(res) {\n  res.json(await load());\n}",
+        ),
+        Example(
             "orders.ts",
             before="async function close(order) {\n  await audit.record(order);\n  return order;\n}",
             after="async function close(order) {\n  audit.record(order);\n  return order;\n}",
         ),
     ),
     near_misses=(
+        Example(
+            "a.ts",
+            "async function a() {\n  const rows = await db.query<{ a: 1 }>(q);\n}",
+            before="async function a() {\n  await db.query(q);\n}",
+        ),
         Example(
             "orders.ts",
             before="async function total() {}\nasync function show() {\n  const sum = await total();\n}",

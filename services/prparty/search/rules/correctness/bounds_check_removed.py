@@ -3,31 +3,64 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import edited_scopes, is_rewritten
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.functions import Function
 
 _SIZE_TEST = regex(r"\blen\(([\w.]+)\) *[<>=!]|([\w.]+)\.(?:size\(\)|length) *[<>=!]|([\w.]+)\.isEmpty\(\)")
 _CHECKED_ASSERTION = regex(r", ok :?= ([\w.\[\]\"]{1,60}\.\([\w.*\[\]]+\))")
+# A word to look for, a test, what it makes safe, and when that fails.
+_PRECONDITIONS = (
+    (" in ", regex(r"""(?<![\w.])([\w."']+) (?:not )?in ([\w.]+)"""), r"\b{1}\[{0}\](?! =)", "the key is missing"),
+    ("hasattr", regex(r"""hasattr\(([\w.]+), ["'](\w+)["']\)"""), r"\b{0}\.{1}\b(?! =)", "the attribute is missing"),
+    ("containsKey", regex(r"\b(\w+)\.containsKey\((\w+)\)"), r"\b{0}\.get\({1}\)", "the key is missing"),
+    ("isPresent", regex(r"\b(\w+)\.isPresent\(\)"), r"\b{0}\.get\(\)", "it is empty"),
+    (" 0", regex(r"(?<![\w.])([\w.]+) (?:[!=<]=|>) 0\b"), r"[/%] {0}\b", "the divisor is zero"),
+    ("if ", regex(r"if (?:not )?([\w.]+)(?::| else| and| or)"), r"\b{0}\[-?\d\]|/ {0}\b", "it is empty or zero"),
+)
 _CUE = regex(r"len\(|\.size\(|\.length|\.isEmpty|, ok ")
 _LONGEST_LINE = 300
 
 
 def check(file: FileChange) -> Iterator[Hit]:
     for number, line in file.removed:
+        yield from _preconditions_removed(number, line[:_LONGEST_LINE], file)
         if not _CUE.search(line):
             continue
         match = _SIZE_TEST.search(line[:_LONGEST_LINE]) or _CHECKED_ASSERTION.search(line[:_LONGEST_LINE])
-        pairs = (
-            [pair for pair in file.shared(edited_scopes) if pair[0].span[0] <= number <= pair[0].span[1]]
-            if match
-            else []
-        )
+        pairs = [pair for pair in file.shared(edited_scopes) if _holds(pair[0], number)] if match else []
         if match and pairs and not is_rewritten(*pairs[-1], file):
             value, new = match[match.lastindex or 0], pairs[-1][1]
             find = _unchecked_assertion if value.endswith(")") else _unchecked_index
             if hit := find(value, file.before.line_map.follow(number), new, file):
                 yield hit
+
+
+def _preconditions_removed(number: int, line: str, file: FileChange) -> Iterator[Hit]:
+    for cue, test, form, failure in _PRECONDITIONS if "if " in line else ():
+        match = test.search(line) if cue in line else None
+        pairs = [pair for pair in file.shared(edited_scopes) if _holds(pair[0], number)] if match else []
+        if not match or not pairs:
+            continue
+        old, new = (function.node.text() for function in pairs[-1])
+        use = re.compile(form.format(*map(re.escape, match.groups())))
+        is_retested = any(other.groups() == match.groups() for other in test.finditer(new))
+        if is_retested or identifiers_in(new) - identifiers_in(old) or new.count("if ") > old.count("if "):
+            continue
+        for place, text in _lines_from(file.before.line_map.follow(number), pairs[-1][1], file):
+            if (found := use.search(text)) and found[0] in old:
+                yield Hit(
+                    place,
+                    title=f"`{found[0]}` has lost the check `{match[0].removeprefix('if ').rstrip(':')}`",
+                    explanation=f"When {failure}, this line fails.",
+                    fix="Restore the check, unless that can no longer happen.",
+                )
+                break
+
+
+def _holds(function: Function, line: int) -> bool:
+    return function.span[0] <= line <= function.span[1]
 
 
 def _lines_from(start: int, function: Function, file: FileChange) -> Iterator[tuple[int, str]]:
@@ -71,13 +104,17 @@ RULE = Rule(
     id="bounds-check-removed",
     kind="correctness/logic",
     severity="low",
-    about="""A test of a length is removed while a fixed index stays, or a Go type assertion loses its `ok`.
+    about="""A test of a length, a key or a divisor is removed while its use stays, or a type assertion loses `ok`.
 
     It is left alone while the function tests the value in any other way, or when the function is rewritten.""",
     check=EachFile(check),
     languages={"python", "go", "java"},
     whole_files=True,
     fires=(
+        Example(
+            "a.py", "def size(d):\n    return d['n']", before="def size(d):\n    if 'n' in d:\n        return d['n']"
+        ),
+        Example("a.py", "def mean(t, n):\n    return t / n", before="def mean(t, n):\n    return t / n if n else 0"),
         Example(
             "host.py",
             before="def port(parts):\n    if len(parts) < 2:\n        return 80\n    return parts[1]",

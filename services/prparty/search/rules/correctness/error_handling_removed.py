@@ -1,26 +1,41 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.control.paths import leaves_early, statement_of, statements
+from prparty.search.analysis.control.paths import statement_of, statements
 from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.calls import Call, assignment
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, is_test_path
-from prparty.syntax.nodes import first_line, span, text_of
+from prparty.syntax.nodes import first_line, text_of
 
-_LENIENT_LOOKUP = regex(r"""([\w.]{1,60})\.get\((["'][\w-]+["'])[,)]|getattr\(([\w.]+), ["'](\w+)["'], """)
+_ERROR_NAME = regex(r"\b[A-Z]\w*")
+# For each language: a word to look for, a form that allows for failure, and the strict form of the same.
+_LENIENT = {
+    "python": (
+        (".get(", regex(r"""([\w.]{1,60})\.get\((["'][\w-]+["'])[,)]"""), "{0}[{1}]"),
+        (".pop(", regex(r"""([\w.]{1,60})\.pop\(([\w"'-]+), """), "{0}.pop({1})"),
+        ("getattr(", regex(r"""getattr\(([\w.]+), ["'](\w+)["'], """), "{0}.{1}"),
+        ("_or_404(", regex(r"get_object_or_404\((\w+), (\w+)"), "{0}.objects.get({1}"),
+        (".first()", regex(r"(\w{1,60})\.filter\((.{1,120})\)\.first\(\)"), "{0}.get({1})"),
+    ),
+    "java": ((".orElse", regex(r"(\w{1,60}(?:\([^()]{0,80}\))?)\.orElse(?:Get)?\("), "{0}.get()"),),
+    "go": (("err", regex(r", err :?= ([\w.]{1,60})\.(\w+)\("), "{0}.Must{1}("),),
+    "ruby": ((".dig(", regex(r"(\w{1,60})\.dig\(([\w:\"']+), ([\w:\"']+)\)"), "{0}[{1}][{2}]"),),
+}
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    for old, new in file.shared(edited_scopes):
-        yield from _handlers_removed(old, new, file)
-        yield from _exits_removed(old, new, file)
-        if file.after.language == "go":
+    loses_handler = any(word in file.removed_text for word in ("except", "catch", "rescue"))
+    for old, new in file.shared(edited_scopes) if loses_handler or file.language == "go" else ():
+        if file.language == "go":
             yield from _errors_ignored(old, new, file)
-    if file.after.language == "python" and not file.is_deleted:
+        else:
+            yield from _handlers_removed(old, new, file)
+            yield from _handlers_narrowed(old, new, file)
+    if not file.is_deleted:
         yield from _lookups_made_strict(file)
 
 
@@ -59,25 +74,24 @@ def _adds_handler(change: WholeChange) -> bool:
     return any(word in text for text in texts for word in words)
 
 
-def _exits_removed(old: Function, new: Function, file: FileChange) -> Iterator[Hit]:
-    """An error branch that stays, less its last `return` or `continue`."""
-    if file.after.language != "go":
-        return
-    exits = {
-        file.before.line_map.follow(first_line(branch)): statements(body)
-        for branch in file.before.document.nodes("if_statement", within=old.node)
-        if leaves_early(body := branch.field("consequence")) and text_of(branch.field("condition")) == "err != nil"
-    }
-    for branch in file.after.document.nodes("if_statement", within=new.node):
-        was, now = exits.get(first_line(branch), []), statements(branch.field("consequence"))
-        is_logged = bool(now) and "log" in now[-1].text().lower().partition("(")[0] and not branch.field("alternative")
-        if is_logged and branch.next() and [node.text() for node in was[:-1]] == [node.text() for node in now]:
+def _handlers_narrowed(old: Function, new: Function, file: FileChange) -> Iterator[Hit]:
+    """A handler that listed several errors, and now lists fewer."""
+    was, now = (_caught(function, code) for function, code in ((old, file.before), (new, file.after)))
+    for line, errors in now.items() if len(was) == len(now) else ():
+        listed = was.get(file.after.line_map.follow(line), set())
+        lost = sorted(listed.difference(*now.values())) if errors and errors < listed else []
+        if lost and not file.before.line_map.is_changed(file.after.line_map.follow(line) - 1):
             yield Hit(
-                span(branch)[1],
-                title=f"The error branch lost its `{excerpt(was[-1].text())}`",
-                explanation="The code after it now runs although the step before has failed.",
-                fix="Leave the function or the loop after logging the error.",
+                line,
+                title=f"The handler no longer catches `{lost[0]}`",
+                explanation=f"The code that it guards is as it was, so `{lost[0]}` now goes up to the caller.",
+                fix=f"Catch `{lost[0]}` again, unless it can no longer be raised here.",
             )
+
+
+def _caught(function: Function, code: Code) -> dict[int, set[str]]:
+    handlers = (node for node in code.document.nodes(*code.grammar.catches, within=function.node) if node.is_named())
+    return {first_line(node): set(_ERROR_NAME.findall(node.text().partition("\n")[0])) for node in handlers}
 
 
 def _errors_ignored(old: Function, new: Function, file: FileChange) -> Iterator[Hit]:
@@ -129,20 +143,24 @@ def _drops_error(call: Call) -> bool:
 
 
 def _lookups_made_strict(file: FileChange) -> Iterator[Hit]:
-    for number, line in file.removed:
-        for match in _LENIENT_LOOKUP.finditer(line[:300]) if "get" in line else ():
-            strict = f"{match[1]}[{match[2]}]" if match[1] else f"{match[3]}.{match[4]}"
-            place = counterpart(file, number)
+    for cue, lenient, form in _LENIENT.get(file.language, ()):
+        lines = ((number, line[:300]) for number, line in file.removed if cue in line)
+        for number, match in ((number, match) for number, line in lines for match in lenient.finditer(line)):
+            strict, place = form.format(*match.groups()), counterpart(file, number)
             now = "".join(file.after.document.lines[place - 1 : place])
-            is_tested = f"{match[2]} in " in file.after.text or f"{strict} =" in now or match[0] in file.after.text
-            if strict in now and strict not in file.before.text and not is_tested:
+            if strict not in now or strict in file.before.text or match[0] in file.after.text:
+                continue
+            is_handled = any(word in file.added_text for word in ("except", "isPresent", "isEmpty"))
+            if not is_handled and f"{match.groups()[-1]} in " not in file.after.text and f"{strict} =" not in now:
                 yield Hit(
                     place,
-                    title=f"`{strict}` no longer has a fallback",
-                    explanation="It used to be optional. When it is missing, this line now raises.",
-                    fix="Restore the lookup with its default, unless the value is always there.",
+                    title=f"`{strict.rstrip('(')}` no longer has a fallback",
+                    explanation="The old form allowed for a value that is missing. This one fails outright.",
+                    fix="Restore the old form, unless the value is always there.",
                 )
 
+
+_AGE = "def age(text):\n    try:\n        return int(text)\n    except {}:\n        return 0"
 
 RULE = Rule(
     id="error-handling-removed",
@@ -156,6 +174,16 @@ RULE = Rule(
     whole_files=True,
     in_components=True,
     fires=(
+        Example(
+            "age.py",
+            _AGE.format("ValueError"),
+            before=_AGE.format("(TypeError, ValueError)"),
+        ),
+        Example(
+            "Pets.java",
+            "class Pets { Pet one(long id) {\n return pets.findById(id).get();\n} }",
+            before="class Pets { Pet one(long id) {\n return pets.findById(id).orElse(null);\n} }",
+        ),
         Example(
             "page.py",
             before="def page(text):\n    try:\n        return int(text)\n    except ValueError:\n        return 1",

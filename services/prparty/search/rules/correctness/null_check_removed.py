@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.control.nullness import NOTHING, Test, Use, null_tests, uses
+from prparty.search.analysis.control.nullness import NOTHING, Test, Use, handed_on, null_tests, uses
 from prparty.search.analysis.control.paths import statement_of
 from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes, is_rewritten
 from prparty.search.analysis.names.origins import names_in
@@ -16,6 +16,7 @@ from prparty.syntax.nodes import contains, first_line, offset, span, text_of
 
 _OPTIONAL = regex(r"(\w+)(?:\?:|:.{0,80}\| (?:null|undefined|None)| = .{0,200}null=True| +\*\w)")
 _NEAR = 8
+_FEW_LINES = 12
 _MOST_TESTS = 12  # a function that loses more is being rewritten
 
 
@@ -33,37 +34,56 @@ def check(file: FileChange) -> Iterator[Hit]:
 
 def _left_unguarded(tests: list[Test], old: Function, new: Function, file: FileChange) -> Iterator[tuple[Test, Use]]:
     before, after = file.before.document, file.after.document
-    still_tested = {test.value for test in null_tests(new.node, after)}
-    lost = {test.value: test for test in reversed(tests[:_MOST_TESTS]) if test.value not in still_tested}
+    remaining = null_tests(new.node, after)
+    rewritten = {test.value for test in remaining if file.after.is_changed(test.node)}
+    lost = {test.value: test for test in reversed(tests[:_MOST_TESTS]) if test.value not in rewritten}
     if not lost:
         return
     old_text = "".join(old.node.text().replace("?.", ".").replace("&.", ".").split())
-    for use in uses(new.node, after):
+    found = uses(new.node, after)
+    # Where the test is all that goes, it was there for whatever the value is given to.
+    is_only_loss = (
+        identifiers_in(new.node.text()) <= identifiers_in(old.node.text()) and len(file.removed) <= _FEW_LINES
+    )
+    given = handed_on(new.node, after) if is_only_loss else []
+    for use in (*found, *(use for use in given if use.value in lost and lost[use.value].form == "null")):
         test = lost.get(use.value)
         if test is None or span(use.node)[1] < file.before.line_map.follow(first_line(test.node)):
             continue
         del lost[use.value]
+        if any(other.value == use.value and _may_guard(other, use) for other in remaining):
+            continue
         if file.after.line_map.follow(first_line(use.node)) > span(statement_of(test.node).parent() or test.node)[1]:
             continue  # the test never guarded it
         # The use is an old one, or takes the place of a call that allowed for null.
         is_in_place = first_line(use.node) == counterpart(file, first_line(test.node))
+        had_fallback = text_of(test.node.field("operator")) in ("||", "??", "or") and test.form == "truth"
         stays = "".join(use.node.text().split()) in old_text or (
-            is_in_place and test.node.kind() in before.grammar.calls
+            is_in_place and (test.node.kind() in before.grammar.calls or had_fallback)
         )
         was, now = _sources(use.value, old, before), _sources(use.value, new, after)
         if stays and now <= was and bool(now) == bool(was) and not _is_vetted(use, new, file):
             yield test, use
 
 
+def _may_guard(test: Test, use: Use) -> bool:
+    """A test that comes first, unless it stands in a block that has ended by the use."""
+    statement = statement_of(test.node)
+    is_earlier = offset(statement) <= offset(use.node)
+    return is_earlier and contains(statement.parent() or statement, use.node)
+
+
 def _sources(value: str, function: Function, document: Document) -> set[str]:
     """The parameter and assignments that give the value. If they changed, it may no longer be able to be absent."""
-    root = value.partition(".")[0]
+    root = value.partition(".")[0].partition("[")[0]
     closures = (
         Function(node, document.grammar) for node in document.nodes(*document.grammar.closures, within=function.node)
     )
     parameters = (parameter for scope in (function, *closures) for parameter in scope.parameters)
     given = {parameter.node.text() for parameter in parameters if root in identifiers_in(parameter.name)}
     for node, targets, values in map(assignment, document.nodes(*document.grammar.assignments, within=function.node)):
+        if values and root in names_in(values[0], document) and not as_call(values[0], document.grammar):
+            continue  # it only refines the value
         if any(target.text() == value or root in names_in(target, document) - {"self"} for target in targets):
             call = as_call(next(iter(values), None), document.grammar)
             given.add(call.callee if call else "".join(node.text().split()))
@@ -89,12 +109,14 @@ def _hit(test: Test, use: Use, file: FileChange) -> Hit:
     nothing = NOTHING.get(file.after.language, "null")
     gap, line = counterpart(file, first_line(test.node)), first_line(use.node)
     # TypeScript's compiler would have objected, if it is strict.
-    is_certain = test.form == "null" and file.after.language not in ("typescript", "tsx")
+    is_handed_on = use.node.kind() in file.after.grammar.calls and not use.node.text().startswith(use.value)
+    is_certain = test.form == "null" and not is_handed_on and file.after.language not in ("typescript", "tsx")
     return Hit(
         (gap if 0 <= line - gap <= _NEAR else line, line),
         title=f"`{use.value}` is used without the check for {nothing} that it had",
         explanation=f"The change removes `{excerpt(test.node.text().partition(chr(10))[0])}`, but `{use.value}` comes "
-        f"from the same place as before. When it is {nothing}, `{excerpt(use.node.text())}` fails.",
+        f"from the same place as before. When it is {nothing}, `{excerpt(use.node.text())}` "
+        + ("now gets it, and may fail." if is_handed_on else "fails."),
         fix=f"Restore the check, unless `{use.value}` can no longer be {nothing}.",
         severity="medium" if is_certain else "low",
     )
@@ -112,6 +134,16 @@ RULE = Rule(
     whole_files=True,
     in_components=True,
     fires=(
+        Example(
+            "Plan.java",
+            "class Plan { void run(Job job) {\n if (job.getUrgent()) go();\n} }",
+            before="class Plan { void run(Job job) {\n if (job.getUrgent() != null && job.getUrgent()) go();\n} }",
+        ),
+        Example(
+            "tags.js",
+            "function count(note) {\n  return Object.keys(note.tags);\n}",
+            before="function count(note) {\n  return Object.keys(note.tags || {});\n}",
+        ),
         Example(
             "owner.py",
             before="def city(order):\n    if order.address is None:\n        return ''\n    return order.address.city",

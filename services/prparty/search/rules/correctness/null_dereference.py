@@ -7,13 +7,14 @@ from prparty.search.analysis.control.conditions import alternatives
 from prparty.search.analysis.control.nullness import NOTHING, Use, compared_with_null, null_tests, uses
 from prparty.search.analysis.control.paths import is_conditional, statement_of, statements
 from prparty.search.analysis.database.queries import is_one_off
-from prparty.search.analysis.text.wording import excerpt
+from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call, assignment
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import contains, enclosing, first_line, offset, text_of
 
+_MOST_BETWEEN = 5  # statements between a Go call and the test of its error
 _MAY_FIND_NOTHING = {
     "python": regex(r".*\b(?:objects|query)\..*\b(?:first|last|one_or_none)$|re\.(?:match|search|fullmatch)$"),
     "ruby": regex(r".*\.find_by$"),
@@ -73,27 +74,28 @@ def _is_go_method(use: Use, code: Code) -> bool:
 def _used_despite_error(branch: SgNode, code: Code) -> Iterator[Hit]:
     if text_of(branch.field("condition")) != "err != nil":
         return
-    previous = branch.prev()
-    deferred = [previous] if previous and previous.kind() == "defer_statement" else []
-    source = branch.field("initializer") or (deferred[0].prev() if deferred else previous)
+    source = branch.field("initializer") or branch.prev()
+    between: list[SgNode] = []
+    while source and len(between) < _MOST_BETWEEN and "err" not in identifiers_in(source.text()):
+        between.append(source)
+        source = source.prev()
     if source is None or source.kind() != "short_var_declaration":
         return
     _, targets, values = assignment(source)
     call = as_call(values[0], code.grammar) if len(targets) == 2 and targets[1].text() == "err" else None
     name = targets[0].text()
-    if call is None or f"{name} != nil" in branch.text() + text_of(previous) or not _may_be_pointer(call):
+    if call is None or any(f"{name} {test} nil" in node.text() for node in (branch, *between) for test in ("!=", "==")):
         return
-    for use in (
-        use for node in (*deferred, branch.field("consequence") or branch) for use in uses(node, code.document)
-    ):
+    handling = [branch.field("consequence") or branch] if _may_be_pointer(call) else []
+    for use in (use for node in (*reversed(between), *handling) for use in uses(node, code.document)):
         # Code that first asks which error it has may know that a value comes with it.
         is_considered = any(test in branch.text() for test in ("IsErr", "errors.Is(", "errors.As(", "err == "))
-        if use.value == name and not is_considered and not _is_go_method(use, code):
+        is_early = not contains(branch, use.node)
+        if use.value == name and (is_early or not (is_considered or _is_go_method(use, code))):
             yield Hit(
                 use.node,
                 title=f"`{use.node.text()}` is read although `{call.name}` may have failed",
-                explanation=f"When `{call.name}` returns an error, `{name}` is nil or empty, "
-                "so handling the error can itself panic.",
+                explanation=f"When `{call.name}` returns an error, `{name}` is nil or empty, so this line can panic.",
                 fix=f"Use `{name}` only after `err` is known to be nil.",
                 severity="medium",
             )
@@ -141,6 +143,10 @@ RULE = Rule(
     languages=CODE,
     triggers=("nil", "null", "None", "first(", "last(", "one_or_none", "re.", "find_by"),
     fires=(
+        Example(
+            "db.go",
+            "package a\nfunc run() {\n\tpool, err := dial()\n\tpool.SetSize(4)\n\tif err != nil {\n\t\treturn\n\t}\n}",
+        ),
         Example("Cart.java", "class Cart { void f(User u) { if (u == null && u.isGuest()) { greet(); } } }"),
         Example(
             "feed.go",

@@ -28,6 +28,7 @@ def check(code: Code) -> Iterator[Hit]:
                 explanation="A failure here, even a plain bug, leaves no trace, "
                 "and the code carries on as if it had worked.",
                 fix="Catch only the error that is expected, log it, or say in a comment why it doesn't matter.",
+                severity="medium" if handler.text().startswith("except:") else None,  # it swallows Ctrl-C too
             )
     for branch in code.nodes("if_statement") if code.language == "go" else ():
         if _reports_success(branch, code):

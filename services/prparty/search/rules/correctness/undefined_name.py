@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.search.analysis.edits.counterparts import from_removal
 from prparty.search.analysis.names.bindings import declared_names, is_assigned, unbound
 from prparty.search.analysis.names.origins import names_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule, SeverityWord
@@ -37,9 +38,9 @@ def check(file: FileChange) -> Iterator[Hit]:
     found = _in_ruby(file) if file.after.language == "ruby" else _in_javascript(file)
     for name, (node, severity) in dict(reversed([(node.text(), (node, severity)) for node, severity in found])).items():
         yield Hit(
-            node,
+            from_removal(file.after, name, first_line(node)) or node,
             title=f"`{name}` is not defined here",
-            explanation=f"Nothing in scope declares or imports `{name}`, so this line fails when it runs.",
+            explanation=f"Nothing in scope declares or imports `{name}`, so line {first_line(node)} fails.",
             fix=f"Define or import `{name}`, or correct the name.",
             severity=severity,
         )
@@ -63,11 +64,13 @@ def _in_javascript(file: FileChange) -> Iterator[tuple[SgNode, SeverityWord]]:
         is_edit = file.after.line_map.is_changed(line) and file.before.line_map.is_changed(
             file.after.line_map.follow(line)
         )
-        if name in known or not is_module or not (is_edit or name in removed or name in declared):
+        was_local = name in removed and from_removal(file.after, name, line) is not None
+        if name in known or not (is_module or was_local) or not (is_edit or name in removed or name in declared):
             continue
         is_component = (parent := node.parent()) is not None and parent.kind().startswith("jsx_") and name[0].isupper()
         if (
             name[0].islower()
+            or was_local
             or name in imported
             or (is_component and parent is not None and parent.kind() != "jsx_expression")
         ):
@@ -133,6 +136,11 @@ RULE = Rule(
     languages=JAVASCRIPT | {"ruby"},
     whole_files=True,
     fires=(
+        Example(
+            "size.js",
+            "function area(box) {\n  let w;\n  [w, h] = box;\n  return w * h;\n}",
+            before="function area(box) {\n  let w, h;\n  [w, h] = box;\n  return w * h;\n}",
+        ),
         Example(
             "price.ts",
             before="import { round, tax } from './sums';\nexport const gross = (net) => round(net + tax(net));",

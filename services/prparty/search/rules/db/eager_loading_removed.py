@@ -1,8 +1,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.counterparts import counterpart, is_rewritten
+from prparty.search.analysis.edits.counterparts import counterpart, has_many_new_names
 from prparty.search.analysis.edits.safeguards import Loss, Safeguard, hit_for, losses
 from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -14,17 +16,20 @@ from prparty.syntax.nodes import span, text_of
 _LOADERS = {
     "python": (
         *("select_related", "prefetch_related", "prefetch_related_objects"),
-        *("joinedload", "selectinload", "subqueryload", "contains_eager"),
+        *("joinedload", "selectinload", "subqueryload", "contains_eager", "joinedload_all", "subqueryload_all"),
+        *("undefer", "undefer_group"),
     ),
     "ruby": ("includes", "preload", "eager_load"),
 }
+_PLAIN = ("all", "filter", "get", "where", "order", "order_by", "first", "one", "find", "objects", "query")
 _MOST_CALLS = 50
 _READ = regex(r"(?:\.|\b(?=\w+ = models\.))(\w+)")  # an attribute read, or a Django field declared
 _DECLARED = Safeguard(
-    {"python", "java"},
-    ("select_related", "lazy", "fetch", "@entitygraph", "@batchsize"),
+    {"python", "java", "ruby"},
+    ("select_related", "lazy", "fetch", "@entitygraph", "@batchsize", ":include"),
     regex(
-        r"""list_select_related|lazy=["'](?:joined|selectin|subquery)["']|"""
+        r"""list_select_related|lazy=["'](?:joined|selectin|subquery)["']|lazy=False|"""
+        r":include => (?:\[[^\]]*\]|:\w+)|FetchType\.EAGER|"
         r"(?i:(?:left )?join fetch [\w.]+)|@(?:EntityGraph|BatchSize)(?:\(.*\))?"
     ),
     title="Related rows are no longer loaded together: {0} was removed",
@@ -50,16 +55,26 @@ def check(file: FileChange) -> Iterator[Hit]:
             # A list that gains a relation as it loses one follows a change in the model.
             is_reworked = any(name in text for name in file.shared(_gained))
             is_merged = "".join(given.text().split()) in "".join(text.split()) and call.name in text
-            if lost and not is_reworked and not is_merged:
+            if lost and not is_reworked and not is_merged and not (call.receiver and _is_left_to_a_scope(given, file)):
                 loss = Loss(f"{call.name}({', '.join(lost)})", 0, counterpart(file, span(given)[0]))
                 yield hit_for(loss, _DECLARED)
+
+
+def _is_left_to_a_scope(given: SgNode, file: FileChange) -> bool:
+    """A method that takes the loader's place in the chain may do the loading."""
+    line = counterpart(file, span(given)[0])
+    now = "".join(file.after.document.lines[line - 1 : line]) if file.after.line_map.is_changed(line) else ""
+    return any(name not in file.removed_text and name not in _PLAIN for name in _READ.findall(now))
 
 
 def _relations(call: Call) -> list[str]:
     given = text_of(call.node.field("arguments"))
     if call.grammar.parser == "ruby":
-        return [word for word in IDENTIFIER.findall(given) if f":{word}" in given or f"{word}:" in given]
-    if call.name.endswith(("load", "eager")):
+        words = dict.fromkeys(IDENTIFIER.findall(given))
+        return [word for word in words if f":{word}" in given or f"{word}:" in given]
+    if given == "()" and call.name == "select_related":
+        return ["…"]  # all of them
+    if call.name.endswith(("load", "eager", "load_all")):
         return IDENTIFIER.findall(text_of(next(iter(call.arguments), None)))[-1:]
     return [word for word in IDENTIFIER.findall(given) if f'"{word}"' in given or f"'{word}'" in given]
 
@@ -69,7 +84,8 @@ def _what_stays(call: Call, file: FileChange) -> str:
     first, last = span(call.node)
     holders = [pair for pair in file.edited_functions if pair[0].span[0] <= first <= pair[0].span[1]]
     if holders:
-        text = "" if is_rewritten(*holders[-1], file) else holders[-1][1].node.text()
+        # A new helper is no excuse here: the survey of the whole change sees what it loads.
+        text = "" if has_many_new_names(*holders[-1]) else holders[-1][1].node.text()
     elif gone := file.before.document.function_around(call.node, named=True):
         # An override that only added the loading leaves the inherited query in use.
         is_override = call.chain[0] == "super" and f"class {gone.owner}" in file.source.after
@@ -126,6 +142,11 @@ RULE = Rule(
     languages={"python", "ruby", "java"},
     fires=(
         Example(
+            "user.rb",
+            "class User\n  has_many :notes\nend",
+            before="class User\n  has_many :notes, :include => :tags\nend",
+        ),
+        Example(
             "views.py",
             before="def books():\n    return Book.objects.select_related('author').order_by('title')",
             after="def books():\n    return Book.objects.order_by('title')",
@@ -147,6 +168,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("a.rb", "def list\n  Note.for_lists\nend", before="def list\n  Note.includes(:tags)\nend"),
         Example(
             "views.py",
             before="def names():\n    return [b.author.name for b in Book.objects.select_related('author')]",

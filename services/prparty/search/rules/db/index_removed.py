@@ -11,7 +11,7 @@ _SAFEGUARDS = (
     Safeguard(
         CODE,
         ("index",),
-        regex(r"\bdb_index=True|(?<=, )index(?:=True|: true)|\bmodels\.Index\(.*\)|@Index\(.*\)"),
+        regex(r"\bdb_index=True|(?<=[, ] )index(?:=True|: true)|\b(?:models|db|sa)\.Index\(.*\)|@Index\(.*\)"),
         title="A column loses its index: {0} was removed",
         explanation="Queries that filter or sort on it will scan the whole table.",
         fix="Restore {0}, unless another index starts with the same column.",

@@ -3,8 +3,9 @@ import re
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.database.migrations import LANGUAGES, Migration, Script
+from prparty.search.analysis.database.migrations import LANGUAGES, Migration, Script, is_migration
 from prparty.search.analysis.database.sql import Statement
+from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.outside_tools import run_tool
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
@@ -37,6 +38,24 @@ _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
         "the statement before it has no semicolon",
         "End the previous statement with a semicolon.",
     ),
+    (
+        ("postgres", "sqlite"),
+        regex(r'(?i)^update\s+\S+\s+set\s+"?\w+"?\.["\w]'),
+        "the column after `SET` can't be qualified",
+        "Leave the table's name out.",
+    ),
+    (
+        ("",),
+        regex(r'(?i)^update\s+\S+\s+set\s+"\w+"\."'),
+        "the column after `SET` can't be qualified",
+        "Leave the table's name out.",
+    ),
+    (
+        ("postgres", ""),
+        regex(r'(?i)\bdefault\s+"|`\s*=\s*"'),
+        "double quotes make a name, not a string, in standard SQL",
+        "Use single quotes.",
+    ),
     (("mysql",), regex(_TABLE + '"'), "MySQL reads double quotes as a string", "Quote the name with backticks."),
     (("mysql", "sqlite"), regex(r"(?i)\bindex\s+concurrently\b"), "only PostgreSQL has `CONCURRENTLY`", "Remove it."),
     (("mysql", "sqlite"), regex(r"\w::\w"), "only PostgreSQL casts with `::`", "Use `CAST(… AS …)`."),
@@ -53,6 +72,13 @@ _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
         "Create a new table, copy the rows and rename it.",
     ),
 )
+_EQUALS_NULL = regex(r"""(?i)\b(?:where|and|or)\s+([\w."`]+\s*(?:!?=|<>)\s*null)\b""")
+# What each tool calls the steps that its neighbours name otherwise.
+_MISNAMED = {
+    "ruby": {"drop_index": "remove_index", "drop_column": "remove_column", "remove_table": "drop_table"}
+    | {"create_index": "add_index", "alter_column": "change_column", "drop_foreign_key": "remove_foreign_key"},
+    "python": {"op.remove_index": "drop_index", "op.remove_column": "drop_column", "op.add_index": "create_index"},
+}
 # Routines hold semicolons of their own, and templates and client commands are not SQL yet.
 _UNSPLITTABLE = regex(
     r"(?im)\bdelimiter\b|\bcreate\s+(?:\S+\s+){0,3}(?:trigger|procedure)\b|^go *$|ansi_quotes|\bdbo\b"
@@ -61,6 +87,8 @@ _NOT_PLAIN_SQL = regex(r"(?m)[$#]\{|\{[{%]|<%|^ *\\|[\s(=]:['\"\w]|@\w+@|(?i:fro
 
 
 def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    for file in files:
+        yield from (hit._replace(path=file.path) for hit in _misnamed_steps(file))
     migrations = [file for file in files if file.after.shared(Migration).scripts]
     sides = [code for file in migrations for code in (file.before, file.after)]
     errors = _postgres_errors(sides)
@@ -68,7 +96,23 @@ def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
         old, new = (list(_mistakes(code)) or errors.get(code, [])[:1] for code in (file.before, file.after))
         known = {hit.title for hit in old}
         fresh = [hit for hit in new if hit.title not in known or (len(new) > len(old) and _is_added(hit, file))]
-        yield from (hit._replace(path=file.path) for hit in fresh)
+        # With an unknown database, PostgreSQL's grammar counts only against an edit to SQL that it accepted.
+        is_guess = not file.after.shared(Migration).database and new == errors.get(file.after, [])[:1]
+        if not is_guess or (file.before not in errors and all(replaced_text(file.after, h.span[0]) for h in fresh)):
+            yield from (hit._replace(path=file.path) for hit in fresh)
+
+
+def _misnamed_steps(file: FileChange) -> Iterator[Hit]:
+    names = _MISNAMED.get(file.language, {}) if is_migration(file.path) else {}
+    for call in file.after.calls if names else ():
+        if call.callee in names and file.after.is_changed(call.node) and f"def {call.name}" not in file.source.after:
+            yield Hit(
+                call.node,
+                title=f"Migrations have no `{call.callee}`",
+                explanation="The migration fails when it comes to this step.",
+                fix=f"Call `{names[call.callee]}`.",
+                severity="medium",
+            )
 
 
 def _is_added(hit: Hit, file: FileChange) -> bool:
@@ -77,11 +121,17 @@ def _is_added(hit: Hit, file: FileChange) -> bool:
 
 def _mistakes(code: Code) -> Iterator[Hit]:
     migration = code.shared(Migration)
-    if _UNSPLITTABLE.search(code.document.text):
+    if _UNSPLITTABLE.search(code.document.text) and "$$" not in code.document.text:
         return
     for script, statement in migration.statements:
         if script.is_whole and statement.text.count("(") != statement.text.count(")"):
-            yield _hit(statement.line, script, "its parentheses don't pair up", "Add or remove the parenthesis.")
+            lines = range(statement.line, statement.line + statement.text.count("\n") + 1)
+            line = next(filter(code.line_map.is_changed, lines), statement.line)
+            yield _hit(line, script, "its parentheses don't pair up", "Add or remove the parenthesis.")
+        if match := _EQUALS_NULL.search(statement.text):
+            title = f"`{' '.join(match[1].split())}` is never true"
+            harm = "A comparison with NULL matches no row, so the statement silently misses the rows that it is for."
+            yield Hit(_line_of(match, statement), title, harm, "Write `IS NULL` or `IS NOT NULL`.", severity="medium")
         for databases, pattern, reason, fix in _MISTAKES:
             if script.is_whole and migration.database in databases and (match := pattern.search(statement.text)):
                 yield _hit(_line_of(match, statement), script, reason, fix)
@@ -91,18 +141,23 @@ def _line_of(match: re.Match[str], statement: Statement) -> int:
     return statement.line + statement.text.count("\n", 0, match.start())
 
 
+def _may_be_postgres(code: Code) -> bool:
+    database = code.shared(Migration).database
+    return database == "postgres" or (not database and bool(code.file.removed and code.file.added))
+
+
 def _postgres_errors(sides: list[Code]) -> dict[Code, list[Hit]]:
     scripts = [
         (code, script)
         for code in sides
         for script in code.shared(Migration).scripts
-        if script.is_whole and script.text.strip() and code.shared(Migration).database == "postgres"
+        if script.is_whole and script.text.strip() and _may_be_postgres(code)
         if not _NOT_PLAIN_SQL.search(script.text)
     ]
     if not scripts:
         return {}
     # Squawk looks for its configuration in the folders above, unless it is given one.
-    files = {"squawk.toml": ""} | {f"{number}.sql": script.text for number, (_, script) in enumerate(scripts)}
+    files = {"squawk.toml": ""} | {f"{number}.sql": _quoted_alike(*pair) for number, pair in enumerate(scripts)}
     report = run_tool("squawk", ["--config", "squawk.toml", "--reporter", "json", "*.sql"], files, ok=(0, 1))
     errors: dict[Code, list[Hit]] = {}
     for error in json.loads(report):
@@ -113,6 +168,10 @@ def _postgres_errors(sides: list[Code]) -> dict[Code, list[Hit]]:
                 _hit(script.line + error["line"], script, reason, "Correct the statement.")
             )
     return errors
+
+
+def _quoted_alike(code: Code, script: Script) -> str:
+    return script.text if code.shared(Migration).database else script.text.replace("`", '"')
 
 
 def _hit(line: int, script: Script, reason: str, fix: str) -> Hit:
@@ -130,7 +189,7 @@ RULE = Rule(
     id="invalid-migration-sql",
     kind="db/migration",
     severity="high",
-    about="""A migration holds SQL that its database will refuse.
+    about="""A migration or a schema file holds a step that its database or its tool will refuse.
 
     PostgreSQL's is parsed by squawk. For MySQL, SQLite and an unknown database the rule knows a list of common
     mistakes. The database is told from the path, the SQL or the manifest. SQL that is put together at run time is
@@ -139,6 +198,10 @@ RULE = Rule(
     languages=LANGUAGES,
     whole_files=True,
     fires=(
+        Example("db/schema.sql", "CREATE TABLE a (\n  id int),\n  name text\n);"),
+        Example("migrations/1.sql", "UPDATE a SET b = 1 WHERE b = NULL;"),
+        Example("migrations/1.sql", "UPDATE a SET b = 1 WHEN c;", before="UPDATE a SET b = 1 WHERE c;"),
+        Example("db/migrate/1_a.rb", "def down\n  drop_column :a, :b\nend"),
         Example("migrations/002_tags.sql", "CREATE TABLE tags (\n  id int,\n  name text,\n);"),
         Example("migrations/postgres/003.sql", "ALTER TABLE books ADD COLUMN pages int DEFAULT;"),
         Example("migrations/mysql/003.sql", 'ALTER TABLE "books" ADD COLUMN pages int;'),
@@ -146,6 +209,7 @@ RULE = Rule(
         Example("migrations/004.js", "exports.down = (db) => db.runSql(`DELETE TABLE tags`);"),
     ),
     near_misses=(
+        Example("migrations/1.sql", "ALTER TABLE a ADD b int;\nALTER TABLE a ADD c int AFTER b;"),
         Example("migrations/postgres/003.sql", "ALTER TABLE \"books\" ADD COLUMN note text DEFAULT 'a,)';"),
         Example("migrations/mysql/003.sql", "ALTER TABLE `books` MODIFY pages int UNSIGNED; -- was (a,)"),
         Example("migrations/004.js", "exports.up = (db) => db.runSql('CREATE TABLE t (a jsonb,' + rest);"),

@@ -11,7 +11,7 @@ from prparty.syntax.calls import Call
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import contains, offset, span
+from prparty.syntax.nodes import contains, offset, span, text_of
 
 _LONGEST_SPAN = 10
 
@@ -109,6 +109,13 @@ def _walks_query_result(loop: Loop, code: Code) -> bool:
     return any(offset(origin) in known or ".objects." in origin.text() for origin in loop.origins)
 
 
+def _awaits_for_each_argument(call: Call, loop: Loop, code: Code) -> bool:
+    """The caller decides how many round trips there are, and each waits for the last."""
+    function = code.document.function_around(call.node)
+    is_argument = function is not None and loop.label.partition(".")[0] in (each.name for each in function.parameters)
+    return is_argument and text_of(call.node.parent()).startswith("await ")
+
+
 def _hit(call: Call, query: Query, loop: Loop, code: Code, *, only_reads: bool) -> Hit:
     first, last = span(call.node)
     at = call.node if last - first < _LONGEST_SPAN else (first, first + _LONGEST_SPAN - 1)
@@ -124,7 +131,7 @@ def _hit(call: Call, query: Query, loop: Loop, code: Code, *, only_reads: bool) 
     severity: SeverityWord = "medium"
     if query.style == "repository" or is_conditional(call.node, loop.body, code.grammar) or not only_reads:
         severity = "low"
-    elif query.style == "sql" or _walks_query_result(loop, code):
+    elif query.style == "sql" or _walks_query_result(loop, code) or _awaits_for_each_argument(call, loop, code):
         severity = "high"
     return Hit(
         at,
@@ -146,9 +153,10 @@ RULE = Rule(
     severity="high",
     about="""A loop queries the database once for each element, directly or through a helper.
 
-    The number of round trips grows with the data. It is high for a read that is written in SQL or that follows
-    another query's rows, and low for writes and for calls known only by their names. Loops over fixed lists, retries
-    and batches are left alone, as are reads in migrations and scripts.""",
+    The number of round trips grows with the data. It is high for a read that is written in SQL, that follows
+    another query's rows or that is awaited for each element of an argument. It is low for writes and for calls known
+    only by their names. Loops over fixed lists, retries and batches
+    are left alone, as are reads in migrations and scripts.""",
     check=EachSide(check),
     languages=CODE,
     fires=(

@@ -1,11 +1,15 @@
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
+from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
 from prparty.search.analysis.security.sinks import is_tooling, quoted, sinks
 from prparty.search.analysis.security.string_building import holes
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line
 
 _FIX = "Run the program with a list of arguments and no shell."
 
@@ -24,7 +28,7 @@ def check(code: Code) -> Iterator[Hit]:
             )
         elif not is_tooling(code.path):
             spliced = (value for before, value in holes(flow.spelled_out(sink.value)) if before.strip("\0"))
-            if value := next((value for value in spliced if flow.origin(value).trust == Trust.ARGUMENT), None):
+            if value := next((value for value in spliced if _is_suspect(value, code)), None):
                 yield Hit(
                     sink.node,
                     title=f"{quoted(value)} is written into a shell command unquoted",
@@ -35,18 +39,32 @@ def check(code: Code) -> Iterator[Hit]:
                 )
 
 
+def _is_suspect(value: SgNode, code: Code) -> bool:
+    """An argument of the function, or any unknown value that the old code passed in a list of arguments."""
+    trust = code.shared(DataFlow).origin(value).trust
+    old = replaced_text(code, first_line(value))
+    was_listed = any(f", {value.text()}{end}" in old for end in ",)]")
+    return trust == Trust.ARGUMENT or (trust != Trust.SAFE and was_listed and not _had_shell(code, old))
+
+
+def _had_shell(code: Code, old: str) -> bool:
+    return any(sink.node.text() in old for sink in sinks(code.file.before, "shell"))
+
+
 RULE = Rule(
     id="command-injection",
     kind="security/rce",
     severity="critical",
     about="""A value is written into a shell command.
 
-    It is critical when the value comes from the request, and medium when it is a function's argument. Argument lists,
+    It is critical when the value comes from the request, and medium when it is a function's argument or was passed
+    without a shell before. Argument lists,
     quoted values, and the arguments of build scripts are left alone.""",
     check=EachSide(check),
     languages=CODE,
     references=("CWE-78",),
     fires=(
+        Example("clip.rb", "def kind\n  `file #{path}`\nend", before="def kind\n  Open3.capture2('file', path)\nend"),
         Example(
             "views.py",
             """

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.control.conditions import OPERATIONS
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, called_names, is_newly_used
 from prparty.search.analysis.security.protections import escapes_against
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
-from prparty.syntax.calls import Call
+from prparty.syntax.calls import Call, as_call
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import contains, enclosing, first_line, span, text_of
 
@@ -45,6 +46,9 @@ def check(file: FileChange) -> Iterator[Hit]:
         value = _escaped_value(call)
         if not lost[kind] or value is None or is_newly_used(file, call.name):
             continue
+        inner = as_call(value, call.grammar)
+        if value.text() not in places and inner and len(inner.arguments) == 1:  # a conversion went with it
+            value = inner.arguments[0]
         line = file.before.line_map.follow(first_line(call.node))
         nearby = [node for node in places.get(value.text(), [])[:200] if abs(first_line(node) - line) <= _LINES_AROUND]
         nearby = [node for node in nearby if protected.isdisjoint(node.ancestors())]
@@ -83,7 +87,8 @@ def _escaped_value(call: Call) -> SgNode | None:
 def _places(code: Code) -> dict[str, list[SgNode]]:
     grammar = code.grammar
     found: dict[str, list[SgNode]] = {}
-    kinds = ("subscript", "subscript_expression", "index_expression", "element_reference")
+    kinds = ("subscript", "subscript_expression", "index_expression", "element_reference", *OPERATIONS)
+    kinds += ("ternary_expression", "conditional_expression", "template_string")
     for node in code.nodes(*grammar.identifiers, *grammar.members, *grammar.calls, *kinds):
         found.setdefault(node.text()[:300], []).append(node)
     return found
@@ -144,6 +149,11 @@ RULE = Rule(
     languages=CODE,
     references=("CWE-116",),
     fires=(
+        Example(
+            "a.py",
+            "def cell(v):\n    return '<td>%s</td>' % v",
+            before="def cell(v):\n    return '<td>%s</td>' % escape(str(v))",
+        ),
         Example(
             "mail.py",
             'def greet(user):\n    return f"<p>{user.name}</p>"',

@@ -12,7 +12,7 @@ from prparty.syntax.nodes import span
 
 _EXEMPTION = regex(
     r"^@(?:[\w.]*csrf[_.]exempt|method_decorator\(csrf_exempt|login_not_required|Public\(|SkipAuth|AllowAnonymous"
-    r"|PermitAll)|^skip_(?:before_action :\w*(?:authenticat|authenticity|authoriz|login)|forgery_protection)"
+    r"|PermitAll)|^skip_(?:before_(?:action|filter) :\w*(?:authenticat|authenticity|authoriz|login)|forgery_protection)"
     r"|^(?:\w+\.)?AllowAny$|\.csrf\((?:\)\s*\.disable\(|[^()]{0,40}disable\(?\)?)\)$|\.permit!$"
 )
 
@@ -41,7 +41,7 @@ def check(file: FileChange) -> Iterator[Hit]:
 
 def _exemptions(code: Code) -> list[SgNode]:
     marks = code.nodes("decorator", "annotation", "marker_annotation")
-    calls = code.calls_to("skip_before_action", "disable", "csrf", "permit!")
+    calls = code.calls_to("skip_before_action", "skip_before_filter", "disable", "csrf", "permit!")
     listed = [item for node in code.nodes("list", "tuple") for item in node.named_children()]
     found = (*marks, *(call.node for call in calls), *listed)
     return [node for node in found if _EXEMPTION.search(node.text()[-2000:])]

@@ -2,14 +2,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from prparty.domain.secret_names import name_words, vocabulary
-from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, called_names, is_newly_used
+from prparty.search.analysis.edits.changed_names import (
+    MAX_REMOVALS,
+    NAME,
+    added_names,
+    called_names,
+    is_newly_used,
+    removed_names,
+)
+from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes, has_many_new_names
 from prparty.search.analysis.security.guards import Guard, guards, kind_of_guard, place_of, refusal, route_of
 from prparty.search.analysis.security.protections import controls_access, is_validator
 from prparty.search.analysis.security.sinks import quoted
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.calls import Call
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import field, first_line, parts, span, text_of
+from prparty.syntax.nodes import enclosing, field, first_line, parts, span, text_of
 
 _HARM = {
     "security/auth": "Callers whom it turned away now get through",
@@ -19,6 +29,9 @@ _HARM = {
     "security/path_traversal": "The path can now lead outside its folder",
     "security/other": "Input that it refused now gets through",
 }
+_HOOKS = ("dispatch", "test_func", "get_queryset", "initial", "canActivate", "preHandle")
+_ASKING = vocabulary("can has is user may check verify ensure assert require authorize authorise validate")
+_RIGHTS = ("Operation.", "Permission.", "Role.", "Authority.")
 _FILLER = vocabulary("if not and or in is self this await err nil null None req request ctx c r user")
 
 
@@ -27,6 +40,10 @@ def check(file: FileChange) -> Iterator[Hit]:
     is_component = file.path.endswith(("sx", ".vue", ".svelte"))  # it only hides things
     if file.is_deleted or not has_removals or is_component or file.path.endswith(".d.ts"):
         return
+    yield from list(_guards_removed(file)) or _questions_dropped(file)
+
+
+def _guards_removed(file: FileChange) -> Iterator[Hit]:
     before = file.before.shared(guards)
     removed = [guard for guard in before if file.before.is_changed(guard.test)]
     if not removed:
@@ -45,7 +62,8 @@ def check(file: FileChange) -> Iterator[Hit]:
     kept = {(guard.place, guard.test.text()) for guard in after}
     places, new_checks = _places(file.after), _new_checks(file)
     lost = [guard for guard in removed if balance[guard.place] < 0 and (guard.place, guard.test.text()) not in kept]
-    for guard in [guard for guard in lost if guard.place in places and guard.place not in new_checks][:MAX_REMOVALS]:
+    lost = [guard for guard in lost if guard.place in places or _was_hook(guard.place, places, file)]
+    for guard in [guard for guard in lost if guard.place not in new_checks][:MAX_REMOVALS]:
         if _leaves_a_hole(file, guard):
             where = f" from `{guard.place}`" if guard.place else ""
             yield Hit(
@@ -54,7 +72,61 @@ def check(file: FileChange) -> Iterator[Hit]:
                 explanation=f"{_HARM[guard.kind]}, and nothing in this change takes the check's place.",
                 fix="Restore the check, unless another layer already makes it.",
                 kind=guard.kind,
+                # Where a decorator is all that the file loses, nothing else can have taken over.
+                severity="high" if file.removed_text.strip() == guard.node.text() and not file.added else None,
             )
+
+
+def _was_hook(place: str, places: set[str], file: FileChange) -> bool:
+    """A method that a framework calls, which is gone from a class that stays."""
+    owner, _, name = place.rpartition(".")
+    is_hook = name in _HOOKS or controls_access(name)
+    is_called = any(f".{name}(" in line and "super" not in line and "(self" not in line for _, line in file.removed)
+    return bool(owner) and owner in places and is_hook and not is_called and f"class {owner}" not in file.added_text
+
+
+def _questions_dropped(file: FileChange) -> Iterator[Hit]:
+    """A function stops asking about permissions in any other way: in a filter, an assignment or a checked lookup."""
+    if not any(map(controls_access, file.shared(removed_names))) and "Operation." not in file.removed_text:
+        return
+    for old, new in file.shared(edited_scopes):
+        asked = [call for call in file.before.document.calls(within=old.node) if _asks_permission(call)]
+        gone = [call for call in asked if file.before.is_changed(call.node)]
+        names = identifiers_in(new.declaration.text()) if gone else set()
+        if (
+            not gone
+            or has_many_new_names(old, new)
+            or any(map(controls_access, names - identifiers_in(old.node.text())))
+        ):
+            continue
+        if sum(map(_asks_permission, file.after.document.calls(within=new.node))) >= len(asked):
+            continue
+        call = next((call for call in gone if call.name not in file.shared(added_names)), None)
+        if call and not is_newly_used(file, call.name) and _restricts(call):
+            yield Hit(
+                counterpart(file, first_line(call.node)),
+                title=f"The check {quoted(call.node)} was removed from `{new.qualified_name or 'the handler'}`",
+                explanation=f"{_HARM['security/auth']}, and nothing in this change takes the check's place.",
+                fix="Restore the check, unless another layer already makes it.",
+            )
+
+
+def _asks_permission(call: Call) -> bool:
+    words = name_words(call.name)
+    if not words or words[0] not in _ASKING:
+        return False
+    given = text_of(call.node.field("arguments"))
+    return controls_access(call.name) or (words[0] == "check" and any(kind in given for kind in _RIGHTS))
+
+
+def _restricts(call: Call) -> bool:
+    """It throws, or it picks what the caller gets. An answer that is only passed on may be for display."""
+    if name_words(call.name)[0] not in ("can", "has", "is", "user", "may"):
+        return True
+    holder = enclosing(call.node, ("if_clause", "arrow_function", "lambda", "lambda_expression", "block"))
+    outer = enclosing(holder, call.grammar.calls) if holder else None
+    is_filter = outer is not None and Call(outer, call.grammar).name in ("filter", "select")
+    return holder is not None and (holder.kind() == "if_clause" or is_filter)
 
 
 def _places(code: Code) -> set[str]:
@@ -84,7 +156,7 @@ def _leaves_a_hole(file: FileChange, guard: Guard) -> bool:
         return not _is_renamed(file, guard)
     if guard.test in (guard.node.field("condition"), guard.node.field("initializer")) and refusal(guard.node):
         # A refusal that stays, with an edited condition, is for guard-weakened to judge.
-        outcome = body.text().strip("{} \t\n").partition("\n")[0]
+        outcome = body.text().strip("{} \t\n").partition("\n")[0].partition('"')[0]
         return file.source.after.count(outcome) < file.source.before.count(outcome)
     if guard.kind != "security/auth":
         return True
@@ -130,6 +202,17 @@ RULE = Rule(
     languages=CODE,
     references=("CWE-862",),
     fires=(
+        Example(
+            "notes.py",
+            "def notes(rows, user):\n    return list(rows)",
+            before="def notes(rows, user):\n    return [row for row in rows if row.can_view(user)]",
+        ),
+        Example(
+            "views.py",
+            "class Edit(View):\n    model = Note\n",
+            before="class Edit(View):\n    model = Note\n    def check_access(self):\n        if self.locked:\n"
+            "            raise Forbidden\n",
+        ),
         Example(
             "views.py",
             "def export(request):\n    return report()",

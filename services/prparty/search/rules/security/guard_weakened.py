@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -6,14 +7,19 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.conditions import Clause, alternatives
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, is_newly_used
+from prparty.search.analysis.edits.hunks import small_edits
 from prparty.search.analysis.security.guards import guards, kind_of_approver, kind_of_guard, refusal
+from prparty.search.analysis.security.protections import controls_access
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import field, first_line, parts, text_of
 
+_FILTER = regex(r"(?m)^ *before_(?:action|filter) :(\w+)!?(?:, :?(only|except)(?::| =>)([^\n]*))?$")
+_ACTION = regex(r"\bdef (\w+)\n")
 _PRESENCE = regex(r"^[\w@]+$|==(?:nil|null|undefined)$|isNone$")
+_MESSAGE = regex(r"""'[^'\n]*'|"[^"\n]*\"""")
 
 
 class _Decision(NamedTuple):
@@ -26,6 +32,8 @@ class _Decision(NamedTuple):
 def check(file: FileChange) -> Iterator[Hit]:
     if file.is_deleted or not any(hunk.old_count for hunk in file.source.hunks):
         return
+    if file.language == "ruby":
+        yield from _filters_narrowed(file)
     old_ones = _decisions(file.before)
     new_ones = {first_line(new.node): new for new in _decisions(file.after, any_refusal=True)} if old_ones else {}
     for old in old_ones[:MAX_REMOVALS]:
@@ -36,13 +44,36 @@ def check(file: FileChange) -> Iterator[Hit]:
                 break
 
 
+def _filters_narrowed(file: FileChange) -> Iterator[Hit]:
+    """A Rails filter that no longer runs for an action which stays."""
+    for line, old, new in small_edits(file):
+        had = {match[1]: match for match in _FILTER.finditer(old)}
+        for match in _FILTER.finditer(new):
+            was = had.get(match[1])
+            if was is None or not controls_access(match[1]):
+                continue
+            actions = (name for name in _ACTION.findall(file.source.before) if f"def {name}\n" in file.source.after)
+            freed = [name for name in actions if _covers(was, name) and not _covers(match, name)]
+            if freed and file.added_text.count(freed[0]) <= match[0].count(freed[0]):
+                yield Hit(
+                    line + new.count("\n", 0, match.start()),
+                    title=f"`{match[1]}` no longer runs for `{freed[0]}`",
+                    explanation=f"Callers whom it turned away now reach `{freed[0]}`.",
+                    fix=f"Run it for `{freed[0]}` again, unless that action is meant to be open.",
+                )
+
+
+def _covers(declaration: re.Match[str], action: str) -> bool:
+    return declaration[2] is None or (action in NAME.findall(declaration[3])) == (declaration[2] == "only")
+
+
 def _decisions(code: Code, *, any_refusal: bool = False) -> list[_Decision]:
     """The changed conditions that refuse a caller, and the changed answers of functions that approve one."""
     kinds = {guard.node: guard.kind for guard in code.shared(guards)}
     found = []
     for node in code.nodes(*code.grammar.conditionals) if any_refusal else kinds:
         if (refused := refusal(node)) and code.is_changed(refused[0]):
-            outcome = "".join(text_of(field(node, "consequence", "body")).split())
+            outcome = "".join(_MESSAGE.sub("", text_of(field(node, "consequence", "body"))).split())
             ways = alternatives(refused[0], code.grammar, holds=refused[1])
             found.append(_Decision(refused[0], kinds.get(node, ""), outcome, ways))
     for function in code.functions:
@@ -100,11 +131,13 @@ def _is_gone(file: FileChange, clause: Clause) -> bool:
     return not has_moved and file.source.after.count(text) < file.source.before.count(text)
 
 
+_NOTES = "class Notes\n  before_action :require_login, only: [{}]\n  def edit\n  end\nend"
+
 RULE = Rule(
     id="guard-weakened",
     kind="security/auth",
     severity="medium",
-    about="""A security check is inverted, or loses one of its tests.
+    about="""A security check is inverted, loses one of its tests, or no longer runs for an action.
 
     It compares the old and new form of a condition that refuses a caller, and of the answer of a function such as
     `is_safe_redirect` or `canEdit`. A condition that was rewritten with other tests is left alone.""",
@@ -112,6 +145,7 @@ RULE = Rule(
     languages=CODE,
     references=("CWE-863",),
     fires=(
+        Example("notes.rb", _NOTES.format(":new"), before=_NOTES.format(":new, :edit")),
         Example(
             "edit.ts",
             "function save(user) {\n  if (user.canEdit()) throw new Forbidden();\n}",
@@ -124,6 +158,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("notes.rb", _NOTES.format(":edit"), before=_NOTES.format(":new, :edit")),
         Example(
             "edit.ts",
             "function save(user) {\n  if (!(user.active && user.canEdit())) throw new Forbidden();\n}",

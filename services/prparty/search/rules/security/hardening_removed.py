@@ -10,7 +10,8 @@ from prparty.syntax.languages import CODE
 # The patterns are compiled only when the removed lines hold one of these.
 _HINTS = vocabulary(
     "-security -options escape sanitize _html safe csrf hidden_tag authenticity write_only jsonignore select: ssrf "
-    "redirect defused doctype secure_proc entities reader readheader max_content maxfile bodylimit"
+    "redirect defused doctype secure_proc entities reader readheader max_content maxfile bodylimit "
+    "post noopener sandbox attachment sensitive_ _session cycle_key regenerate +@ +- integrity"
 )
 # What protects, the kind of fault without it, and the harm.
 _MEASURES = (
@@ -30,7 +31,33 @@ _MEASURES = (
         "The form is now refused, or else another site can submit it in a signed-in user's name.",
     ),
     (
-        regex(r"""\b(write_only(?= ?= ?True)|JsonIgnore(?=\s)|select(?=: false))"""),
+        regex(
+            r"""(require_POST|request\.post\?|request\.method [!=]= ["']POST["']|via(?::| =>) :post"""
+            r"|RequestMethod\.POST)"
+        ),
+        "security/csrf",
+        "CSRF checks pass over GET, so a link or an image on another site can now do this in a signed-in user's name.",
+    ),
+    (
+        regex(r"\b(noopener|sandbox(?==)|as_attachment(?==True)|integrity(?==.sha))"),
+        "security/config",
+        "Content from elsewhere now has a hold on this site's pages.",
+    ),
+    (
+        regex(r"\b(reset_session|cycle_key|session\.regenerate|update_session_auth_hash)\b"),
+        "security/auth",
+        "A session id that someone learned earlier now stays good.",
+    ),
+    (
+        regex(r"(\[(?=[^\]=]{0,8}=)(?=[^\]@]{0,8}@)[=+@\\|tr-]{4,10}\])"),
+        "security/injection",
+        "A cell that starts with one of these characters runs as a formula when the export is opened.",
+    ),
+    (
+        regex(
+            r"\b(sensitive_post_parameters|sensitive_variables"
+            r"""|write_only(?= ?= ?True)|JsonIgnore(?=\s)|select(?=: false))"""
+        ),
         "security/exposure",
         "The field, which was kept back, now goes out with the rest.",
     ),
@@ -57,6 +84,10 @@ _MEASURES = (
 
 def check(file: FileChange) -> Iterator[Hit]:
     removed = "" if file.is_deleted else file.removed_text.lower()
+    for line, text in file.added if '"html/template"' in removed and '"html/template"' not in file.source.after else ():
+        if '"text/template"' in text:
+            harm = "`text/template` escapes nothing, so markup in any value becomes part of the page."
+            yield Hit(line, "Templates no longer escape HTML", harm, "Use `html/template`.", kind="security/xss")
     for measure, kind, harm in _MEASURES if any(hint in removed for hint in _HINTS) else ():
         for line, name in lost_options(file.after, measure):
             fix = f"Restore `{name}`, unless another layer already does its job."
@@ -67,14 +98,16 @@ RULE = Rule(
     id="hardening-removed",
     kind="security/config",
     severity="medium",
-    about="""A small edit drops a security header, an escaping option, a form's CSRF token, a guarded HTTP client
-    or XML parser, or a size limit.
+    about="""A small edit drops a security header, an escaping option, a form's CSRF token, a demand for POST, a
+    session's renewal, a guarded HTTP client or XML parser, or a size limit.
 
     It stays quiet when the measure moves elsewhere in the change, or goes along with the code that it protected.""",
     check=EachFile(check),
     languages=CODE | {"html"},
     references=("CWE-693",),
     fires=(
+        Example("page.go", 'package a\nimport "text/template"', before='package a\nimport "html/template"'),
+        Example("a.rb", "def edit\n  save if params[:user]\nend", before="def edit\n  save if request.post?\nend"),
         Example("pay.html", "<form method=post>\n</form>", before="<form method=post>\n{% csrf_token %}\n</form>"),
         Example("serve.js", "res.send(file);", before="res.set('X-Frame-Options', 'DENY');\nres.send(file);"),
     ),

@@ -22,10 +22,10 @@ _FILTERS = (
     regex(
         r"(?:\b(?:filter|filter_by|get|get_object_or_404|get_list_or_404|(?:and)?where|find_by!?|exists\??|Q|eq|findOne"
         r"|findOneBy|deleteOne|updateOne)\(|\bwhere: ?\{)(?:[^(){};]|\([^()]{0,80}\)|(?<=\()\{){0,300}?"
-        rf"""(?<![\w.])(?:[A-Z]\w+\.|\w+__|["'])?{_OWNER}(?:_?id|__\w+)?(?:\s*[=:]|["'],|(?<=Id)\s*[,}}])""",
+        rf"""(?<![\w.])(?:[A-Z]\w+\.|\w+__|["'])?{_OWNER}(?:_?id|__(?:id|pk|in|username))?(?:\s*[=:]|["'],|(?<=Id)\s*[,}}])""",
         re.I,
     ),
-    regex(r"\b(?:current_|request\.)(user|account|team|organi[sz]ation)\.\w+\.(?:find|where|get|filter|all)"),
+    regex(r"(?<!=)\b(?:current_|request\.)(user|account|team|organi[sz]ation)\.\w+\.(?:find|where|get|filter|all)"),
     regex(rf"\b{_SCOPE}\("),
     regex(rf"\b(?:find|delete|get|exists)\w{{0,30}}By\w{{1,30}}And{_OWNER}", re.I),
     regex(rf"\.(?:get|find|delete|remove)\w{{1,30}}\((?:[\w.]{{1,40}}, ){{0,3}}[\w.]{{0,20}}?{_OWNER}\.?id\b", re.I),
@@ -34,6 +34,7 @@ _QUERY = regex(
     r"(?i)\bwhere\b|\.objects\b|\.query\b|get_object_or_404|\.(?:find|filter|delete|update|destroy)\w*[(!]|\.all\b"
     r"|\.(?:get|remove)\w{1,30}\([^()]{0,80}id\b"
 )
+_MOST_NEW_NAMES = 10  # with more, the query has been rewritten
 _ACCESS_WORD = regex(r"(?i)auth|perm|polic|scope|access|visib")
 
 
@@ -54,6 +55,7 @@ def check(file: FileChange) -> Iterator[Hit]:
             # A filter that was only reworded leaves the owner mentioned as often as before.
             is_dropped = _mentions(new_text, owner) < _mentions(old_text, owner)
             is_handed_on = len(_ACCESS_WORD.findall(new_text)) > len(_ACCESS_WORD.findall(old_text))
+            is_handed_on |= len(set(NAME.findall(new_text)) - set(NAME.findall(old_text))) > _MOST_NEW_NAMES
             if is_dropped and not is_handed_on and (line := _unscoped_query(file, first, last, owner)):
                 scope = f"`{owner}`" if "_" in owner or owner == "restrict" else f"its {owner}"
                 yield Hit(
@@ -95,7 +97,8 @@ def _unscoped_query(file: FileChange, first: int, last: int, owner: str) -> int 
     for hunk in hunks:
         for number in range(hunk.new_start, min(hunk.new_start + hunk.new_count, last + 1)):
             line = file.after.document.lines[number - 1]
-            if _QUERY.search(line) and owner not in _filters(line):
+            is_other_use = line.strip() == "where," or "_or_create" in line  # options handed on, or a row made
+            if _QUERY.search(line) and not is_other_use and owner not in _filters(line):
                 return number
     for hunk in hunks:
         removed = _lines(file.before, hunk.old_start, hunk.old_start + hunk.old_count - 1)

@@ -20,6 +20,7 @@ _SETTINGS = {
     "autoescape": ("false", _MARKUP),
     "noescape": ("true", _MARKUP),
     "wtfcsrfenabled": ("false", _FORGERY),
+    "csrfenabled": ("false", _FORGERY),
     "allowforgeryprotection": ("false", _FORGERY),
     "resolveentities": ("true", _ENTITIES),
     "noent": ("true", _ENTITIES),

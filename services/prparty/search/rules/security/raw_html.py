@@ -3,9 +3,10 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
 from prparty.search.analysis.security.protections import cleans, sounds_like_markup
-from prparty.search.analysis.security.sinks import Sink, is_tooling, quoted, sinks
+from prparty.search.analysis.security.sinks import JQUERY_INSERTS, Sink, is_tooling, quoted, sinks
 from prparty.search.analysis.security.string_building import holes, literal_text, outermost, pieces
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -19,6 +20,7 @@ _NOT_FROM_PEOPLE = regex(
     r"(?i)^(?:str\()?(?:_|t|\w*gettext\w*|i18n\.t|translate|JSON\.stringify)\(|(?:id|pk|count|index|size|width|height|class|"
     r"classes|colou?r|style|url|path|attrs|indent)\W{0,2}$|slug|\b(?:cfg|conf|config|settings?)\."
 )
+_AS_TEXT = (".text({})", ".textContent = {}", ".innerText = {}", "createTextNode({})", ">{{{}}}<")
 _KEEPS_MARKUP = ("replace", "replaceAll", "marked", "parse", "markdown")
 
 
@@ -28,6 +30,8 @@ def check(code: Code) -> Iterator[Hit]:
     for sink in (*sinks(code, "html"), *sinks(code, "response")):
         trust, source = flow.origin(sink.value)
         is_markup = _TAG.search(literal_text(flow.spelled_out(sink.value))) is not None
+        if sink.name.strip("`").endswith(JQUERY_INSERTS) and not (is_markup or _was_set_as_text(code, sink)):
+            continue  # they take nodes too
         if trust == Trust.UNTRUSTED and source and (sink.danger == "html" or is_markup):
             yield Hit(
                 sink.node,
@@ -55,6 +59,8 @@ def _unescaped(code: Code, sink: Sink, is_markup: bool) -> SgNode | None:
     element = enclosing(sink.node, ("jsx_self_closing_element", "jsx_opening_element"))
     if element and text_of(element.field("name")).lower() in ("script", "style"):
         return None
+    if _was_set_as_text(code, sink):
+        return sink.value if flow.origin(sink.value).trust != Trust.SAFE else None
     if not is_markup and sink.name != "`format_html`" and (spliced := _spliced_into_markup(code, sink.value)):
         return next((value for value in spliced if _could_be_text(code, value)), None)
     built = flow.spelled_out(sink.value)
@@ -105,6 +111,12 @@ def _is_plain_read(call: Call) -> bool:
     return call.name in ("get", "str") or (call.receiver is not None and call.node.field("arguments") is None)
 
 
+def _was_set_as_text(code: Code, sink: Sink) -> bool:
+    """Whether the change gives to an HTML sink what it gave to a text sink."""
+    old, value = replaced_text(code, first_line(sink.node)), sink.value.text()
+    return any(form.format(value) in old for form in _AS_TEXT) and sink.node.text() not in old
+
+
 def _was_plain_text(code: Code, sink: Sink) -> bool:
     """Whether the change only wraps a value that the line already had."""
     line = first_line(sink.node)
@@ -129,11 +141,18 @@ RULE = Rule(
     languages=CODE,
     references=("CWE-79",),
     fires=(
+        Example(
+            "tag.js",
+            "function show(tag) {\n  box.html(label(tag));\n}",
+            before="function show(tag) {\n  box.text(label(tag));\n}",
+        ),
+        Example("tag.js", "function show(tag) {\n  $('#tags').append('<li>' + tag.name + '</li>');\n}"),
         Example("Bio.tsx", "const Bio = ({ user }) => <p dangerouslySetInnerHTML={{ __html: user.bio }} />;"),
         Example("cells.py", 'def cell(book):\n    return mark_safe("<b>%s</b>" % book.title)'),
         Example("hello.js", "app.get('/', (req, res) => res.send('<h1>' + req.query.name + '</h1>'));"),
     ),
     near_misses=(
+        Example("tag.js", "function show(form, tag) {\n  form.append(tag.name, 1);\n}"),
         Example("Bio.tsx", "const Bio = ({ bio }) => <p dangerouslySetInnerHTML={{ __html: purify(bio) }} />;"),
         Example("cells.py", 'def cell(book):\n    return format_html("<b>{}</b>", book.title)'),
     ),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
 from prparty.search.analysis.security.sinks import is_tooling, quoted, sinks
 from prparty.search.analysis.security.string_building import holes, literal_text, outermost, pieces
@@ -11,7 +12,7 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import enclosing, text_of
+from prparty.syntax.nodes import enclosing, first_line, text_of
 from prparty.v1.finding_pb2 import Trait
 
 _STATEMENT = regex(
@@ -26,7 +27,7 @@ _FRAGMENT = regex(
 )
 _IN_QUOTES = regex(r"(?:[=<>(,]|like|interval)\s*\\?'[%\w ]{0,20}$", re.I)
 _AS_VALUE = regex(r"(?:[\w\")]\s*(?:[=<>]|!=|<>|[<>]=)|\blike|\bin\s*\(|\b(?:order by|limit|offset))\s*$", re.I)
-_PLACEHOLDERS = (" ?", "?", " :", *(f"{space}${digit}" for space in ("", " ") for digit in "123456789"))
+_PLACEHOLDERS = (" ?", "?", " :", " %s", *(f"{space}${digit}" for space in ("", " ") for digit in "123456789"))
 _ORDERING = regex(r"(?i)sort|order|direction")
 _OWN_SQL = regex(r"(?i)placeholder|clause|sql|table|schema|quer(y|ies)\w|condition|\bmarks?\b|bind")
 _MESSAGES = regex(r"(?i)error|exception|log|print|warn|debug|info|fatal")
@@ -64,7 +65,7 @@ def check(code: Code) -> Iterator[Hit]:
                     "the statement. If a user can influence it, they can read or change other rows.",
                     fix=f"Pass {quoted(value)} as a bound parameter, or choose it from a fixed list if it names a "
                     "column or a direction.",
-                    severity="medium",
+                    severity="high" if trust == Trust.ARGUMENT and _was_bound(code, before) else "medium",
                     traits=_TRAITS,
                 )
     for sink in sinks(code, "sql"):
@@ -104,11 +105,19 @@ def _is_unbound(code: Code, before: str, value: SgNode, trust: Trust) -> bool:
     name = text_of(value)[:200]
     if trust == Trust.SAFE or _OWN_SQL.search(name) or is_tooling(code.path):
         return False
-    if _was_bound(code, before):
+    if _was_bound(code, before) or _was_argument(code, before, value):
         return True
     if _IN_QUOTES.search(before) and before.count("'") % 2:
         return trust == Trust.ARGUMENT or not ("(" in name or name.startswith(("self.", "this.")))
     return trust == Trust.ARGUMENT and bool(_AS_VALUE.search(before) or _ORDERING.search(name))
+
+
+def _was_argument(code: Code, before: str, value: SgNode) -> bool:
+    """Whether the old line gave the value to a query builder, or converted it, instead of writing it out."""
+    old, text = replaced_text(code, first_line(value)), value.text()
+    forms = (f", {text})", f", {text},", f"=> {text}", f": {text}", f"={text})", f"int({text})", f"{text}.to_i")
+    is_spliced = any(form in old for form in (f"{{{text}}}", f"+ {text}", f"% {text}", "% (", "format(", "printf("))
+    return not is_spliced and any(form in old for form in forms) and bool(_AS_VALUE.search(before.rstrip("'%")))
 
 
 def _was_bound(code: Code, before: str) -> bool:
@@ -137,13 +146,19 @@ RULE = Rule(
     severity="critical",
     about="""A value is written into SQL text instead of being bound.
 
-    It is critical when the value comes from the request. It is medium when the value stands between quotes, or is a
-    function's argument used as a value or an ordering. Constants, numbers, checked values, table names, tagged
-    templates and the text of migrations are left alone.""",
+    It is critical when the value comes from the request, and high when an argument that was bound no longer is. It is
+    medium when the value stands between quotes, or is a function's argument used as a value or an ordering.
+    Constants, numbers, checked values, table names, tagged templates
+    and the text of migrations are left alone.""",
     check=EachSide(check),
     languages=CODE,
     references=("CWE-89",),
     fires=(
+        Example(
+            "a.rb",
+            'def mine\n  Note.where("owner = #{@owner}")\nend',
+            before="def mine\n  Note.where(owner: @owner)\nend",
+        ),
         Example(
             "orders.ts",
             """

@@ -3,20 +3,25 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, vocabulary
+from prparty.search.analysis.edits.changed_names import is_newly_used
+from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.analysis.security.protections import escapes_against, sounds_like_markup
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import FileChange
-from prparty.syntax.languages import language_of
+from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.v1.finding_pb2 import Trait
 
 _OUTPUT = regex(
     r"\{\{\{?[^{}\n]{1,400}\}\}|<%[=-][^%\n]{1,400}%>|\{!![^!\n]{1,400}!!\}|\{@html [^}\n]{1,400}\}"
-    r"""|(?:v-html|th:u?text|\[innerHTML\])="[^"\n]{1,400}"|\{%-? ?autoescape \w+"""
+    r"""|(?:v-html|v-text|th:u?text|\[innerHTML\])="[^"\n]{1,400}"|(?<=data-bind=")(?:html|text): [\w.]+|"""
+    r"""\{%-? ?autoescape \w+"""
 )
 _RAW = regex(
     r"\|\s*(?:[Ss]afe(?:HTML)?|raw)\b|\.html_safe\b|^<%(?:==|=\s*raw\b)|^\{\{\{|^\{!!|^\{@html|^v-html|^th:utext"
-    r"|^\[innerHTML|^\{\{-?\s*[Ss]afe(?:HTML)? |autoescape (?:off|false)"
+    r"|^\[innerHTML|^html: |^\{\{-?\s*[Ss]afe(?:HTML)? |autoescape (?:off|false)"
 )
+_WRAPPED = regex(r"\b(\w{1,40})\(([@\w.\[\]:]{1,80})\)|(?<![\w.])([\w.]{1,80}) ?\| ?(\w+)")
+_OTHER_TEMPLATES = (".tpl", ".mako")
+_LONGEST_HUNK = 4_000  # characters
 _NAME = regex(r"[A-Za-z_][\w.]*")
 _STRING = regex(r"""(?<!=)"[^"]*"|'[^']*'""")
 _SYNTAX = vocabulary("safe Safe SafeHTML safeHTML raw v html th text utext innerHTML")
@@ -27,9 +32,48 @@ _PEOPLES_TEXT = vocabulary(
 
 
 def check(file: FileChange) -> Iterator[Hit]:
+    if file.language == "text" and not file.path.endswith(_OTHER_TEMPLATES):
+        return
+    hits = list(_outputs(file))
+    yield from hits or (_unwrapped(file) if file.language != "python" else ())
+
+
+def _unwrapped(file: FileChange) -> Iterator[Hit]:
+    """A value anywhere in a template's code that stays and loses the escaper around it."""
+    for hunk, old, new in file.digest(replacements):
+        for match in _WRAPPED.finditer(old[:_LONGEST_HUNK]):
+            escaper, value = (match[1], match[2]) if match[1] else (match[4], match[3])
+            if not _escapers(escaper) or new.count(match[0]) >= old.count(match[0]):
+                continue
+            lines = enumerate(new[:_LONGEST_HUNK].split("\n"), hunk.new_start)
+            known = {"raw", "safe", *_NAME.findall(old)}
+            edited = (pair for pair in lines if pair[1] not in old and known.issuperset(_NAME.findall(pair[1])))
+            number, line = next((pair for pair in edited if _is_bare(value, pair[1])), (0, ""))
+            if number and not _is_needless(escaper, line, file) and not is_newly_used(file, escaper):
+                yield _hit(number, f"`{value}` no longer passes through `{escaper}`", value)
+
+
+def _is_bare(value: str, line: str) -> bool:
+    before, found, after = line.partition(value)
+    is_whole = bool(found) and not (before[-1:] + after[:1]).strip("({[ ,=>})]|%'\"")
+    return is_whole and not _escapers(" ".join(_NAME.findall(before)[-1:]))
+
+
+def _is_needless(escaper: str, code: str, file: FileChange) -> bool:
+    """The template's own escaping does for HTML. ERB has that only under Rails 3 and later."""
+    is_plain_erb = file.path.endswith((".erb", ".rhtml")) and not file.change.shared(_may_be_modern_rails)
+    is_off = "autoescape off" in file.source.after or any(word in code for word in ("raw", "safe", "blocktrans"))
+    return escaper in ("escape", "e", "h", "html_escape") and not (is_plain_erb or is_off or file.language == "text")
+
+
+def _may_be_modern_rails(change: WholeChange) -> bool:
+    return not change.paths or any(path.endswith("config/application.rb") for path in change.paths)
+
+
+def _outputs(file: FileChange) -> Iterator[Hit]:
     old = [found for _, line in file.removed for found in _OUTPUT.findall(line)]
     new = [(number, found) for number, line in file.added for found in _OUTPUT.findall(line)]
-    if language_of(file.path) == "python":  # templates in strings, and not the braces of f-strings
+    if file.language == "python":  # templates in strings, and not the braces of f-strings
         new = [(number, output) for number, output in new if not output.startswith("{{{")]
     if not new:
         return
@@ -47,7 +91,7 @@ def check(file: FileChange) -> Iterator[Hit]:
             old_raw[values] -= 1
         elif lost := next((name for name in values if name in escaper_of), None):
             # The template's own escaping does for HTML, but not for scripts or addresses.
-            if _is_raw(output, file.path) or escaper_of[lost] not in ("escape", "e", "h", "force_escape"):
+            if _is_raw(output, file.path) or not _is_needless(escaper_of[lost], output, file):
                 yield _hit(number, f"`{lost}` no longer passes through `{escaper_of[lost]}`", lost)
         elif _is_raw(output, file.path) and not any(map(sounds_like_markup, _names(output))):
             value = _exposed(values, set(values) if lost_sanitised else was_escaped)
@@ -109,14 +153,19 @@ RULE = Rule(
     `raw`, `{{{…}}}`, `v-html` and the like), and new raw output of a name, title or message. Values whose names say
     that they are markup are left alone.""",
     check=EachFile(check),
-    languages={"html", "component", "python"},
+    languages={"html", "component", "python", "text"},
     references=("CWE-79",),
     fires=(
+        Example(
+            "a.erb", "<% js = \"go('#{user.name}')\" %>", before="<% js = \"go('#{escape_javascript(user.name)}')\" %>"
+        ),
+        Example("a.erb", "<%= user.name %>", before="<%= h(user.name) %>"),
         Example("post.html", "<p>{{ post.teaser|safe }}</p>", before="<p>{{ post.teaser }}</p>"),
         Example("post.html", "<script>go('{{ slug }}')</script>", before="<script>go('{{ slug|escapejs }}')</script>"),
         Example("show.html.erb", "<h1><%= raw @user.name %></h1>"),
     ),
     near_misses=(
+        Example("a.erb", "<%= user.name %>", before="<%= h(user.name) %>", unchanged={"config/application.rb": "\n"}),
         Example("post.html", "<div>{{ post.body_html|safe }}</div>"),
         Example("post.html", "<h2>{{ post.title|safe }}</h2>", before="<h1>{{ post.title|safe }}</h1>"),
     ),

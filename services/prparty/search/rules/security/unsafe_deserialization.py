@@ -1,9 +1,11 @@
 from collections.abc import Iterator
 
+from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.sinks import untrusted_flows
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -24,7 +26,7 @@ def check(code: Code) -> Iterator[Hit]:
                 explanation="Without the safe loader, a YAML tag builds any Python object and calls any function.",
                 fix=f"Use `yaml.safe_{call.name}`.",
                 edit=None if loader else (call.callee, f"yaml.safe_{call.name}"),
-                severity="medium",
+                severity="high" if "safe" in replaced_text(code, first_line(call.node)).lower() else "medium",
             )
 
 
@@ -35,7 +37,7 @@ RULE = Rule(
     about="""Data is read with a format that can build arbitrary objects.
 
     Pickle, Marshal and Java serialisation are reported when the data comes from the request. PyYAML's unsafe loader
-    is always reported, as medium.""",
+    is always reported, as medium, or as high where it replaces the safe one.""",
     check=EachSide(check),
     languages=CODE,
     references=("CWE-502",),

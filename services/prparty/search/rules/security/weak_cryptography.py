@@ -33,6 +33,7 @@ def check(code: Code) -> Iterator[Hit]:
                     explanation=f"`{algorithm[0]}` is so fast that stolen hashes can be tried against billions of "
                     "guesses a second.",
                     fix="Hash passwords with Argon2, scrypt or bcrypt.",
+                    severity="high" if algorithm[0].lower().startswith("md5") else None,
                 )
     for call in code.calls_to(*_CIPHERS):
         if cipher := _BROKEN_CIPHER.search(call.node.text()[:400]):

@@ -1,0 +1,115 @@
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode
+
+from prparty.search.analysis.control.paths import leaves_early, statement_of, statements
+from prparty.search.analysis.edits.counterparts import edited_scopes, is_rewritten
+from prparty.search.analysis.text.wording import excerpt
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.functions import Function
+from prparty.syntax.languages import CODE, JAVASCRIPT
+from prparty.syntax.nodes import field, first_line, parts, span, text_of
+
+_EXITS = ("return", "continue", "raise", "throw")
+_BRANCHES = ("if_statement", "if", "unless", "except_clause", "catch_clause")
+# Frameworks ignore what a handler returns after these.
+_SENDS = ("res.", "response.", "reply.", "next(", "cb(", "callback(", "resolve(", "reject(", "done(")
+
+
+def check(file: FileChange) -> Iterator[Hit]:
+    if not any(word in file.removed_text for word in _EXITS):
+        return
+    for old, new in file.shared(edited_scopes):
+        if _count_exits(new) < _count_exits(old) and not is_rewritten(old, new, file):
+            yield from list(_exits_removed(old, new, file)) or _values_dropped(old, new, file)
+
+
+def _count_exits(function: Function) -> int:
+    return sum(map(function.node.text().count, _EXITS))
+
+
+def _exits_removed(old: Function, new: Function, file: FileChange) -> Iterator[Hit]:
+    """A branch that stays, less its last `return` or `continue`, ahead of the same code."""
+    exits = {
+        file.before.line_map.follow(first_line(branch)): branch
+        for branch in file.before.document.nodes(*_BRANCHES, within=old.node)
+        if leaves_early(body := _body(branch)) and file.before.is_changed(statements(body)[-1])
+    }
+    for branch in file.after.document.nodes(*_BRANCHES, within=new.node) if exits else ():
+        if (previous := exits.get(first_line(branch))) is None or file.after.line_map.is_changed(first_line(branch)):
+            continue
+        was, now = ([_squeezed(node) for node in statements(_body(side))] for side in (previous, branch))
+        following = _next_statement(branch)
+        is_shortened = now in (was[:-1], [*was[:-1], was[-1].removeprefix("return")])
+        if now and is_shortened and following == _next_statement(previous) and not following.startswith("return;"):
+            is_same_exit = following in ("", "return", was[-1])
+            if not is_same_exit and not branch.field("alternative") and not leaves_early(_body(branch)):
+                word = statements(_body(previous))[-1].text().split()[0].rstrip(";")
+                yield Hit(
+                    span(statements(_body(branch))[-1])[1],
+                    title=f"The branch lost its `{excerpt(word)}`",
+                    explanation="The code after the branch now runs too, in the case that the branch deals with.",
+                    fix=f"Restore the `{excerpt(word)}`.",
+                )
+
+
+def _values_dropped(old: Function, new: Function, file: FileChange) -> Iterator[Hit]:
+    if file.language not in (*JAVASCRIPT, "python"):
+        return
+    was = {_squeezed(parts(node)[0]) for node in _returns(old, file.before) if file.before.is_changed(node)}
+    still = _returns(new, file.after)
+    # With no `return` left, a function may have been made to give nothing on purpose.
+    if not was or not (still or new.name.lstrip("_").startswith(("get", "render", "to", "find", "build"))):
+        return
+    was_bare = {_squeezed(node) for node in file.before.document.nodes("expression_statement", within=old.node)}
+    for node in file.after.document.nodes("expression_statement", within=new.node):
+        text = _squeezed(node)
+        if text in was and text not in was_bare and not text.startswith(_SENDS) and not _next_statement(node):
+            yield Hit(
+                node,
+                title=f"The result of `{excerpt(node.text().partition('(')[0])}` is no longer returned",
+                explanation="It is still worked out, but on this path the caller gets nothing back.",
+                fix="Return it.",
+                edit=(node, f"return {node.text()}"),
+            )
+
+
+def _returns(function: Function, code: Code) -> list[SgNode]:
+    return [node for node in code.document.nodes(*code.grammar.returns, within=function.node) if parts(node)]
+
+
+def _body(branch: SgNode) -> SgNode | None:
+    return field(branch, "consequence", "body") or next(reversed(parts(branch)), None)
+
+
+def _next_statement(node: SgNode) -> str:
+    following = (other for other in statement_of(node).next_all() if other.is_named())
+    return _squeezed(next((other for other in following if not other.kind().endswith("comment")), None))
+
+
+def _squeezed(node: SgNode | None) -> str:
+    return "".join(text_of(node).split()).rstrip(";")
+
+
+_RENDER = "def page(name):\n    if name:\n        return render(name)\n    {}render('home')\n"
+_SYNC = "package a\nfunc sync() {{\n\tif err := pull(); err != nil {{\n\t\tlog.Print(err)\n{}\t}}\n\tpush()\n}}\n"
+_SEND = "function show(req, res) {{\n  if (!req.user) return res.end();\n  {}res.json(req.user);\n}}\n"
+
+RULE = Rule(
+    id="return-removed",
+    kind="correctness/logic",
+    severity="medium",
+    about="""A branch loses the `return` that ended it, or a value that was returned is now dropped.
+
+    The code around it must be as it was. A function that is rewritten, or now returns nothing, is left alone.""",
+    check=EachFile(check),
+    languages=CODE,
+    whole_files=True,
+    in_components=True,
+    fires=(
+        Example("pages.py", _RENDER.format(""), before=_RENDER.format("return ")),
+        Example("sync.go", _SYNC.format(""), before=_SYNC.format("\t\treturn\n")),
+    ),
+    near_misses=(Example("show.js", _SEND.format(""), before=_SEND.format("return ")),),
+)
