@@ -87,7 +87,7 @@ def _escaped_value(call: Call) -> SgNode | None:
 def _places(code: Code) -> dict[str, list[SgNode]]:
     grammar = code.grammar
     found: dict[str, list[SgNode]] = {}
-    kinds = ("subscript", "subscript_expression", "index_expression", "element_reference", *OPERATIONS)
+    kinds: tuple[str, ...] = ("subscript", "subscript_expression", "index_expression", "element_reference", *OPERATIONS)
     kinds += ("ternary_expression", "conditional_expression", "template_string")
     for node in code.nodes(*grammar.identifiers, *grammar.members, *grammar.calls, *kinds):
         found.setdefault(node.text()[:300], []).append(node)
