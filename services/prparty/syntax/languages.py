@@ -48,8 +48,10 @@ _BY_NAME |= dict.fromkeys(("jenkinsfile", "vagrantfile"), "program")
 _BY_INTERPRETER = (("python", "python"), ("ts-node", "typescript"), ("node", "javascript"), ("ruby", "ruby"))
 _WORKFLOW = regex(r"(^|/)(\.(github|gitea|forgejo)/workflows/[^/]+|action|\.gitlab-ci)\.ya?ml$")
 _TEST = regex(
-    r"(^|/)(tests?|specs?|__tests__|__mocks__|e2e|cypress|testdata|testing|[\w-]+[_-]tests?)/"
-    r"|(^|/)(test_[^/]*|tests?|conftest)\.(py|rb)$|[._-](test|spec|e2e|cy)\.\w+$|(Tests?|IT)\.(java|kt|cs|php)$"
+    r"(^|/)(tests?|spec|__tests__|__mocks__|e2e|cypress|testdata|testing)/"
+    # Not any folder that ends so: `lab_tests/` and `ab-test/` hold program code.
+    r"|(^|[/_-])(unit|integration|functional|e2e|smoke|system|acceptance|regression|load|ui|api|js|box)[_-]tests?/"
+    r"|(^|/)(test_[^/]*|tests?|conftest)\.(py|rb)$|[._-](test|spec|e2e|cy)\.\w+$|(Tests?|[a-z\d]IT)\.(java|kt|cs|php)$"
 )
 
 

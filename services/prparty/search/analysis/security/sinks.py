@@ -96,6 +96,7 @@ _RECEIVERS: dict[str, Danger] = {
 _PROPERTIES: dict[str, Danger] = {"innerHTML": "html", "outerHTML": "html", "__html": "html", "href": "redirect"}
 _STARTS_SHELL = regex(r"""["'](?:/\w+/)?(?:sh|bash|zsh|cmd|powershell)["'],\s*["'][-/]c""")
 _OWN_PATH = regex(r"""^(?:new )?(?:URL|urljoin)\(["'`]/\w|originalUrl|nextUrl(?!\.search)|URL\.Path|(?i:refer)""")
+_TYPED = regex(r"input\(|(?:sys|process)\.argv\[|os\.Args\[|ARGV\[")
 _TOOLING = regex(
     r"(?i)(^|/)(migrat\w+|seeds?|scripts?|tools?|bin|build|alembic|fixtures|examples?|bench\w*|\.github)/"
     r"|(^|/)(setup|(gulp|grunt|nox|fab|mage)file|[\w.]+\.config)\.\w+$|\.rake$"
@@ -136,6 +137,14 @@ def chosen_hosts(code: Code, danger: Danger) -> Iterator[Flow]:
                 is_own = _OWN_PATH.search(hole.text()) or found.source.endswith(("location.search`", "location.hash`"))
                 if is_at_host and not is_own and flow.origin(hole).trust == Trust.UNTRUSTED:
                     yield found
+
+
+def is_from_outside(value: SgNode, code: Code) -> bool:
+    """Not from a request, but still someone else's choice: a function's argument, or what was typed to the program."""
+    flow = code.shared(DataFlow)
+    trust = flow.origin(value).trust
+    is_typed = any(_TYPED.match(node.text()) for node in (value, *flow.values(value)[:1]))
+    return trust == Trust.ARGUMENT or (is_typed and trust != Trust.UNTRUSTED)
 
 
 def is_tooling(path: str) -> bool:

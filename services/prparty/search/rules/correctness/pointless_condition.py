@@ -11,6 +11,7 @@ from prparty.syntax.nodes import parts
 
 # `x != x` is the old test for NaN.
 _ALIKE_IS_POINTLESS = ("==", "===", "<", ">", "<=", ">=", "&&", "||", "and", "or", "is")
+_LITERALS = ("string", "number", "true", "false", "null")
 _EQUALITIES = ("==", "===", "!=", "!==")
 
 
@@ -21,6 +22,9 @@ def check(code: Code) -> Iterator[Hit]:
             yield Hit(node, f"`{excerpt(node.text())}` {verdict[0]}", _ALWAYS, verdict[1])
     for branch in code.nodes("if_statement", "ternary_expression"):
         condition, then = branch.field("condition"), branch.field("consequence")
+        tested = next(iter(parts(condition)), None)
+        if tested and tested.kind() == "assignment_expression" and parts(tested)[-1].kind() in _LITERALS:
+            yield Hit(tested, f"`{excerpt(tested.text())}` assigns instead of comparing", _ALWAYS, "Compare the two.")
         otherwise = branch.field("alternative")
         if otherwise and otherwise.kind() == "else_clause":
             otherwise = parts(otherwise)[0]
@@ -78,6 +82,7 @@ RULE = Rule(
     check=EachSide(check),
     languages=CODE,
     fires=(
+        Example("a.js", "if (user.role = 'admin') open();"),
         Example("same.go", "package a\nfunc Same(a, b P) bool { return a.X == a.X && a.Y == b.Y }"),
         Example("state.py", "def done(state):\n    return state == 'paid' or 'sent'"),
         Example("state.ts", "const open = state !== 'paid' || state !== 'sent';"),

@@ -4,7 +4,7 @@ from ast_grep_py import SgNode
 
 from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
-from prparty.search.analysis.security.sinks import is_tooling, quoted, sinks
+from prparty.search.analysis.security.sinks import is_from_outside, is_tooling, quoted, sinks
 from prparty.search.analysis.security.string_building import holes
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -40,11 +40,11 @@ def check(code: Code) -> Iterator[Hit]:
 
 
 def _is_suspect(value: SgNode, code: Code) -> bool:
-    """An argument of the function, or any unknown value that the old code passed in a list of arguments."""
+    """A value from outside, or any unknown value that the old code passed in a list of arguments."""
     trust = code.shared(DataFlow).origin(value).trust
     old = replaced_text(code, first_line(value))
     was_listed = any(f", {value.text()}{end}" in old for end in ",)]")
-    return trust == Trust.ARGUMENT or (trust != Trust.SAFE and was_listed and not _had_shell(code, old))
+    return is_from_outside(value, code) or (trust != Trust.SAFE and was_listed and not _had_shell(code, old))
 
 
 def _had_shell(code: Code, old: str) -> bool:
@@ -64,6 +64,7 @@ RULE = Rule(
     languages=CODE,
     references=("CWE-78",),
     fires=(
+        Example("wipe.py", 'os.system("rm -r " + sys.argv[1])'),
         Example("clip.rb", "def kind\n  `file #{path}`\nend", before="def kind\n  Open3.capture2('file', path)\nend"),
         Example(
             "views.py",

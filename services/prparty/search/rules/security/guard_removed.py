@@ -72,9 +72,14 @@ def _guards_removed(file: FileChange) -> Iterator[Hit]:
                 explanation=f"{_HARM[guard.kind]}, and nothing in this change takes the check's place.",
                 fix="Restore the check, unless another layer already makes it.",
                 kind=guard.kind,
-                # Where a decorator is all that the file loses, nothing else can have taken over.
-                severity="high" if file.removed_text.strip() == guard.node.text() and not file.added else None,
+                severity="high" if _is_whole_edit(guard, file) else None,
             )
+
+
+def _is_whole_edit(guard: Guard, file: FileChange) -> bool:
+    """A decorator or a middleware is all that the file loses, and it gains nothing that could take over."""
+    rest = file.removed_text.replace(guard.node.text(), "", 1)
+    return guard.node == guard.test and NAME.findall(rest) == NAME.findall(file.added_text)
 
 
 def _was_hook(place: str, places: set[str], file: FileChange) -> bool:

@@ -30,6 +30,7 @@ def check(code: Code) -> Iterator[Hit]:
     for sink in (*sinks(code, "html"), *sinks(code, "response")):
         trust, source = flow.origin(sink.value)
         is_markup = _TAG.search(literal_text(flow.spelled_out(sink.value))) is not None
+        is_markup |= sink.name == "`fmt.Fprintf`" and _TAG.search(sink.node.text()) is not None
         if sink.name.strip("`").endswith(JQUERY_INSERTS) and not (is_markup or _was_set_as_text(code, sink)):
             continue  # they take nodes too
         if trust == Trust.UNTRUSTED and source and (sink.danger == "html" or is_markup):
@@ -141,6 +142,11 @@ RULE = Rule(
     languages=CODE,
     references=("CWE-79",),
     fires=(
+        Example(
+            "hi.go",
+            "package a\nfunc hi(w http.ResponseWriter, r *http.Request) {\n"
+            '\tfmt.Fprintf(w, "<h1>%s</h1>", r.FormValue("n"))\n}',
+        ),
         Example(
             "tag.js",
             "function show(tag) {\n  box.html(label(tag));\n}",

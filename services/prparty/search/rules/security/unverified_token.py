@@ -1,11 +1,15 @@
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.analysis.security.switches import switched
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE, JAVASCRIPT
+from prparty.syntax.nodes import first_line
 
 _OFF = {
     **dict.fromkeys(("verifysignature", "verifyexp"), ("false",)),
@@ -24,7 +28,9 @@ def check(code: Code) -> Iterator[Hit]:
         function = code.document.function_around(call.node, named=True)
         is_blind = call.name != "decode" or (code.language in JAVASCRIPT and call.callee.lower() == "jwt.decode")
         is_blind |= call.callee == "JWT.decode" and "false" in (argument.text() for argument in call.arguments)
-        if is_blind and _AUTHENTICATES.search(function.name if function else code.path):
+        if is_blind and (
+            _AUTHENTICATES.search(function.name if function else code.path) or _did_verify(call.node, code)
+        ):
             found.append(call.node)
     for node in found:
         yield Hit(
@@ -33,7 +39,12 @@ def check(code: Code) -> Iterator[Hit]:
             explanation="A token that is forged or has expired is then taken at its word, with whatever identity it "
             "claims.",
             fix="Verify the signature and the expiry, with a fixed list of algorithms.",
+            severity="high" if _did_verify(node, code) else None,
         )
+
+
+def _did_verify(node: SgNode, code: Code) -> bool:
+    return _VERIFIES.search(replaced_text(code, first_line(node))) is not None
 
 
 RULE = Rule(
@@ -42,12 +53,14 @@ RULE = Rule(
     severity="medium",
     about="""A JSON Web Token is trusted without its signature or expiry being checked.
 
+    It is high where the change takes the verification out.
     Decoding a token in a file that also verifies it is left alone.""",
     check=EachSide(check),
     languages=CODE,
     triggers=("jwt", "JWT", "Jwt", "ignoreExpiration", "ParseUnverified"),
     references=("CWE-347",),
     fires=(
+        Example("a.js", "const user = (t) => jwt.decode(t);", before="const user = (t) => jwt.verify(t, KEY);"),
         Example("session.js", "function authenticate(token) { return jwt.decode(token).sub; }"),
         Example("session.py", 'claims = jwt.decode(token, options={"verify_signature": False})'),
     ),
