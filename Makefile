@@ -17,7 +17,7 @@ test: setup ## Run the tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 test-faults: setup ## Kill, stall and overload real processes
-	$(BIN)/pytest -q --durations=5 tests/faults
+	$(BIN)/pytest -q -n 2 --dist loadfile --durations=5 tests/faults
 
 lint: setup ## Check style and types
 	$(BIN)/ruff check
