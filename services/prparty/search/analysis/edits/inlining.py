@@ -7,14 +7,18 @@ from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.copies import Tokens
 from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.analysis.text.wording import identifiers_in
-from prparty.search.engine.subjects import FileChange
+from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
 from prparty.syntax.languages import is_test_path
 from prparty.syntax.nodes import field, text_of
 
 _USED = regex(r"\b(?:[A-Za-z_]\w{3,60}+(?=\()|[A-Z][A-Z_]{3,60}\b|[a-z]{2,20}_[a-z_]{2,40}\b)")
+# What stands before a name on the line that defines it.
+_HEADING = regex(r"[\s\w]*\b(?:def|func|function|const|let|var|public|private|protected|static)\b[^=]*|\s*(?:async )?")
+_MOST_USES = 50
 _FEWEST_WORDS, _FEWEST_TOKENS = 3, 14
 _SHARE = 0.85  # of the definition's words, which the new lines must have
+_LEAST_GROWTH = 20  # characters
 _MOST_NAMES = 30  # judged in one file
 _MOST_FILES = 20  # in a change whose other files are searched for a definition
 _LONGEST_HUNK = 60  # lines
@@ -26,51 +30,87 @@ class Inlining(NamedTuple):
     remains_in: str  # the path of the file that still defines it, if one does
 
 
+class _Place(NamedTuple):
+    span: Span
+    words: set[str]
+    fresh: set[str]  # those that the edit brings
+
+    def holds(self, wanted: set[str]) -> bool:
+        """Whether the lines have the definition's words, and bring little else."""
+        is_mostly_that = len(self.fresh - wanted) <= len(wanted) + _FEWEST_WORDS
+        is_whole = len(wanted & self.words) >= _SHARE * len(wanted)
+        return is_mostly_that and is_whole and len(wanted & self.fresh) >= _FEWEST_WORDS
+
+
 def inlinings(file: FileChange) -> list[Inlining]:
     """A digest."""
-    dropped: dict[str, list[tuple[Span, str]]] = {}
-    for hunk, old, new in file.digest(replacements):
-        if 0 < hunk.new_count <= _LONGEST_HUNK and len(new) > len(old) / 2:
-            for name in sorted(set(_USED.findall(old)) - identifiers_in(new)):
-                dropped.setdefault(name, []).append(((hunk.new_start, hunk.new_start + hunk.new_count - 1), old))
     found = []
-    for name, places in list(dropped.items())[:_MOST_NAMES]:
+    for name, places in list(_dropped_names(file).items())[:_MOST_NAMES]:
         path, wanted = _definition(file, name)
         taken = 0
-        for (first, last), old in places if wanted else ():
-            if first <= taken:
-                continue
-            # A diff can keep a line of the old call in the middle of what replaces it.
-            is_split = file.after.line_map.is_changed(last + 2) and file.after.document.lines[last].strip()
-            end = last + 2 if is_split else last
-            words = identifiers_in("\n".join(file.after.document.lines[first - 1 : end]))
-            shared, fresh = wanted & words, words - identifiers_in(old)
-            is_mostly_that = len(fresh - wanted) <= len(wanted) + _FEWEST_WORDS
-            if is_mostly_that and len(shared) >= _SHARE * len(wanted) and len(shared & fresh) >= _FEWEST_WORDS:
-                found.append(Inlining(name, (first, min(end, first + 14)), path))
-                taken = end
+        for place in places:
+            first, last = place.span
+            if first > taken and place.holds(wanted):
+                found.append(Inlining(name, (first, min(last, first + 14)), path))
+                taken = last
     return found
+
+
+def _dropped_names(file: FileChange) -> dict[str, list[_Place]]:
+    """The names that give way to something longer."""
+    dropped: dict[str, list[_Place]] = {}
+    for hunk, old, _ in file.digest(replacements):
+        if not 0 < hunk.new_count <= _LONGEST_HUNK:
+            continue
+        lines, last = file.after.document.lines, hunk.new_start + hunk.new_count - 1
+        # A diff can keep a line of the old call in the middle of what replaces it.
+        if file.after.line_map.is_changed(last + 2) and lines[last].strip():
+            last += 2
+        text = "\n".join(lines[hunk.new_start - 1 : last])
+        if len(text) >= len(old) + _LEAST_GROWTH:
+            words = identifiers_in(text)
+            place = _Place((hunk.new_start, last), words, words - identifiers_in(old))
+            for name in sorted(set(_USED.findall(old)) - words) if len(place.fresh) >= _FEWEST_WORDS else ():
+                dropped.setdefault(name, []).append(place)
+    return dropped
 
 
 def _definition(file: FileChange, name: str) -> tuple[str, set[str]]:
     """Where the name is still defined, and the words of its definition."""
     change = file.change
     texts = {file.path: file.source.after}
-    texts |= {path: other.text for path, other in change.related.items() if file.path in other.for_paths}
+    texts |= change.shared(_related_texts).get(file.path, {})
     others = [other for other in change.files.values() if other is not file] if len(change.files) <= _MOST_FILES else []
     texts |= {other.path: other.source.after for other in others}
     for path, text in texts.items():
-        if name in text and not is_test_path(path) and (path == file.path or _seems_to_define(text, name)):
+        if name in text and not is_test_path(path) and _seems_to_define(text, name):
             document = change.document(path)
             if document and name in document.definitions:
                 return path, _words_of(document, name)
-    former = next((other for other in others if _seems_to_define(other.removed_text, name)), file)
-    return "", _words_of(file.before.document, name) or _words_of(former.before.document, name)
+    former = next((other for other in (file, *others) if _seems_to_define(other.removed_text, name)), None)
+    return "", _words_of(former.before.document, name) if former else set()
+
+
+def _related_texts(change: WholeChange) -> dict[str, dict[str, str]]:
+    """For each changed file, the texts of its related files by path."""
+    found: dict[str, dict[str, str]] = {}
+    for path, related in change.related.items():
+        text = related.text
+        for changed in related.for_paths:
+            found.setdefault(changed, {})[path] = text
+    return found
 
 
 def _seems_to_define(text: str, name: str) -> bool:
-    """It saves parsing the files that only use the name."""
-    return any(f"{word}{name}" in text for word in ("def ", "def self.", "func ", "function ", "const ", ") ", "\n"))
+    """It saves reading the files that only use the name."""
+    position = 0
+    for _ in range(_MOST_USES):
+        if (position := text.find(name, position)) < 0:
+            break
+        if _HEADING.fullmatch(text[max(position - 120, 0) : position].rpartition("\n")[2]):
+            return True
+        position += len(name)
+    return False
 
 
 def _words_of(document: Document, name: str) -> set[str]:

@@ -41,7 +41,7 @@ def check(file: FileChange) -> Iterator[Hit]:
 
 def _now_depends_on_order(loss: Loss, file: FileChange) -> bool:
     if loss.what in _LOOKUPS:
-        return _BY_POSITION.search(loss.new_text) is not None
+        return file.change.shared(edits_only_tests) and _BY_POSITION.search(loss.new_text) is not None
     if file.change.shared(_adds_an_order):
         return False
     if file.change.shared(edits_only_tests):
