@@ -55,13 +55,15 @@ def check(file: FileChange) -> Iterator[Hit]:
             # A list that gains a relation as it loses one follows a change in the model.
             is_reworked = any(name in text for name in file.shared(_gained))
             is_merged = "".join(given.text().split()) in "".join(text.split()) and call.name in text
-            if lost and not is_reworked and not is_merged and not (call.receiver and _is_left_to_a_scope(given, file)):
+            if lost and not is_reworked and not is_merged and not _is_left_to_a_scope(call, given, file):
                 loss = Loss(f"{call.name}({', '.join(lost)})", 0, counterpart(file, span(given)[0]))
                 yield hit_for(loss, _DECLARED)
 
 
-def _is_left_to_a_scope(given: SgNode, file: FileChange) -> bool:
+def _is_left_to_a_scope(call: Call, given: SgNode, file: FileChange) -> bool:
     """A method that takes the loader's place in the chain may do the loading."""
+    if file.language == "python" and "related" not in call.name:  # SQLAlchemy's loaders are options, not links
+        return False
     line = counterpart(file, span(given)[0])
     now = "".join(file.after.document.lines[line - 1 : line]) if file.after.line_map.is_changed(line) else ""
     return any(name not in file.removed_text and name not in _PLAIN for name in _READ.findall(now))

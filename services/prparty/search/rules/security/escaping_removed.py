@@ -6,7 +6,7 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.conditions import OPERATIONS
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, called_names, is_newly_used
-from prparty.search.analysis.security.protections import escapes_against
+from prparty.search.analysis.security.protections import cleans, escapes_against
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
@@ -124,7 +124,8 @@ def _is_output(node: SgNode, code: Code, old_calls: set[str]) -> bool:
         return False
     holder = enclosing(node, code.grammar.calls)
     if holder and span(holder)[0] == first_line(node) and contains(holder, node):
-        return Call(holder, code.grammar).name in (
+        name = Call(holder, code.grammar).name
+        return not cleans(name) and name in (
             *old_calls,
             "str",
             "String",
