@@ -47,11 +47,13 @@ _BY_NAME = {"dockerfile": "dockerfile", "containerfile": "dockerfile", "gemfile"
 _BY_NAME |= dict.fromkeys(("jenkinsfile", "vagrantfile"), "program")
 _BY_INTERPRETER = (("python", "python"), ("ts-node", "typescript"), ("node", "javascript"), ("ruby", "ruby"))
 _WORKFLOW = regex(r"(^|/)(\.(github|gitea|forgejo)/workflows/[^/]+|action|\.gitlab-ci)\.ya?ml$")
-_TEST = regex(
+_TEST_FOLDER = regex(
     r"(^|/)(tests?|spec|__tests__|__mocks__|e2e|cypress|testdata|testing)/"
     # Not any folder that ends so: `lab_tests/` and `ab-test/` hold program code.
     r"|(^|[/_-])(unit|integration|functional|e2e|smoke|system|acceptance|regression|load|ui|api|js|box)[_-]tests?/"
-    r"|(^|/)(test_[^/]*|tests?|conftest)\.(py|rb)$|[._-](test|spec|e2e|cy)\.\w+$|(Tests?|[a-z\d]IT)\.(java|kt|cs|php)$"
+)
+_TEST_CASE = regex(
+    r"(^|/)(test_[^/]*|tests?|conftest)\.(py|rb)$|[._-](test|spec|e2e|cy)\.\w+$|(Tests?|[a-z\d]IT)\.(java|kt|cs|php)$"
 )
 
 
@@ -74,4 +76,10 @@ def _language_by_path(path: str) -> str:
 
 @lru_cache(maxsize=8192)
 def is_test_path(path: str) -> bool:
-    return _TEST.search(path) is not None
+    return _TEST_FOLDER.search(path) is not None or is_test_case(path)
+
+
+@lru_cache(maxsize=8192)
+def is_test_case(path: str) -> bool:
+    """By its own name, whatever folder it is in."""
+    return _TEST_CASE.search(path) is not None

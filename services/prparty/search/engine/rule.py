@@ -78,6 +78,8 @@ class Rule(NamedTuple):
     near_misses: tuple[Example, ...] = ()
     languages: Collection[str] | None = None  # None means any text
     files: Literal["source", "tests", "all"] = "source"
+    # A folder named for tests may hold served code. There, hits of the rule's own severity count, except in test cases.
+    in_test_folders: bool = False
     triggers: tuple[str, ...] = ()  # if given, the rule runs only where the lines in view hold one of these
     whole_files: bool = False  # it would mislead on a patch's hunks alone
     in_components: bool = False  # though it needs whole files, a component's scripts will do, without the template

@@ -17,7 +17,7 @@ from prparty.search.engine.inherited import Sighting, Trace, compare_sides, not_
 from prparty.search.engine.registry import built_in_rules
 from prparty.search.engine.rule import AllFiles, EachFile, EachSide, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, ScriptChange, WholeChange
-from prparty.syntax.languages import is_test_path
+from prparty.syntax.languages import is_test_case, is_test_path
 from prparty.v1.change_pb2 import Change, RepositoryConfig
 from prparty.v1.finding_pb2 import Finding
 from prparty.v1.stage_pb2 import Gap, Stage
@@ -64,7 +64,7 @@ class _Search:
         self.change, self.paths = change, paths
         self.tallies = [_Tally(rule) for rule in rules]
         self.failures: defaultdict[str, set[str]] = defaultdict(set)
-        self._by_sort: dict[tuple[type, str, bool, bool], list[_Tally]] = {}
+        self._by_sort: dict[tuple[type, str, bool, bool, bool], list[_Tally]] = {}
 
     def run(self) -> list[Finding]:
         searched = [file for file in self.change.files.values() if file.path in self.paths]
@@ -94,7 +94,7 @@ class _Search:
         return [found for tally in self.tallies for found in sorted(tally.candidates, key=lambda found: found.file)]
 
     def _applying(self, file: FileChange) -> list[_Tally]:
-        sort = type(file), file.language, is_test_path(file.path), file.source.hunks_only
+        sort = type(file), file.language, is_test_path(file.path), is_test_case(file.path), file.source.hunks_only
         if sort not in self._by_sort:
             self._by_sort[sort] = [tally for tally in self.tallies if _applies(tally.rule, file)]
         return self._by_sort[sort]
@@ -168,7 +168,9 @@ def _look(rule: Rule, code: Code) -> list[Sighting]:
     is_other_language = rule.languages is not None and code.language not in rule.languages  # before a rename
     if is_other_language or not code.document.text or (rule.triggers and not _holds_trigger(rule, code)):
         return []
-    return [Sighting(code, hit) for hit in cast("EachSide", rule.check).run(code)]
+    only_certain = rule.in_test_folders and code.document.is_test
+    hits = cast("EachSide", rule.check).run(code)
+    return [Sighting(code, hit) for hit in hits if not (only_certain and hit.severity)]
 
 
 def _cause(error: BaseException) -> str:
@@ -181,10 +183,16 @@ def _cause(error: BaseException) -> str:
 def _applies(rule: Rule, file: FileChange) -> bool:
     return (
         (rule.languages is None or file.language in rule.languages)
-        and (rule.files == "all" or is_test_path(file.path) == (rule.files == "tests"))
+        and _covers_path(rule, file.path)
         and not (rule.whole_files and file.source.hunks_only)
         and (not isinstance(file, ScriptChange) or _reads_scripts(rule))
     )
+
+
+def _covers_path(rule: Rule, path: str) -> bool:
+    if rule.in_test_folders:
+        return not is_test_case(path)
+    return rule.files == "all" or is_test_path(path) == (rule.files == "tests")
 
 
 def _reads_scripts(rule: Rule) -> bool:

@@ -38,6 +38,7 @@ RULE = Rule(
     typed input. Values that were tested first are left alone.""",
     check=EachSide(check),
     languages=CODE,
+    in_test_folders=True,
     references=("CWE-94",),
     fires=(
         Example("calc.py", "def calc(expression):\n    return eval(expression)"),

@@ -62,6 +62,7 @@ RULE = Rule(
     quoted values, and the arguments of build scripts are left alone.""",
     check=EachSide(check),
     languages=CODE,
+    in_test_folders=True,
     references=("CWE-78",),
     fires=(
         Example("wipe.py", 'os.system("rm -r " + sys.argv[1])'),

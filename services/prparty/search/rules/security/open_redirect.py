@@ -28,6 +28,7 @@ RULE = Rule(
     left alone.""",
     check=EachSide(check),
     languages=CODE,
+    in_test_folders=True,
     references=("CWE-601",),
     fires=(Example("views.py", 'def done(request):\n    return redirect(request.GET.get("next", "/"))'),),
     near_misses=(

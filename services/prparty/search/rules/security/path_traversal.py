@@ -53,6 +53,7 @@ RULE = Rule(
     `../` then reaches files outside the intended folder. Base names and paths that are tested first are left alone.""",
     check=EachSide(check),
     languages=CODE,
+    in_test_folders=True,
     references=("CWE-22",),
     fires=(
         Example("files.js", "app.get('/f', (req, res) => res.sendFile(path.join(FOLDER, req.query.name)));"),

@@ -140,6 +140,7 @@ RULE = Rule(
     translations, and values whose names say that they are markup or were sanitised are left alone.""",
     check=EachSide(check),
     languages=CODE,
+    in_test_folders=True,
     references=("CWE-79",),
     fires=(
         Example(

@@ -27,6 +27,7 @@ RULE = Rule(
     tested first, are left alone.""",
     check=EachSide(check),
     languages=CODE,
+    in_test_folders=True,
     references=("CWE-918",),
     fires=(
         Example(

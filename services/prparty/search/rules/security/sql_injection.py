@@ -152,6 +152,7 @@ RULE = Rule(
     and the text of migrations are left alone.""",
     check=EachSide(check),
     languages=CODE,
+    in_test_folders=True,
     references=("CWE-89",),
     fires=(
         Example(

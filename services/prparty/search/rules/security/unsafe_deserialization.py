@@ -40,6 +40,7 @@ RULE = Rule(
     is always reported, as medium, or as high where it replaces the safe one.""",
     check=EachSide(check),
     languages=CODE,
+    in_test_folders=True,
     references=("CWE-502",),
     fires=(
         Example("cart.py", 'def cart(request):\n    return pickle.loads(base64.b64decode(request.COOKIES["cart"]))'),
