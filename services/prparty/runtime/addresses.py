@@ -15,7 +15,7 @@ class Address(NamedTuple):
     def parse(cls, text: str, setting: str) -> Self:
         host, _, port = text.rpartition(":")
         if not host or "/" in host or not port.isdecimal() or int(port) > 65_535:
-            raise BadInput(f"{setting} must be HOST:PORT, such as 127.0.0.1:8080, not {text!r}")
+            raise BadInput(f"{setting} must be HOST:PORT, not {text!r}")
         return cls(host.strip("[]"), int(port))
 
     def __str__(self) -> str:
