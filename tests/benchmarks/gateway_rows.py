@@ -2,7 +2,10 @@
 
 import asyncio
 import time
+from copy import deepcopy
+from dataclasses import replace
 from statistics import median
+from types import SimpleNamespace
 
 import httpx
 
@@ -68,16 +71,24 @@ async def _without_findings(bench, client, sizes):
     for size in sizes:
         request = ReviewRequest(change=unseen(bench, size).whole)
         request.change.config.guidance.add(text=QUIET)
-        while findings := await _by_rules(request):  # dismissing one can uncover its repeats
-            request.dismissed_fingerprints.extend(finding.fingerprint for finding in findings)
+        await _dismiss_everything(request)
         timings.append(await over_grpc(client, request))
         assert not timings[-1].result.findings
     return timings
 
 
-async def _by_rules(request):
-    events = [event async for event in Pipeline(embedded()).review(request, run_id="bench")]
-    return events[-1].review_complete.findings
+async def _dismiss_everything(request):
+    """Dismissing a finding can uncover its repeats, so this takes several reviews. The rules run only in the first."""
+    services, answers = embedded(), []
+
+    async def run_rules(asked):
+        if not answers:
+            answers.append(await services.search.run_rules(asked))
+        return deepcopy(answers[0])
+
+    pipeline = Pipeline(replace(services, search=SimpleNamespace(run_rules=run_rules)))
+    while findings := [event async for event in pipeline.review(request, run_id="bench")][-1].review_complete.findings:
+        request.dismissed_fingerprints.extend(finding.fingerprint for finding in findings)
 
 
 def _in_delays(measure, shares, limit):
