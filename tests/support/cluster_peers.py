@@ -26,6 +26,8 @@ def start_peers(namespace, tls_secret=None):
         "image": namespace.image,
         "command": ["python3", "-u", "-m", "tests.cluster.programs.peers"],
         "workingDir": "/peers",
+        # With no request, pods that are starting would take all its CPU, and the model would answer late.
+        "resources": {"requests": {"cpu": "200m"}},
         "readinessProbe": {"tcpSocket": {"port": 8000}, "periodSeconds": 2, "failureThreshold": 30},
         "volumeMounts": [{"name": "code", "mountPath": "/peers/tests"}, {"name": "tls", "mountPath": "/tls"}],
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
