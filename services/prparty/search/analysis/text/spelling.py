@@ -28,8 +28,19 @@ class Misspelling(NamedTuple):
     path: str
     line: int
     word: str
-    correction: str
+    corrections: tuple[str, ...]
     role: str  # that of its phrase
+
+    @property
+    def fix(self) -> str:
+        if len(self.corrections) == 1:
+            return f'Write "{self.corrections[0]}".'
+        return "Write the word that you meant, such as " + " or ".join(f'"{word}"' for word in self.corrections) + "."
+
+    @property
+    def edit(self) -> tuple[str, str] | None:
+        """Among several corrections, the first is only a guess."""
+        return (self.word, self.corrections[0]) if len(self.corrections) == 1 else None
 
 
 def misspellings(change: WholeChange) -> list[Misspelling]:
@@ -40,12 +51,14 @@ def misspellings(change: WholeChange) -> list[Misspelling]:
     words = "\n".join(sorted({word for _, _, word, _ in places}))
     report = run_tool("typos", ["--isolated", "--format", "json", "words.txt"], {"words.txt": words}, ok=(0, 2))
     typos = [json.loads(line) for line in report.splitlines()]
-    corrections = {typo["typo"]: typo["corrections"][0] for typo in typos if typo.get("corrections")}
+    corrections = {typo["typo"]: typo["corrections"] for typo in typos if typo.get("corrections")}
     found = []
     for path, line, word, role in places:
-        correction = corrections.get(word) or change.files[path].digest(_slips).get(word)
-        if correction:
-            found.append(Misspelling(path, line, word, correction, role))
+        slip = None if word in corrections else change.files[path].digest(_slips).get(word)
+        meant = [slip] if slip else corrections.get(word, [])
+        # "Parseable" and its like are accepted variants.
+        if meant and word.replace("eable", "able") not in meant:
+            found.append(Misspelling(path, line, word, tuple(meant), role))
     return found
 
 

@@ -22,6 +22,7 @@ _NEEDS_VALUE = (
 _TAKES_PROMISES = regex(
     r"(?i)promise|push|append|add|gather|task|future|wait|expect|resolve|reject|run|race|use|timeout"
 )
+_WAITS_FOR_PROMISES = regex(r"(?i)wait|race|timeout|settle|promise")
 _ASYNC_NAME = regex(r"async (?:function |def )?(\w+)|(\w+)(?: =|:) (?:\w+\()?async\b|(\w+)\(.{0,200}\): Promise")
 
 
@@ -61,7 +62,7 @@ def _is_unawaited(call: Call, code: Code) -> bool:
         function = code.document.function_around(call.node)
         rest = function.node.text().partition(call.node.text())[2] if function else ""
         is_gathered = ("Promise." in rest or "gather(" in rest) and f"{name}." not in rest
-        is_kept = is_gathered or bool(re.search(_KEPT.format(re.escape(name)), rest))
+        is_kept = is_gathered or bool(re.search(_KEPT.format(re.escape(name)), rest)) or _is_handed_on(name, code)
         return not is_kept and "promise" not in name.lower()
     if parent.kind() == "return_statement":  # only a handler around it is affected
         attempt = enclosing(parent, ("try_statement", *code.grammar.functions, *code.grammar.closures))
@@ -72,6 +73,12 @@ def _is_unawaited(call: Call, code: Code) -> bool:
         return False
     around = enclosing(call.node, (*_AWAITS, "statement_block", "block"))
     return parent.kind() in _NEEDS_VALUE and not (around and around.kind() in _AWAITS)
+
+
+def _is_handed_on(name: str, code: Code) -> bool:
+    """The variable goes to a function that waits for promises."""
+    takers = (call for call in code.calls if _WAITS_FOR_PROMISES.search(call.name))
+    return any(argument.text() == name for call in takers for argument in call.arguments)
 
 
 def _is_tested(call: Call) -> bool:
@@ -114,6 +121,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "page.ts",
+            before="async function open() {\n  await load();\n}",
+            after="async function open() {\n  const loading = load();\n  await withTimeout(loading, 5);\n}",
+        ),
         Example(
             "a.ts",
             "async function a() {\n  const rows = await db.query<{ a: 1 }>(q);\n}",

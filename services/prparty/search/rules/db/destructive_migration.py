@@ -75,7 +75,6 @@ def _dropped(steps: list[Step]) -> Hit:
         explanation="No rollback brings the data back, and any running version that still uses it starts to fail.",
         fix="Check that no deployed code uses it, and that its data is kept or unwanted.",
         key=first,
-        severity="low",
     )
 
 

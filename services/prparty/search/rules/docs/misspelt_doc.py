@@ -14,8 +14,8 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
                 typo.line,
                 title=f'"{typo.word}" is misspelt in a doc comment',
                 explanation="Editors and generated references show it to everyone who uses this code.",
-                fix=f'Write "{typo.correction}".',
-                edit=(typo.word, typo.correction),
+                fix=typo.fix,
+                edit=typo.edit,
                 path=typo.path,
             )
 

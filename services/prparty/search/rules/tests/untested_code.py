@@ -23,6 +23,7 @@ _SHORTEST = 5  # lines
 _LONGEST_QUOTE = 10  # lines
 _LONGEST_ASIDE = 15  # lines added to a test file; more are most likely there for the new code
 _SMALL_PROJECT = 20  # source files, too few to show which folders are tested by custom
+_CALLED = regex(r"(?<!def )(?<!func )(?<!function )\b(\w+)\(")
 _NOT_UNIT_TESTED = regex(r"(?:migrations|migrate|scripts|examples|docs|tools|cmd)/|\.stories\.|magefile")
 
 
@@ -71,6 +72,7 @@ def _needs_a_test(new: NewFunction) -> bool:
         and not _NOT_UNIT_TESTED.search(new.file.path)
         and not _is_called_unnamed(new)
         and _has_logic(new)
+        and not _replaces_code(new)
         and not new.file.after.document.nodes("jsx_element", "jsx_self_closing_element", within=new.function.node)
     )
 
@@ -86,6 +88,22 @@ def _has_logic(new: NewFunction) -> bool:
 def _is_called(new: NewFunction) -> bool:
     """Tests of its callers may reach it unseen, so it takes more logic to be worth a remark."""
     return new.file.change.shared(_added_names)[new.own_name] > 1
+
+
+def _replaces_code(new: NewFunction) -> bool:
+    """Called in place of code that was there, it is reached by whatever tested that code."""
+    return new.own_name in new.file.change.shared(_called_in_rewrites)
+
+
+def _called_in_rewrites(change: WholeChange) -> set[str]:
+    called: set[str] = set()
+    for file in change.files.values():
+        rewrites = [hunk for hunk in file.source.hunks if hunk.old_count and 0 < hunk.new_count < _SHORTEST]
+        lines = dict(file.added) if rewrites else {}
+        for hunk in rewrites:
+            for number in range(hunk.new_start, hunk.new_start + hunk.new_count):
+                called.update(_CALLED.findall(lines[number]))
+    return called
 
 
 def _added_names(change: WholeChange) -> Counter[str]:

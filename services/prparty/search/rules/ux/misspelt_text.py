@@ -13,9 +13,9 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
             yield Hit(
                 typo.line,
                 title=f'"{typo.word}" is misspelt',
-                explanation=f'Readers will see "{typo.word}", and a search for "{typo.correction}" will miss it.',
-                fix=f'Write "{typo.correction}".',
-                edit=(typo.word, typo.correction),
+                explanation=f'Readers will see "{typo.word}", and a search for the right word will miss it.',
+                fix=typo.fix,
+                edit=typo.edit,
                 traits=(Trait.TRAIT_IN_DOCUMENTATION,) if typo.role == "document" else (),
                 path=typo.path,
             )

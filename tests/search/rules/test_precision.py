@@ -1,0 +1,35 @@
+"""Ordinary changes on which a rule must hold its tongue, or its guess."""
+
+from tests.support.reviews import review_of
+
+TOTAL = """
+def total(items):
+    result = 0
+    for item in items:
+        if item.active:
+            result += item.price
+    return result
+"""
+
+
+def rules_of(before, after):
+    return [finding.rule for finding in review_of(before, after).findings]
+
+
+def test_a_function_that_replaces_tested_code_is_not_called_untested():
+    base = {
+        "shop/cart.py": "def show(cart):\n    return sum(cart)\n",
+        "tests/test_cart.py": "def test_show():\n    assert show([])\n",
+    }
+    assert rules_of(base, {"shop/prices.py": TOTAL}) == ["untested-code"]
+    caller = "from shop.prices import total\n\n\ndef show(cart):\n    return total(cart)\n"
+    assert rules_of(base, {"shop/prices.py": TOTAL, "shop/cart.py": caller}) == []
+
+
+def test_a_misspelling_is_replaced_only_when_its_correction_is_certain():
+    text = "You will be greated by the page.\n\nThis is neccessary for the unparseable ones.\n"
+    findings = review_of({}, {"guide.md": text}).findings
+    assert [(finding.line_start, finding.replacement) for finding in findings] == [
+        (1, ""),
+        (3, "This is necessary for the unparseable ones."),
+    ]
