@@ -7,7 +7,7 @@ from prparty.context.comparison import Comparison, Difference, Version
 from prparty.context.git import TooLarge
 from prparty.context.hunks import hunks_between, moves_between
 from prparty.context.shapes import abridged, is_minified, is_too_deep, overlong_lines
-from prparty.context.skips import Skips, is_bulk_data, is_program, is_source
+from prparty.context.skips import Skips, is_bulk_data, is_bundle, is_program, is_source
 from prparty.context.text import decode, printable_path
 from prparty.context.trees import Tree
 from prparty.domain.changes import added_count, removed_count
@@ -151,7 +151,7 @@ def _load(file: ChangedFile, difference: Difference, comparison: Comparison, ski
     if before.problem and not new:
         return _skipped("deleted, and not readable as text")
     file.before, file.after = before.text, after.text
-    file.newly_marked_generated = bool(skips.by_text(file.path, after.text))
+    file.newly_marked_generated = bool(skips.by_text(file.path, after.text)) or is_bundle(file.path, after.text)
     if difference.hunks is not None:
         file.hunks_only = True
         file.hunks.extend(difference.hunks)

@@ -48,6 +48,7 @@ _BUILT_SUFFIXES = (".js", ".mjs", ".cjs", ".css", ".d.ts", ".html", ".json")
 _PROJECT_FILES = ("package.json", "go.mod", "Gemfile", "composer.json")
 _BULK_DATA = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".geojson", ".har", ".log", ".po", ".pot")
 
+_BUNDLE_LINE = 500  # characters, on average
 _HEADER_CHARACTERS = 3_000
 _COMMENT = regex(r"\s*(?:$|//|#|/?\*|--|<!--|<\?|;|%)")
 _GENERATED_MARK = regex(
@@ -141,6 +142,13 @@ def has_generated_mark(path: str, text: str) -> bool:
             break
         header.append(line)
     return _GENERATED_MARK.search("\n".join(header)) is not None
+
+
+def is_bundle(path: str, text: str) -> bool:
+    """A bundler's output in a folder that the base doesn't vouch for, as when the change adds the whole project."""
+    if not path.endswith(_BUILT_SUFFIXES) or _BUILD_FOLDERS.isdisjoint(path.split("/")[:-1]):
+        return False
+    return len(text) > _BUNDLE_LINE * (text.count("\n") + 1)
 
 
 def is_program(path: str) -> bool:

@@ -33,3 +33,23 @@ def test_a_misspelling_is_replaced_only_when_its_correction_is_certain():
         (1, ""),
         (3, "This is necessary for the unparseable ones."),
     ]
+
+
+def test_a_variable_named_like_a_package_is_not_a_use_of_that_package():
+    base = {
+        "go.mod": "module example.com/app\n",
+        "store/store.go": "package store\n\nfunc Open() *DB { return nil }\n\nfunc Users() {}\n",
+    }
+    after = {"store/store.go": "package store\n\nfunc Open() *DB { return nil }\n\nfunc (db *DB) Users() {}\n"}
+    main = 'package main\n\nimport "example.com/app/store"\n\nfunc main() {\n\t%s\n\tstore.Users()\n}\n'
+    assert "removed-export" in rules_of(base, after | {"main.go": main % "store.Open()"})
+    assert "removed-export" not in rules_of(base, after | {"main.go": main % "store := store.Open()"})
+
+
+def test_a_new_projects_bundle_is_searched_only_for_serious_security_faults():
+    filler = "try{a()}catch{};" * 100
+    project = {"web/package.json": "{}\n"}
+    assert rules_of({}, project | {"web/src/app.js": filler}) == ["swallowed-error"]
+    assert rules_of({}, project | {"web/dist/app.js": filler}) == []
+    attack = filler + "app.get('/',(req,res)=>{eval(req.query.code)})"
+    assert review_of({}, project | {"web/dist/app.js": attack}).total_damage == 100

@@ -45,7 +45,7 @@ def _status(file: ChangedFile, failure: str | None, *, model_read: bool) -> tupl
     if file.newly_marked_generated:
         return (
             FileStatus.FILE_STATUS_PARTIAL,
-            "this change marks it as generated, so only serious security faults count",
+            "only this change shows it to be generated, so just serious security faults count",
         )
     if file.hunks_only:
         return FileStatus.FILE_STATUS_PARTIAL, "only the patch's hunks were known"

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
 from prparty.search.analysis.names.importers import importers_of, neighbours_of
 from prparty.search.engine.subjects import FileChange
-from prparty.syntax.calls import Call
+from prparty.syntax.calls import Call, assignment
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
 from prparty.syntax.imports import WHOLE_MODULE
-from prparty.syntax.nodes import enclosing, text_of
+from prparty.syntax.nodes import enclosing, offset, text_of
 
 CONSTRUCTORS = ("__init__", "constructor", "initialize")
 
@@ -77,11 +79,25 @@ def _is_on_self(call: Call, function: Function) -> bool:
     return bool(holder and around and holder.range() == around.range() and text_of(call.receiver) in selves)
 
 
+def is_local(document: Document, node: SgNode, name: str) -> bool:
+    """Whether the function around the node has, by then, its own parameter or variable of this name."""
+    around = document.function_around(node)
+    if around is None:
+        return False
+    earlier = (
+        assignment(found)
+        for found in document.nodes(*document.grammar.assignments, within=around.node)
+        if found.range().end.index <= offset(node)
+    )
+    return any(parameter.name == name for parameter in around.parameters) or any(
+        target.text() == name for each in earlier if "require(" not in each.node.text() for target in each.targets
+    )
+
+
 def _is_shadowed(document: Document, call: Call, function: Function) -> bool:
-    """Whether a parameter, or another definition in the calling file, has the name."""
+    """Whether a local variable, or another definition in the calling file, has the name."""
     name = call.chain[0]
-    around = document.function_around(call.node)
-    if around and any(parameter.name == name for parameter in around.parameters):
+    if is_local(document, call.node, name):
         return True
     namesakes = (other for other in document.functions if other.name == name and not other.owner)
     return any(other.node.text() != function.node.text() for other in namesakes)

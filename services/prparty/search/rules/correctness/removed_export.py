@@ -3,6 +3,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.search.analysis.names.callers import is_local
 from prparty.search.analysis.names.importers import importers_of, is_imported, neighbours_of, package_of
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -42,7 +43,7 @@ def _uses_of_lost_names(file: FileChange) -> Iterator[Hit]:
             elif name == WHOLE_MODULE:
                 for node in document.nodes(*document.grammar.members):
                     owner, used = member(node, document.grammar)
-                    if used in lost and text_of(owner) == bound:
+                    if used in lost and text_of(owner) == bound and not is_local(document, node, bound):
                         yield _hit(document, node, used, file, "removes")
     for document in _mentioning(neighbours, lost):
         for call in document.calls():
