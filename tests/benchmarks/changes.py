@@ -13,8 +13,11 @@ from functools import cached_property
 from pathlib import Path
 
 from prparty.context.service import read_change
+from prparty.context.skips import Skips
+from prparty.context.trees import EmptyTree
 from prparty.syntax.document import Document
 from prparty.syntax.languages import CODE, language_of
+from prparty.v1.change_pb2 import RepositoryConfig
 from prparty.v1.source_pb2 import LocalRepository, Source
 from tests.support.repositories import Repo
 
@@ -38,7 +41,8 @@ def read_code(folders, seed):
         for file in sorted(top.rglob("*")) if top.is_dir() else [top]:
             if language_of(file.name) in CODE and file.is_file() and file.stat().st_size in _FILE_BYTES:
                 code[file.relative_to(root).as_posix()] = file.read_text(encoding="utf-8", errors="replace")
-    return code
+    skips = Skips(EmptyTree(), RepositoryConfig())  # vendored and generated files would cost a review nothing
+    return {path: text for path, text in code.items() if not (skips.by_path(path) or skips.by_text(path, text))}
 
 
 @dataclass

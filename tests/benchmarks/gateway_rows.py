@@ -35,7 +35,7 @@ def warm(bench):
                 requests = ReviewRequest(patch=Patch(diff=patched.diff)), ReviewRequest(change=whole.whole)
                 for times, request in zip(ours.values(), requests, strict=True):
                     timing = await over_grpc(client, request)
-                    assert timing.result.usage.calls
+                    assert timing.result.usage.calls, timing.result.files
                     times.append(timing.seconds)
             theirs.extend([bench.pr_agent.improve(patched).seconds] if bench.pr_agent else [])
 
