@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
+from itertools import filterfalse
 from typing import cast
 
 from prparty.domain.changes import Span
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 
 # Checking a replacement parses the file again, and validation folds later repeats into these anyway.
 _REPLACEMENTS_PER_FILE = 3
+# So few trees can all be kept, which lets the checks that wait for an outside tool start first.
+_FILES_READ_AHEAD = 16
 
 
 def rules_for(config: RepositoryConfig) -> list[Rule]:
@@ -69,24 +72,32 @@ class _Search:
     def run(self) -> list[Finding]:
         searched = [file for file in self.change.files.values() if file.path in self.paths]
         whole = {tally: tally.rule.check for tally in self.tallies if isinstance(tally.rule.check, AllFiles)}
-        early = [tally for tally, check in whole.items() if check.waits and not (check.digest or tally.rule.triggers)]
+        is_small = len(searched) <= _FILES_READ_AHEAD
+        early = [
+            tally
+            for tally, check in whole.items()
+            if check.waits and (is_small or not (check.digest or tally.rule.triggers))
+        ]
         beside = ThreadPoolExecutor(1)
 
-        def start(tally: _Tally, files: list[FileChange]) -> Future[list[Hit]] | None:
-            return beside.submit(copy_context().run, lambda: self._run_once(tally, files)) if files else None
+        def start(tally: _Tally) -> Future[list[Hit]] | None:
+            return beside.submit(copy_context().run, lambda: self._run_once(tally)) if tally.files else None
 
         try:
-            started = {t: start(t, [file for file in searched if t in self._applying(file)]) for t in early}
+            for file in self.change.one_by_one(searched):
+                for tally in filter(early.__contains__, self._applying(file)):
+                    self._examine(tally, file)
+            started = {tally: start(tally) for tally in early}
             for view in self.change.one_by_one(view for file in searched for view in file.views):
-                for tally in self._applying(view):
+                for tally in filterfalse(started.__contains__, self._applying(view)):
                     self._examine(tally, view)
-            started |= {t: start(t, t.files) for t, check in whole.items() if check.waits and t not in started}
+            started |= {t: start(t) for t, check in whole.items() if check.waits and t not in started}
             self._find_moves()
             for tally in sorted(whole, key=started.__contains__):
                 if tally.files:
                     with self._guard(tally.rule, tally.files):
                         future = started.get(tally)
-                        hits = future.result() if future else self._run_once(tally, tally.files)
+                        hits = future.result() if future else self._run_once(tally)
                         tally.candidates = self._candidates(tally.rule, sorted(hits, key=_place))
         finally:
             beside.shutdown(cancel_futures=True)
@@ -99,8 +110,8 @@ class _Search:
             self._by_sort[sort] = [tally for tally in self.tallies if _applies(tally.rule, file)]
         return self._by_sort[sort]
 
-    def _run_once(self, tally: _Tally, files: list[FileChange]) -> list[Hit]:
-        return list(cast("AllFiles", tally.rule.check).run(self.change, files))
+    def _run_once(self, tally: _Tally) -> list[Hit]:
+        return list(cast("AllFiles", tally.rule.check).run(self.change, tally.files))
 
     def _examine(self, tally: _Tally, file: FileChange) -> None:
         rule, check = tally.rule, tally.rule.check
