@@ -117,6 +117,11 @@ def _is_optional(owner: SgNode) -> bool:
     return text_of(owner.next()) in ("?.", "&.")
 
 
+def _is_stored(node: SgNode, document: Document) -> bool:
+    parent = node.parent()
+    return parent is not None and parent.kind() in (*document.grammar.assignments, "pair", "keyword_argument")
+
+
 def _tests_at(node: SgNode, document: Document) -> Iterator[Test]:
     grammar, operator = document.grammar, text_of(node.field("operator"))
     if compared := compared_with_null(node):
@@ -134,7 +139,9 @@ def _tests_at(node: SgNode, document: Document) -> Iterator[Test]:
         ):
             yield from (Test(node, _plain(argument), "truth") for argument in call.arguments)
     elif document.language not in ("go", "java"):
-        if operator in ("&&", "||", "??", "and", "or", "!", "not") or node.kind() in ("not_operator", "if_clause"):
+        if operator == "??" or (operator in ("||", "or") and _is_stored(node, document)):
+            operands = parts(node)[:1]  # the other is the fallback, which nothing tests
+        elif operator in ("&&", "||", "and", "or", "!", "not") or node.kind() in ("not_operator", "if_clause"):
             operands = parts(node)
         else:
             operands = parts(node)[1:2] if node.kind() == "conditional_expression" else node.field_children("condition")

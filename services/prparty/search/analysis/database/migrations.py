@@ -27,7 +27,8 @@ _DOWN_FILE = regex(r"(?i)[./_-](?:down|undo|rollback)\.sql$|(?:^|/)U[\d._]+__")
 _DOWN_MARK = regex(r"(?im)^--\s*(?:\+goose |\+migrate |migrate:|!|//@)?(?:downs?|undo)(?: migration)?\s*$")
 _DOWN_NAME = regex(r"(?i)_?(?:down|reverse|backward|rollback|revert|undo)")
 _SQL_OPENING = regex(
-    r"(?i)\s*(?:--[^\n]*\n\s*)*+(?:(?:create|alter|drop)\s+(?:table|index|unique|view|type|or|from|column|extension|trigger)"
+    r"(?i)\s*(?:--[^\n]*\n\s*)*+"
+    r"(?:(?:create|alter|drop)\s+(?:table|temp|temporary|index|unique|view|type|or|from|column|extension|trigger)"
     r"|insert\s+into|delete\s+from|update\s+\S+\s+set|truncate\s+table)\s"
 )
 _RUNS_SQL = ("runSql", "RunSQL", "raw", "execute", "query")
@@ -57,6 +58,11 @@ class Script(NamedTuple):
 
 def is_migration(path: str) -> bool:
     return _PATH.search(path) is not None
+
+
+def declares_migration(text: str) -> bool:
+    """TypeORM finds its migrations by its settings, so they may be in any folder."""
+    return "implements MigrationInterface" in text
 
 
 class Migration:

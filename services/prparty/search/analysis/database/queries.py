@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.database.migrations import declares_migration
 from prparty.search.analysis.names.origins import earlier_values
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, string_value
@@ -81,9 +82,9 @@ def queries_among(calls: list[Call], document: Document) -> list[Query]:
     return list(found.values())
 
 
-def is_one_off(path: str) -> bool:
+def is_one_off(code: Code) -> bool:
     """Migrations, seeds and scripts run with nobody waiting."""
-    return _ONE_OFF.search(path) is not None
+    return _ONE_OFF.search(code.path) is not None or declares_migration(code.document.text)
 
 
 def sql_text(node: SgNode, document: Document) -> str:

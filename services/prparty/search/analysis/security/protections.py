@@ -35,6 +35,10 @@ _MARKUP = vocabulary(
     "html svg icon markup markdown linkified rendered render sanitized sanitised sanitize safe escaped clean cleaned "
     "css template highlighted json widget"
 )
+_PEOPLES_TEXT = vocabulary(
+    "name username title comment description message query search q bio email label note notes subject params "
+    "request input error summary caption filename branch url"
+)
 _VALIDATOR = regex(r"\b(valid\w*|verif\w+|check|assert|ensure|allowed|is safe|matches|fullmatch|match string)\b")
 _ACCESS = regex(
     r"\b(authori[sz]\w+|authenticat\w+|auth[zn]?|permissions?|perms?|csrf|xsrf|forgery|acl|rbac|superuser|secured)\b"
@@ -78,3 +82,7 @@ def controls_access(name: str) -> bool:
 def sounds_like_markup(expression: str) -> bool:
     """Whether its names say that it is HTML on purpose, or was made safe."""
     return not _MARKUP.isdisjoint(name_words(expression[:200]))
+
+
+def sounds_like_peoples_text(expression: str) -> bool:
+    return not _PEOPLES_TEXT.isdisjoint(name_words(expression[-200:])[-1:])

@@ -14,10 +14,11 @@ from prparty.search.analysis.security.string_building import holes
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
 from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import text_of
+from prparty.syntax.nodes import parts, text_of
 
 Danger = Literal["sql", "shell", "eval", "load", "path", "url", "redirect", "html", "response"]
 
+_ADDRESS_OPTION = regex(r"""["']?(?:ur[il]|host(?:name)?|baseURL)\b""")
 JQUERY_INSERTS = ("append", "prepend", "after", "before", "replaceWith", "$", "bindPopup")
 # Each entry is `receivers.names`, with `|` between choices. No receiver means a bare call, and `*` any or none.
 # `:N` picks an argument other than the first, and `:*` all of them.
@@ -201,6 +202,9 @@ def _call_sinks(call: Call, language: str) -> Iterator[Sink]:
             values = call.arguments if position == "*" else call.arguments[int(position) :][:1]
             if not values and "url" in call.keywords:
                 values = [call.keywords["url"]]
+            if danger == "url" and values and values[0].kind() == "object":
+                values = [option for option in parts(values[0]) if _ADDRESS_OPTION.match(option.text())]
+                values = [option.field("value") or option for option in values]
             is_tagged = call.node.field("arguments") in values  # a tagged template binds its values
             name = f"`{receiver}.{call.name}`" if receiver.isidentifier() else f"`{call.name}`"
             yield from (Sink(danger, name, call.node, value) for value in values if not is_tagged)

@@ -11,7 +11,7 @@ from prparty.search.analysis.pages.templates import VALUE
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, string_value
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import field, first_line, text_of
+from prparty.syntax.nodes import enclosing, field, first_line, text_of
 
 TRANSLATORS = (
     *("_", "__", "t", "$t", "T", "Tr", "tr", "translate", "_l", "gettext", "gettext_lazy", "lazy_gettext"),
@@ -28,6 +28,7 @@ _READ_KEYS = (
     *("label", "help_text", "verbose_name", "verbose_name_plural", "placeholder", "title", "helperText", "tooltip"),
     *("short_description", "success_message", "error_message", "page_title", "notice", "alert"),
 )
+_FALLBACK_KEYS = ("defaultValue", "defaultMessage", "default")
 _SHOWING_CALL = regex(r"(?:^|\.)(?:messages\.(?:success|error|warning|info)|toast(?:\.\w+)?|flash|ValidationError)$")
 _TRANSLATING_TAGS = ("Trans", "Translate", "Singular", "Plural", "i18n-t", "i18n")
 _VERBATIM_TAGS = ("code", "pre", "kbd", "samp", "svg", "textarea", "style", "script", *_TRANSLATING_TAGS)
@@ -95,7 +96,10 @@ def _in_strings(code: Code) -> Iterator[Phrase]:
 
 def _role(parent: SgNode, code: Code) -> str:
     if parent.kind() in ("keyword_argument", "pair", "assignment"):
-        return "label" if text_of(field(parent, "name", "key", "left")).strip("\"':") in _READ_KEYS else "other"
+        key = text_of(field(parent, "name", "key", "left")).strip("\"':")
+        if key in _FALLBACK_KEYS and (taker := enclosing(parent, code.grammar.calls)):
+            return "translated" if Call(taker, code.grammar).name in (*TRANSLATORS, "formatMessage") else "other"
+        return "label" if key in _READ_KEYS else "other"
     holder = parent if parent.kind() in code.grammar.calls else parent.parent()  # a tagged template has no list
     if not holder or holder.kind() not in code.grammar.calls:
         return "other"

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from prparty.domain.changes import Span, merge_spans, overlaps, split_lines
 from prparty.domain.folders import folder_of, stem_of
 from prparty.domain.patterns import regex
+from prparty.search.analysis.database.migrations import declares_migration
 from prparty.search.analysis.edits.copies import Copy, CopyFinder, Tokens
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -11,7 +12,9 @@ from prparty.syntax.nodes import span
 
 _CALLED = regex(r"\b(\w{4,}+)\(")
 _STANDS_ALONE = regex(r"(?:^|/)(?:migrations?|migrate|examples?|scripts?|seeds?)/|\.stories\.")
+_DRIVER = regex(r"(?i)pg|postgres(?:ql)?|mysql|mariadb|sqlite3?|mssql|oracle")
 _FEWEST_LINES = 3
+_PROSE_LINES = 10  # a string this long is a text, not logic
 _UNSHARED_TOKENS, _UNSHARED_NAMES = 40, 3  # enough where the change turns one piece of code into two
 _COPIED_TOKENS, _COPIED_NAMES, _COPIED_LINES = 100, 12, 10
 _COPIED_SHARE = 0.95  # below it, the two differ in their types, fields or texts, and are parallel rather than the same
@@ -22,7 +25,9 @@ _PIECE, _MOST_COMPARED = 8, 200  # tokens
 
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
-    files = [file for file in files if not _STANDS_ALONE.search(file.path)]
+    files = [
+        file for file in files if not _STANDS_ALONE.search(file.path) and not declares_migration(file.source.after)
+    ]
     added = {file: spans for file in files if (spans := file.digest(_added_logic))}
     stretches = [(file.shared(_after), file.shared(_after).within(lines)) for file in added for lines in added[file]]
     wanted = [(own, stretch) for own, stretch in stretches if len(stretch) >= _UNSHARED_TOKENS]
@@ -51,12 +56,14 @@ def _given_up(file: FileChange) -> Tokens:
 
 
 def _added_logic(file: FileChange) -> list[Span]:
-    """The added lines within functions. Tables, declarations and markup repeat themselves by nature."""
+    """The added lines within functions. Tables, declarations, prose and markup repeat themselves by nature."""
     hunks = [(hunk.new_start, hunk.new_start + hunk.new_count) for hunk in file.source.hunks if hunk.new_count]
     if sum(end - first for first, end in hunks) < _FEWEST_LINES:
         return []
     bodies = merge_spans([span(function.node) for function in file.after.functions])
-    markup = merge_spans([span(node) for node in file.after.nodes("jsx_element", "jsx_self_closing_element")])
+    texts = [(first + 1, last - 1) for first, last in map(span, file.after.nodes(*file.after.grammar.strings))]
+    prose = [(first, last) for first, last in texts if last - first + 1 >= _PROSE_LINES]
+    markup = merge_spans([*prose, *map(span, file.after.nodes("jsx_element", "jsx_self_closing_element"))])
     # An edit that keeps a line or two in its middle is still one stretch.
     edits = merge_spans([(first, end + 1) for first, end in hunks])
     lines = (line for first, end in edits for line in range(first, end - 1))
@@ -111,7 +118,9 @@ def _matters(change: WholeChange, own: Tokens, copy: Copy, sources: list[Tokens]
 
 
 def _role_of(path: str) -> str:
-    """Files that are named after their folders are namesakes too."""
+    """Files that are named after their folders are namesakes too, as are those named after databases."""
+    if _DRIVER.fullmatch(stem_of(path)):
+        return ""
     return "" if folder_of(path).endswith(f"/{stem_of(path)}/") else stem_of(path)
 
 
@@ -175,6 +184,7 @@ RULE = Rule(
         Example("billing/dunning.py", _EXPORT.format("reminder", "customer"), None, {"billing/reports.py": _STATEMENT}),
     ),
     near_misses=(
+        Example("billing/mysql.py", _STATEMENT, None, {"billing/sqlite.py": _STATEMENT}),
         Example("billing/reports.py", f"LIMIT = 5\n{_EXPORT.format('statement', 'debtor')}", _STATEMENT),
         Example(
             "billing/reports.py", _STATEMENT + "def latest(customer):\n    return statement(customer)\n", _STATEMENT

@@ -62,7 +62,10 @@ def _name_defined_by(statement: SgNode) -> str:
 
 def _string_key(key: SgNode) -> str:
     """With its quotes, because "1" and 1 are two keys."""
-    return key.text().replace("'", '"') if key.kind() == "string" and "{" not in key.text() else ""
+    text = key.text()
+    if key.kind() != "string" or "{" in text:
+        return ""
+    return f'"{text[1:-1]}"' if text.startswith("'") else text
 
 
 def _is_used_between(code: Code, name: str, first: SgNode, second: SgNode) -> bool:
@@ -101,6 +104,7 @@ RULE = Rule(
         Example("cart.rb", "class Cart\n  def total\n    1\n  end\n\n  def total\n    2\n  end\nend\n"),
     ),
     near_misses=(
+        Example("quotes.js", """export const names = { "'": 1, '"': 2 };"""),
         Example("settings.py", "APPS = ['shop']\nAPPS = APPS + ['debug']\n"),
         Example("cart.ts", "class Cart {\n  get size() { return 1; }\n  set size(value) {}\n}"),
     ),

@@ -10,11 +10,15 @@ from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, JAVASCRIPT
 from prparty.syntax.nodes import parts
 
+_KIT = 3  # a new file with this many is a set of parts, brought in whole for later
 _CALLED_BY_JAVA = ("readObject", "writeObject", "readResolve", "writeReplace", "readObjectNoData")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    for function in _unused(file):
+    unused = list(_unused(file))
+    if file.is_new and len(unused) >= _KIT:
+        return
+    for function in unused:
         name, (first, last) = function.name, function.span
         uses_before = len(re.findall(rf"(?<![\w$]){re.escape(name)}(?![\w$])", file.source.before)) - 1
         if uses_before > 0:
@@ -83,6 +87,7 @@ RULE = Rule(
         Example("store/keys.go", "package store\n\nfunc keyOf(id int) int { return id }\n", "package store\n"),
     ),
     near_misses=(
+        Example("store/keys.go", "package store\n\nfunc keyA() {}\nfunc keyB() {}\nfunc keyC() {}\n"),
         Example("prices.ts", _ROUND + _TOTAL % "roundUp(price)", _TOTAL % "price"),
         Example("prices.ts", _ROUND + _TOTAL % "price * 2", _ROUND + _TOTAL % "price"),
         Example(

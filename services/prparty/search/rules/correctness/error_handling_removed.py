@@ -1,5 +1,7 @@
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import statement_of, statements
 from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes
@@ -56,6 +58,7 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
         if (
             guarded
             and recovers
+            and not _has_become_a_test(handler, old, new)
             and before.line_map.is_changed(first_line(handler))
             and "".join(guarded[0].text().split()) in new_text
         ):
@@ -66,6 +69,16 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
                 explanation=f"An error from `{excerpt(guarded[0].text())}` now goes up to the caller.",
                 fix="Restore the handler, unless the error can no longer happen or a caller deals with it.",
             )
+
+
+def _has_become_a_test(handler: SgNode, old: Function, new: Function) -> bool:
+    """A new condition leads to what the handler did."""
+    outcome = handler.text().partition("\n")[2].strip().partition("\n")[0]
+    was, now = old.node.text(), new.node.text()
+    has_new_test = any(line.lstrip().startswith("if ") and line.strip() not in was for line in now.split("\n"))
+    return (
+        has_new_test and outcome.startswith(("raise ", "throw ", "return")) and now.count(outcome) >= was.count(outcome)
+    )
 
 
 def _adds_handler(change: WholeChange) -> bool:
@@ -197,6 +210,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "pick.py",
+            "def pick(rows):\n    if not rows:\n        raise Empty\n    return rows[0]",
+            before="def pick(rows):\n    try:\n        return rows[0]\n    except IndexError:\n        raise Empty",
+        ),
         Example(
             "page.py",
             before="def page(text):\n    try:\n        return int(text)\n    except ValueError:\n        return 1",

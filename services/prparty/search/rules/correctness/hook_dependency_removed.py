@@ -30,7 +30,8 @@ def check(file: FileChange) -> Iterator[Hit]:
         read = names_in(call.arguments[0], file.after.document)
         for name in map(text_of, parts(was.arguments[1])):
             root = name.partition(".")[0].rstrip("?")
-            if root in read and not _STABLE.search(root) and not any(item.startswith(root) for item in kept):
+            is_stable = _STABLE.search(root) or f"{root}.current" in _body(call)
+            if root in read and not is_stable and not any(item.startswith(root) for item in kept):
                 yield Hit(
                     call.arguments[1],
                     title=f"`{call.name}` still reads `{name}` but no longer depends on it",
@@ -57,5 +58,10 @@ RULE = Rule(
     languages=JAVASCRIPT,
     triggers=_HOOKS,
     fires=(Example("User.jsx", before="useEffect(() => load(id), [id]);", after="useEffect(() => load(id), []);"),),
-    near_misses=(Example("User.jsx", before="useEffect(() => load(), [id]);", after="useEffect(() => load(), []);"),),
+    near_misses=(
+        Example(
+            "Wait.jsx", "useEffect(() => stop(timer.current), []);", "useEffect(() => stop(timer.current), [timer]);"
+        ),
+        Example("User.jsx", before="useEffect(() => load(), [id]);", after="useEffect(() => load(), []);"),
+    ),
 )

@@ -163,6 +163,11 @@ RULE = Rule(
     ),
     near_misses=(
         Example(
+            "tags.js",
+            "function tag(post, given) {\n  post.tags = given ? [...post.tags, ...given] : post.tags;\n}",
+            before="function tag(post, given) {\n  post.tags = given ?? post.tags;\n}",
+        ),
+        Example(
             "owner.py",
             before="def name(pk):\n    user = find(pk)\n    if user is None:\n        abort(404)\n    return user.name",
             after="def name(pk):\n    user = find_or_404(pk)\n    return user.name",

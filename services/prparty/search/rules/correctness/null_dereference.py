@@ -111,7 +111,7 @@ def _may_be_pointer(call: Call) -> bool:
 
 def _unchecked_use(call: Call, code: Code) -> SgNode | None:
     parent, statement = call.node.parent(), statement_of(call.node)
-    if parent is None or enclosing(call.node, ("try_statement",)) or is_one_off(code.path):
+    if parent is None or enclosing(call.node, ("try_statement",)) or is_one_off(code):
         return None
     if parent.kind() == "parenthesized_expression":
         parent = parent.parent() or parent

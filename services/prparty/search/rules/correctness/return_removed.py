@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import leaves_early, statement_of, statements
 from prparty.search.analysis.edits.counterparts import edited_scopes, is_rewritten
 from prparty.search.analysis.text.wording import excerpt
@@ -11,6 +12,7 @@ from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, JAVASCRIPT
 from prparty.syntax.nodes import field, first_line, parts, span, text_of
 
+_ASSIGNMENT = regex(r"[\w.]{1,80}=")
 _EXITS = ("return", "continue", "raise", "throw")
 _BRANCHES = ("if_statement", "if", "unless", "except_clause", "catch_clause")
 # Frameworks ignore what a handler returns after these.
@@ -44,6 +46,8 @@ def _exits_removed(old: Function, new: Function, file: FileChange) -> Iterator[H
         is_shortened = now in (was[:-1], [*was[:-1], was[-1].removeprefix("return")])
         if now and is_shortened and following == _next_statement(previous) and not following.startswith("return;"):
             is_same_exit = following in ("", "return", was[-1])
+            if was[-1] == "continue" and all(map(_ASSIGNMENT.match, now)):
+                continue  # a branch that only resets something may as well fall through
             if not is_same_exit and not branch.field("alternative") and not leaves_early(_body(branch)):
                 word = statements(_body(previous))[-1].text().split()[0].rstrip(";")
                 yield Hit(
@@ -94,6 +98,7 @@ def _squeezed(node: SgNode | None) -> str:
 
 _RENDER = "def page(name):\n    if name:\n        return render(name)\n    {}render('home')\n"
 _SYNC = "package a\nfunc sync() {{\n\tif err := pull(); err != nil {{\n\t\tlog.Print(err)\n{}\t}}\n\tpush()\n}}\n"
+_COUNT = "def send(mails):\n  for mail in mails:\n    if is_late():\n      sent = 0\n{}    post(mail)\n"
 _SEND = "function show(req, res) {{\n  if (!req.user) return res.end();\n  {}res.json(req.user);\n}}\n"
 
 RULE = Rule(
@@ -111,5 +116,8 @@ RULE = Rule(
         Example("pages.py", _RENDER.format(""), before=_RENDER.format("return ")),
         Example("sync.go", _SYNC.format(""), before=_SYNC.format("\t\treturn\n")),
     ),
-    near_misses=(Example("show.js", _SEND.format(""), before=_SEND.format("return ")),),
+    near_misses=(
+        Example("send.py", _COUNT.format(""), before=_COUNT.format("      continue\n")),
+        Example("show.js", _SEND.format(""), before=_SEND.format("return ")),
+    ),
 )

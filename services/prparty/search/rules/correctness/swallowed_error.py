@@ -21,7 +21,11 @@ def check(code: Code) -> Iterator[Hit]:
     for handler in code.nodes(*code.grammar.catches):
         match = _EMPTY_HANDLER.match(handler.text()) if handler.is_named() else None
         is_explained = "#" in "".join(code.document.lines[first_line(handler) - 1 : span(handler)[1] + 1])
-        if match and not is_explained and (match["python"] or match["java"] or match["ruby"] or "") in _EVERYTHING:
+        if (
+            match
+            and not (is_explained or _is_best_effort(handler))
+            and (match["python"] or match["java"] or match["ruby"] or "") in _EVERYTHING
+        ):
             yield Hit(
                 handler,
                 title="Every error is caught and dropped",
@@ -39,6 +43,13 @@ def check(code: Code) -> Iterator[Hit]:
                 "so its caller never learns of it.",
                 fix="Return `err`, or say in a comment why it doesn't matter.",
             )
+
+
+def _is_best_effort(handler: SgNode) -> bool:
+    """`try { one(); } catch {}` is how JavaScript says that one step may fail."""
+    attempt = handler.parent()
+    is_unnamed = handler.text().startswith("catch") and "(" not in handler.text()
+    return is_unnamed and attempt is not None and len(statements(attempt.field("body"))) == 1
 
 
 def _reports_success(branch: SgNode, code: Code) -> bool:
@@ -66,6 +77,7 @@ RULE = Rule(
         Example("save.go", "package a\nfunc Save() error {\n\tif err := write(); err != nil {\n\t\treturn nil\n\t}\n}"),
     ),
     near_misses=(
+        Example("save.ts", "try { cache.trim(); } catch {}"),
         Example("save.py", "try:\n    remove()\nexcept FileNotFoundError:\n    pass"),
         Example("save.ts", "try { save(); } catch { /* storage may be full */ }"),
     ),

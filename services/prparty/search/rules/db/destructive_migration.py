@@ -95,6 +95,7 @@ RULE = Rule(
         Example("shop/migrations/0006.py", "operations = [migrations.RemoveField(model_name='user', name='phone')]"),
     ),
     near_misses=(
+        Example("migrations/006.py", "op.execute('CREATE TEMP TABLE ids (id int)')\nop.execute('DROP TABLE ids')"),
         Example(
             "migrations/006.sql",
             """

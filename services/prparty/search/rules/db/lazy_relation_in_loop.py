@@ -39,7 +39,7 @@ _FILES = (
 def check(code: Code) -> Iterator[Hit]:
     for loop in code.shared(loops):
         read = next(_relations_read(loop, code), None)
-        if read is None or not loop.grows_with_data or is_one_off(code.path):
+        if read is None or not loop.grows_with_data or is_one_off(code):
             continue
         origins = [origin.text() for origin in loop.origins]
         if any(map(_QUERYSET.search, origins)) and not any(map(_LOADS_MORE.search, origins)):

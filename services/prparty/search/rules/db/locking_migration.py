@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import islice
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.database.migrations import LANGUAGES, Migration
@@ -12,7 +13,6 @@ _OPENS_TRANSACTION = regex(r"ActiveRecord::Migration|from alembic import|\(migra
 
 def check(code: Code) -> Iterator[Hit]:
     migration = code.shared(Migration)
-    text = code.document.text
     concurrent = next((step for step in migration.up if step.concurrent), None)
     if concurrent and _is_in_transaction(code, concurrent.line):
         yield Hit(
@@ -22,6 +22,11 @@ def check(code: Code) -> Iterator[Hit]:
             fix="Run this migration outside a transaction.",
             severity="high",
         )
+    yield from islice(_locks(code, migration), 1)  # the advice for one holds for the whole file
+
+
+def _locks(code: Code, migration: Migration) -> Iterator[Hit]:
+    text = code.document.text
     for step in migration.on_existing_tables:
         if step.action not in ("create_index", "change_type") or migration.database != "postgres":
             continue

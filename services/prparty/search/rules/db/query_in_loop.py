@@ -20,12 +20,17 @@ def check(code: Code) -> Iterator[Hit]:
     reported: set[int] = set()
     for loop in code.shared(loops):
         trips = [trip for trip in _round_trips(loop, code) if offset(trip[0].node) not in reported]
-        if trips and loop.grows_with_data:
+        if trips and loop.grows_with_data and not _runs_jobs(loop, code):
             reported.update(offset(call.node) for call, _ in trips)
             call, query = min(trips, key=lambda trip: trip[1].writes)
             # One-off code may take its time, except that a migration's row-by-row writes hold locks.
-            if not is_one_off(code.path) or (query.writes and is_migration(code.path) and code.language != "ruby"):
+            if not is_one_off(code) or (query.writes and is_migration(code.path) and code.language != "ruby"):
                 yield _hit(call, query, loop, code, only_reads=not any(query.writes for _, query in trips))
+
+
+def _runs_jobs(loop: Loop, code: Code) -> bool:
+    """Each round opens a transaction or a file, so it is meant to succeed or fail alone."""
+    return any(call.name in ("transaction", "$transaction", "open") for call in code.document.calls(within=loop.body))
 
 
 def _round_trips(loop: Loop, code: Code) -> Iterator[tuple[Call, Query]]:
@@ -215,6 +220,14 @@ RULE = Rule(
         Example("orders.rb", "def owners(orders)\n  orders.map { |order| User.find(order.owner_id) }\nend"),
     ),
     near_misses=(
+        Example(
+            "photos.py",
+            """
+            def move(album):
+                for photo in Photo.objects.filter(album=album):
+                    name = storage.save(album.folder, storage.open(photo.name))
+                    Photo.objects.filter(pk=photo.pk).update(name=name)""",
+        ),
         Example(
             "orders.ts",
             """

@@ -23,7 +23,7 @@ _REMEDIES = {
 
 
 def check(code: Code) -> Iterator[Hit]:
-    if is_one_off(code.path):
+    if is_one_off(code):
         return
     by_function: dict[int, tuple[Function, list[Query]]] = {}
     for query in code.shared(queries):
@@ -124,6 +124,16 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "1700-teams.ts",
+            """
+            export class Teams1700 implements MigrationInterface {
+              async up(queryRunner: QueryRunner) {
+                await queryRunner.query("INSERT INTO teams (name) SELECT name FROM groups");
+                await queryRunner.query("DELETE FROM groups WHERE name IS NOT NULL");
+              }
+            }""",
+        ),
         Example(
             "teams.ts",
             """

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from prparty.domain.documents import is_history
-from prparty.domain.folders import folder_of, folders_of
+from prparty.domain.folders import folder_of, folders_of, stem_of
 from prparty.domain.patterns import regex
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -61,6 +61,8 @@ def _leads_somewhere(change: WholeChange, page: str, target: str) -> bool:
     # A page of .github/ is shown from the root, and Docusaurus also looks from the top of its docs.
     is_site = page.startswith(".github/") or change.shared(_has_docusaurus)
     places = [place, *(posixpath.normpath(folder + target) for folder in folders_of(page) if is_site)]
+    if change.shared(_has_mkdocs) and not target.endswith(".md") and stem_of(page).lower() not in ("index", "readme"):
+        places.append(_joined(f"{page}/", target))  # MkDocs serves a page as a folder
     return any(found in change.paths or f"{found}.md" in change.paths for found in places) or (
         f"{place}/" in change.shared(_folders)
     )
@@ -68,6 +70,10 @@ def _leads_somewhere(change: WholeChange, page: str, target: str) -> bool:
 
 def _has_docusaurus(change: WholeChange) -> bool:
     return any("docusaurus.config" in path for path in change.paths)
+
+
+def _has_mkdocs(change: WholeChange) -> bool:
+    return any(path.endswith("mkdocs.yml") for path in change.paths)
 
 
 def _folders(change: WholeChange) -> set[str]:
@@ -115,6 +121,7 @@ RULE = Rule(
         Example("docs/use.md", "Read [this][a].\n\n[a]: docs/setup.md\n", None, _GUIDE),
     ),
     near_misses=(
+        Example("docs/use.md", "![Map](../map.png)\n", "", {"mkdocs.yml": "site_name: Shop\n", "docs/map.png": "x"}),
         Example(
             "README.md", "See [the setup](./docs/setup.md#linux), [all](docs) and [us](../../issues).\n", "", _GUIDE
         ),

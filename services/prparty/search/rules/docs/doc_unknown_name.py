@@ -44,7 +44,9 @@ def _in_doc_comments(code: Code) -> Iterator[tuple[str, int, set[str]]]:
                 line = doc.line_at(match.start())
                 text = code.document.lines[line - 1]
                 if not _CONTRAST.search(text) and "param" not in text:
-                    yield match[0], line, used
+                    # Past its first line, a comment that names a look-alike of its function means that other one.
+                    is_opening = "\n" not in doc.text[: match.start()].strip()
+                    yield match[0], line, used if is_opening else used - {function.name}
 
 
 def _in_document(code: Code) -> Iterator[tuple[str, int, set[str]]]:
@@ -129,6 +131,9 @@ RULE = Rule(
         Example("guide.md", _GUIDE.format("SlowSmsBackend")),
     ),
     near_misses=(
+        Example(
+            "key.ts", "/**\n * Replaces the key.\n * Only one is read by loadShopKey.\n */\nfunction setShopKey() {}"
+        ),
         Example("mail.py", 'def sender():\n    """Unlike MAIL_FROM, it is fixed."""\n    return settings.MAIL_SENDER'),
         Example("guide.md", _GUIDE.format("SlowMailBackend")),
     ),

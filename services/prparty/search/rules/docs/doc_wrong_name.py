@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.text.documentation import Doc, doc_of_type, documented
-from prparty.search.analysis.text.wording import stems_in
+from prparty.search.analysis.text.wording import identifiers_in, stems_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.nodes import first_line, text_of
@@ -18,6 +18,7 @@ def check(code: Code) -> Iterator[Hit]:
         if (
             written.lower() != name.lower()
             and name not in doc.text.partition("\n")[0]
+            and written not in identifiers_in(_heading_under(doc, code))
             and _is_a_name(written, name, code)
         ):
             yield Hit(
@@ -35,6 +36,11 @@ def _declarations(code: Code) -> Iterator[tuple[str, Doc]]:
     for node in code.document.nodes("type_spec"):
         if (doc := doc_of_type(node)) and code.line_map.is_changed(doc.span[0], first_line(node)):
             yield text_of(node.field("name")), doc
+
+
+def _heading_under(doc: Doc, code: Code) -> str:
+    """A comment may well start with a parameter or a type that it names."""
+    return "".join(code.document.lines[doc.span[1] : doc.span[1] + 1])
 
 
 def _is_a_name(word: str, name: str, code: Code) -> bool:
@@ -59,5 +65,8 @@ RULE = Rule(
         Example("mail.go", "package mail\n\n// SendOne delivers the messages.\nfunc SendAll() {}"),
         Example("mail.go", "package mail\n\n// MailBox holds messages.\ntype MailQueue struct{}"),
     ),
-    near_misses=(Example("mail.go", "package mail\n\n// This delivers the messages.\nfunc SendAll() {}"),),
+    near_misses=(
+        Example("mail.go", "package mail\n\n// rawMail holds no body.\nfunc wrapMail(m rawMail) {}"),
+        Example("mail.go", "package mail\n\n// This delivers the messages.\nfunc SendAll() {}"),
+    ),
 )

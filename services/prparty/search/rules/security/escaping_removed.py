@@ -122,6 +122,9 @@ def _is_output(node: SgNode, code: Code, old_calls: set[str]) -> bool:
         return False
     if parent.kind() in code.grammar.assignments and node == parent.field("left"):
         return False
+    outer = enclosing(parent.parent() or parent, ("pair",)) if parent.kind() == "pair" else None
+    if outer and text_of(outer.field("key")) in ("query", "params", "searchParams"):
+        return False  # the library encodes these
     holder = enclosing(node, code.grammar.calls)
     if holder and span(holder)[0] == first_line(node) and contains(holder, node):
         name = Call(holder, code.grammar).name
@@ -167,6 +170,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "find.js",
+            "router.push({\n  query: {\n    q: words,\n  },\n});",
+            before="router.push({\n  query: {\n    q: encodeURIComponent(words),\n  },\n});",
+        ),
         Example(
             "mail.py",
             "def greet(user):\n    return paragraph(user.name)",

@@ -149,6 +149,7 @@ def _new_checks(file: FileChange) -> set[str]:
         for call in new
         if controls_access(call.name)
         or is_validator(call.name)
+        or "safe" in name_words(call.name)[:1]
         or any(kind_of_guard(definition.text()) for definition in helpers.get(call.name, ()))
     }
 
@@ -235,6 +236,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "get.js",
+            "async function get(url) {\n  return safeFetch(url);\n}",
+            before="async function get(url) {\n  await assertUrlIsSafe(url);\n  return fetch(url);\n}",
+        ),
         Example(
             "routes.js",
             "router.use(requireAdmin);\nrouter.delete('/orders/:id', removeOrder);",

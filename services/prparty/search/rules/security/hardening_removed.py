@@ -32,7 +32,7 @@ _MEASURES = (
     ),
     (
         regex(
-            r"""(require_POST|request\.post\?|request\.method [!=]= ["']POST["']|via(?::| =>) :post"""
+            r"""(require_POST|request\.post\?|(?<!\S if )request\.method [!=]= ["']POST["']|via(?::| =>) :post"""
             r"|RequestMethod\.POST)"
         ),
         "security/csrf",
@@ -111,5 +111,8 @@ RULE = Rule(
         Example("pay.html", "<form method=post>\n</form>", before="<form method=post>\n{% csrf_token %}\n</form>"),
         Example("serve.js", "res.send(file);", before="res.set('X-Frame-Options', 'DENY');\nres.send(file);"),
     ),
-    near_misses=(Example("pay.html", "<p>Closed</p>", before="<form method=post>\n{% csrf_token %}\n</form>"),),
+    near_misses=(
+        Example("views.py", "status = 200", before="status = 422 if request.method == 'POST' else 200"),
+        Example("pay.html", "<p>Closed</p>", before="<form method=post>\n{% csrf_token %}\n</form>"),
+    ),
 )

@@ -5,7 +5,7 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
-from prparty.search.analysis.security.protections import cleans, sounds_like_markup
+from prparty.search.analysis.security.protections import cleans, sounds_like_markup, sounds_like_peoples_text
 from prparty.search.analysis.security.sinks import JQUERY_INSERTS, Sink, is_tooling, quoted, sinks
 from prparty.search.analysis.security.string_building import holes, literal_text, outermost, pieces
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -18,8 +18,11 @@ from prparty.v1.finding_pb2 import Trait
 _TAG = regex(r"</?[a-zA-Z]")
 _NOT_FROM_PEOPLE = regex(
     r"(?i)^(?:str\()?(?:_|t|\w*gettext\w*|i18n\.t|translate|JSON\.stringify)\(|(?:id|pk|count|index|size|width|height|class|"
-    r"classes|colou?r|style|url|path|attrs|indent)\W{0,2}$|slug|\b(?:cfg|conf|config|settings?)\."
+    r"classes|colou?r|style|url|path|attrs|indent)\W{0,2}$"
+    r"|slug|\bid_for_label|\b(?:cfg|conf|config|settings?)\."
 )
+_CONTENT = regex(r"(?i)(?:content|text|body|value|result|data)$")
+_NEAR = 12  # lines
 _AS_TEXT = (".text({})", ".textContent = {}", ".innerText = {}", "createTextNode({})", ">{{{}}}<")
 _KEEPS_MARKUP = ("replace", "replaceAll", "marked", "parse", "markdown")
 
@@ -33,6 +36,8 @@ def check(code: Code) -> Iterator[Hit]:
         is_markup |= sink.name == "`fmt.Fprintf`" and _TAG.search(sink.node.text()) is not None
         if sink.name.strip("`").endswith(JQUERY_INSERTS) and not (is_markup or _was_set_as_text(code, sink)):
             continue  # they take nodes too
+        if any(value.text().startswith("document.createElement(") for value in flow.values(sink.value)):
+            continue
         if trust == Trust.UNTRUSTED and source and (sink.danger == "html" or is_markup):
             yield Hit(
                 sink.node,
@@ -76,8 +81,18 @@ def _unescaped(code: Code, sink: Sink, is_markup: bool) -> SgNode | None:
     function = code.document.function_around(sink.node, named=True)
     if not is_built and function and ".text()" in function.node.text():  # a fragment that the server rendered
         return None
+    if not is_built and _shows_fetched_figure(code, sink):
+        return None
     values = (piece for piece in built if not isinstance(piece, str))
     return next((value for value in values if _could_be_text(code, value)), None)
+
+
+def _shows_fetched_figure(code: Code, sink: Sink) -> bool:
+    """A field of the server's JSON goes into `innerHTML`, and nothing in its name suggests text."""
+    line, value = first_line(sink.node), sink.value.text()
+    is_fetched = any(".json()" in text for text in code.document.lines[max(line - _NEAR, 0) : line])
+    is_text = sounds_like_peoples_text(value) or _CONTENT.search(value)
+    return is_fetched and sink.value.kind() == "member_expression" and sink.name.endswith("innerHTML`") and not is_text
 
 
 def _spliced_into_markup(code: Code, value: SgNode) -> list[SgNode]:
@@ -143,6 +158,7 @@ RULE = Rule(
     in_test_folders=True,
     references=("CWE-79",),
     fires=(
+        Example("me.js", "fetch('/me').then((r) => r.json()).then((me) => {\n  box.innerHTML = me.name;\n});"),
         Example(
             "hi.go",
             "package a\nfunc hi(w http.ResponseWriter, r *http.Request) {\n"
@@ -159,6 +175,13 @@ RULE = Rule(
         Example("hello.js", "app.get('/', (req, res) => res.send('<h1>' + req.query.name + '</h1>'));"),
     ),
     near_misses=(
+        Example("sum.js", "fetch('/sum').then((r) => r.json()).then((sum) => {\n  box.innerHTML = sum.calories;\n});"),
+        Example(
+            "ask.js",
+            "function ask(q) {\n  const row = document.createElement('p');\n  menu.append(row);\n}",
+            before="function ask(row) {\n  menu.innerText = row;\n}",
+        ),
+        Example("tags.py", 'def label(field):\n    return mark_safe("<label for=%s>" % field.id_for_label)'),
         Example("tag.js", "function show(form, tag) {\n  form.append(tag.name, 1);\n}"),
         Example("Bio.tsx", "const Bio = ({ bio }) => <p dangerouslySetInnerHTML={{ __html: purify(bio) }} />;"),
         Example("cells.py", 'def cell(book):\n    return format_html("<b>{}</b>", book.title)'),

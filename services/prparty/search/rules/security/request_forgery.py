@@ -30,6 +30,7 @@ RULE = Rule(
     in_test_folders=True,
     references=("CWE-918",),
     fires=(
+        Example("relay.js", "const relay = (req) => http.request({ host: req.query.host });"),
         Example(
             "preview.go",
             """
@@ -41,5 +42,8 @@ RULE = Rule(
             """,
         ),
     ),
-    near_misses=(Example("stock.ts", "const stock = (req) => fetch(`${WAREHOUSE}/items/${req.params.sku}`);"),),
+    near_misses=(
+        Example("relay.js", "const relay = (req) => http.request({ host: WAREHOUSE, headers: req.headers });"),
+        Example("stock.ts", "const stock = (req) => fetch(`${WAREHOUSE}/items/${req.params.sku}`);"),
+    ),
 )

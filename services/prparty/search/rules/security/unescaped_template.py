@@ -2,10 +2,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.domain.secret_names import name_words, vocabulary
+from prparty.domain.secret_names import vocabulary
 from prparty.search.analysis.edits.changed_names import is_newly_used
 from prparty.search.analysis.edits.hunks import replacements
-from prparty.search.analysis.security.protections import escapes_against, sounds_like_markup
+from prparty.search.analysis.security.protections import escapes_against, sounds_like_markup, sounds_like_peoples_text
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.v1.finding_pb2 import Trait
@@ -20,15 +20,12 @@ _RAW = regex(
     r"|^\[innerHTML|^html: |^\{\{-?\s*[Ss]afe(?:HTML)? |autoescape (?:off|false)"
 )
 _WRAPPED = regex(r"\b(\w{1,40})\(([@\w.\[\]:]{1,80})\)|(?<![\w.])([\w.]{1,80}) ?\| ?(\w+)")
+_SANITISER = regex(r"(?i)saniti[sz]e\w{0,20}\(")
 _OTHER_TEMPLATES = (".tpl", ".mako")
 _LONGEST_HUNK = 4_000  # characters
 _NAME = regex(r"[A-Za-z_][\w.]*")
 _STRING = regex(r"""(?<!=)"[^"]*"|'[^']*'""")
 _SYNTAX = vocabulary("safe Safe SafeHTML safeHTML raw v html th text utext innerHTML")
-_PEOPLES_TEXT = vocabulary(
-    "name username title comment description message query search q bio email label note notes subject params "
-    "request input error summary caption filename branch url"
-)
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -95,8 +92,28 @@ def _outputs(file: FileChange) -> Iterator[Hit]:
                 yield _hit(number, f"`{lost}` no longer passes through `{escaper_of[lost]}`", lost)
         elif _is_raw(output, file.path) and not any(map(sounds_like_markup, _names(output))):
             value = _exposed(values, set(values) if lost_sanitised else was_escaped)
-            if value:
+            if value and not _is_sanitising_helper(value, output, file) and not _has_moved(output, file):
                 yield _hit(number, f"`{value}` is rendered without escaping", value)
+
+
+def _is_sanitising_helper(name: str, output: str, file: FileChange) -> bool:
+    return f"{name}(" in output and file.shared(_sanitises)
+
+
+def _sanitises(file: FileChange) -> bool:
+    return _SANITISER.search(file.source.after) is not None
+
+
+def _has_moved(output: str, file: FileChange) -> bool:
+    return not file.change.shared(_removed_outputs).get(output, set()) <= {file.path}
+
+
+def _removed_outputs(change: WholeChange) -> dict[str, set[str]]:
+    paths: dict[str, set[str]] = {}
+    for path, file in change.files.items():
+        for output in _OUTPUT.findall(file.removed_text):
+            paths.setdefault(output, set()).add(path)
+    return paths
 
 
 def _is_raw(output: str, path: str) -> bool:
@@ -125,7 +142,7 @@ def _exposed(values: tuple[str, ...], was_escaped: set[str]) -> str | None:
         return "autoescape off"
     if any(value in ("include", "t") or "help" in value for value in values):
         return None
-    return next((v for v in values if v in was_escaped or not _PEOPLES_TEXT.isdisjoint(name_words(v)[-1:])), None)
+    return next((v for v in values if v in was_escaped or sounds_like_peoples_text(v)), None)
 
 
 def _hit(line: int, title: str, value: str) -> Hit:
@@ -165,6 +182,11 @@ RULE = Rule(
         Example("show.html.erb", "<h1><%= raw @user.name %></h1>"),
     ),
     near_misses=(
+        Example(
+            "Note.vue",
+            '<template><p v-html="showNote(note)"></p></template>\n'
+            "<script setup>\nconst showNote = (text) => DOMPurify.sanitize(text)\n</script>",
+        ),
         Example("a.erb", "<%= user.name %>", before="<%= h(user.name) %>", unchanged={"config/application.rb": "\n"}),
         Example("post.html", "<div>{{ post.body_html|safe }}</div>"),
         Example("post.html", "<h2>{{ post.title|safe }}</h2>", before="<h1>{{ post.title|safe }}</h1>"),

@@ -23,6 +23,7 @@ _LOOKUPS = ("some", "find", "assertIn", "toContain", "toContainEqual", "assert_i
 _BY_POSITION = regex(r"\[\d\]|\.get\(\d\)|\.(?:first|last)\b")
 _COMPARES = regex(r"(?i)equal|\beq\b|==|containsExactly|\.is\(|\bHash(?:Map|Set)\b|toMatch")
 _UNORDERED = regex(r"(?:list|tuple)\((?:set\(|\{[^:}]*\}|os\.listdir\()|os\.listdir\(|glob\.glob\(")
+_MOST_NEW_NAMES = 3
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -42,13 +43,21 @@ def check(file: FileChange) -> Iterator[Hit]:
 def _now_depends_on_order(loss: Loss, file: FileChange) -> bool:
     if loss.what in _LOOKUPS:
         return file.change.shared(edits_only_tests) and _BY_POSITION.search(loss.new_text) is not None
-    if file.change.shared(_adds_an_order):
+    if file.change.shared(_adds_an_order) or _is_rewritten(loss, file):
         return False
     if file.change.shared(edits_only_tests):
         return True
     # The code changed too, so the test may now be about something else.
     names = identifiers_in(loss.old_line)
     return _COMPARES.search(loss.new_text) is not None and len(names & identifiers_in(loss.new_text)) * 2 > len(names)
+
+
+def _is_rewritten(loss: Loss, file: FileChange) -> bool:
+    return len(identifiers_in(loss.new_text) - file.shared(_old_names)) > _MOST_NEW_NAMES
+
+
+def _old_names(file: FileChange) -> set[str]:
+    return identifiers_in(file.source.before)
 
 
 def _adds_an_order(change: WholeChange) -> bool:
@@ -88,6 +97,7 @@ RULE = Rule(
         Example("test_tags.py", "assert os.listdir(folder) == ['a', 'b']"),
     ),
     near_misses=(
+        Example("test_tags.py", "assert count_by(colour, shelf) == expected", before="assert sorted(tags()) == ['a']"),
         Example("test_tags.py", "assert self.bill == 1", before="assert self.order == cache.set(1)"),
         Example("test_tags.py", "assert set(tags()) == {'a', 'b'}", before="assert sorted(tags()) == ['a', 'b']"),
         Example("test_tags.py", "x = 1\n", before="x = 1\ndef test_tags():\n    assert sorted(tags()) == ['a', 'b']"),

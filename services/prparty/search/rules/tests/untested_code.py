@@ -119,6 +119,11 @@ def _is_called_unnamed(new: NewFunction) -> bool:
     is_special = new.own_name in ("initialize", "constructor") or new.own_name.startswith(("[", "before_", "after_"))
     if is_special or new.own_name == (new.function.owner or None) or text.startswith(("@property", "get ")):
         return True
+    # Nothing marks an override in Python, but a new subclass's method that nothing calls is most likely one.
+    heading, source = f"class {new.function.owner}(", new.file.source
+    is_new_subclass = heading in source.after and heading not in source.before
+    if is_new_subclass and not (new.route or new.function.decorators or _is_called(new)):
+        return True
     return "@Override" in text or "super(" in text or "super." in text
 
 
@@ -167,6 +172,7 @@ RULE = Rule(
     whole_files=True,
     fires=(Example("cart.py", _CART + _TOTAL, before=_CART, unchanged=_TESTS),),
     near_misses=(
+        Example("cart.py", _CART + "class Sum(Column):" + _TOTAL.replace("\n", "\n    "), _CART, _TESTS),
         Example("cart.py", _CART + _TOTAL, before=_CART),
         Example("cart.py", _CART + _TOTAL, before=_CART + _TOTAL.replace("total", "add_up"), unchanged=_TESTS),
         Example("cart.py", _CART + _TOTAL.replace("total", "_total"), before=_CART, unchanged=_TESTS),

@@ -23,6 +23,7 @@ _REFUSAL = regex(
 )
 _READS_INPUT = regex(r"\b(?:req|request)\.(?:files?|body|json|form|data|POST|FILES)\b|@RequestBody|FormFile\(|\.Body\b")
 _STORES = regex(r"(?i)(?:\.|\b)(?:insert|create|update|upsert|save|commit)\w*\(|\binsert into\b")
+_ASSERTS = regex(r"(?i)assert|expect|should|verify|\brequire\.|\bt\.\w+\(")
 _TESTS_A_FAILURE = regex(
     r"(?i)\b(?:40\d|41[0-5]|42[29]|50[0-4])\b|throw|raise|reject|\bfail(?:s|ure|ed)\b|invalid|exception|panics"
     r"|(?<!no)(?<!t\.)error\b|(?:want|expect(?:ed)?)_?err|err == nil"
@@ -35,10 +36,12 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     if not tests:
         return
     expects_failure = cache(lambda path: _TESTS_A_FAILURE.search(tests.get(path, "")) is not None)
+    asserts = cache(lambda path: _ASSERTS.search(tests.get(path, "")) is not None)
     public = [new for new in change.shared(new_functions) if new.file in searched and new.is_public]
     for new in with_their_tests(change, [new for new in public if _refusal(new) or _stores_its_input(new)]):
         first, last = new.span
-        if new.tests and not any(map(expects_failure, new.tests)):
+        # A helper, such as a list of routes, is used by tests that aren't in view.
+        if new.tests and all(map(asserts, new.tests)) and not any(map(expects_failure, new.tests)):
             number, line = _refusal(new) or (first, "")
             harm = (
                 f"no test runs line {number}, `{excerpt(line, 80)}`. That check could break or vanish unnoticed."
@@ -99,6 +102,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("coupons.js", _ROUTE, unchanged={"coupons.test.js": "export const COUPONS = '/coupons';"}),
         Example(
             "coupons.js",
             _ROUTE,

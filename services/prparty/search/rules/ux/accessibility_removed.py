@@ -127,11 +127,14 @@ def _has_spoken_text(element: Element) -> bool:
 
 def _shows_words(element: Element) -> bool:
     """A component inside is as likely an icon as text."""
-    return has_readable_content(element) and any(text.text.strip() for text in element.texts())
+    is_translated = any(each.tag in ("Trans", "FormattedMessage") for each in element.descendants())
+    return is_translated or (has_readable_content(element) and any(text.text.strip() for text in element.texts()))
 
 
 def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | None:
     if old.tag != new.tag:
+        if old.tag == "label" and not old.has("for") and not any(old.descendants()):
+            return None  # it labelled nothing
         is_demoted = fewer[f"<{old.tag}"] and new.tag in _PLAIN and not new.has("role", "href")
         return (f"its `<{old.tag}>` tag", "what it is") if is_demoted else None
     if fewer["spoken"] and _has_spoken_text(old) and not has_own_name(new) and not has_readable_content(new):
@@ -140,6 +143,7 @@ def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | 
         if not (fewer[name] and old.has(name)) or new.has(name):
             continue
         is_still_named = new.has(*_NAMES) or (new.tag in ("a", "button", "Button") and _shows_words(new))
+        is_still_named |= new.tag.endswith("Button") and not (new.attributes or new.children)  # it brings its text
         is_redundant = name == "role" and new.tag not in ("div", "span", "Box")
         is_wrapping = name == "for" and any(new.descendants())
         if not (is_redundant or is_wrapping or (name in _NAMES and is_still_named)):
@@ -170,6 +174,8 @@ RULE = Rule(
         Example("top.html", "<th>\n</th>", before='<th>\n<span class="sr-only">Actions</span>\n</th>'),
     ),
     near_misses=(
+        Example("Go.tsx", "<Button><Trans id='go' /></Button>;", "<Button aria-label='Go'><Trans id='go' /></Button>;"),
+        Example("top.html", '<span class="head">Extras</span>', before='<label class="head">Extras</label>'),
         Example("top.html", '<a href="/">Home</a>', before='<a href="/" aria-label="Home">Home</a>'),
         Example("top.html", "<p>Saved</p>", before='<p>Saved</p>\n<div role="alert" id="note"></div>'),
     ),

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from prparty.domain.documents import is_history
 from prparty.domain.patterns import regex
-from prparty.search.analysis.text.documentation import prose
+from prparty.search.analysis.text.documentation import is_document, prose
 from prparty.search.analysis.text.user_text import phrases
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -18,6 +19,8 @@ _MOST = 5  # in one text; more is filler
 
 
 def check(code: Code) -> Iterator[Hit]:
+    if is_history(code.path) and is_document(code.path):
+        return  # it quotes what others wrote
     for phrase in (*code.shared(phrases), *code.shared(prose)):
         for match in islice(_DOUBLED.finditer(phrase.text), _MOST):
             is_parameter = (
@@ -45,5 +48,8 @@ RULE = Rule(
     The eye skips it when writing, and trips on it when reading.""",
     check=EachSide(check),
     fires=(Example("Note.jsx", "const Note = () => <p>Open the the settings.</p>;"),),
-    near_misses=(Example("README.md", "Say that that option is off, and go to to-do lists."),),
+    near_misses=(
+        Example("CHANGELOG.md", "* Add a link to to the guide"),
+        Example("README.md", "Say that that option is off, and go to to-do lists."),
+    ),
 )

@@ -21,6 +21,8 @@ def check(code: Code) -> Iterator[Hit]:
         if _needs_a_name(element) and not (has_own_name(element) or has_readable_content(element)):
             if is_hidden(element) or any("tooltip" in each.written.lower() for each in element.ancestors()):
                 continue
+            if not element.children and f"render={{<{element.tag}" in code.document.lines[element.span[0] - 1]:
+                continue  # a pattern for the component that takes it, which fills it
             role = "link" if element.tag in _LINKS else "frame" if element.tag == "iframe" else "button"
             attribute = "a `title`" if role == "frame" else "an `aria-label`"
             yield Hit(
@@ -68,6 +70,7 @@ RULE = Rule(
         Example("bar.html.erb", '<button class="close">&times;</button>'),
     ),
     near_misses=(
+        Example("Bar.tsx", 'const Bar = () => <Switch render={<button type="button" />}>Loud</Switch>;'),
         Example("Bar.tsx", 'const Bar = () => <Tooltip title="Shut"><IconButton><Less /></IconButton></Tooltip>;'),
         Example("Bar.tsx", "const Bar = (props) => <button {...props}><CloseIcon /></button>;"),
         Example("bar.html", '<button>{% icon name="cross" %} {% trans "Close" %}</button>'),

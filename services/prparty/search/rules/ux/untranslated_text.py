@@ -104,6 +104,7 @@ RULE = Rule(
         Example("go.html", "<b>Start</b>", before="<b>{{ 'go.start' | translate }}</b>"),
     ),
     near_misses=(
+        Example("go.ts", "show(t('go', { defaultValue: 'Go on now' }));", before="show(ok ? t('go') : t('stop'));"),
         Example("form.html", _FORM + "<b>GitHub</b><code>Run it</code>", before=_FORM),
         Example("form.html", _FORM + "{% blocktrans %}Save <b>the address</b>{% endblocktrans %}", before=_FORM),
         Example("form.html", "<button>Save the address</button>"),
