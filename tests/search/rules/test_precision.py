@@ -53,3 +53,18 @@ def test_a_new_projects_bundle_is_searched_only_for_serious_security_faults():
     assert rules_of({}, project | {"web/dist/app.js": filler}) == []
     attack = filler + "app.get('/',(req,res)=>{eval(req.query.code)})"
     assert review_of({}, project | {"web/dist/app.js": attack}).total_damage == 100
+
+
+def test_an_owner_filter_that_moves_to_another_file_is_not_lost():
+    query = "def clear(request, note):\n    Note.objects.filter(owner=request.user).delete()\n"
+    view = {"views.py": "def clear(request, note):\n    notes.delete_all(note)\n    note.delete()\n"}
+    assert "ownership-filter-removed" in rules_of({"views.py": query}, view)
+    assert "ownership-filter-removed" not in rules_of({"views.py": query}, view | {"notes.py": query})
+
+
+def test_a_guard_that_moves_out_with_its_code_is_not_lost():
+    steps = "".join(f"    record_step_{n}(order)\n" for n in range(25))
+    before = {"views.py": f"def close(order):\n    if not user.is_admin:\n        raise Forbidden\n{steps}"}
+    view = {"views.py": "def close(order):\n    order.finish()\n"}
+    assert "guard-removed" in rules_of(before, view)
+    assert "guard-removed" not in rules_of(before, view | {"orders.py": f"def finish(order):\n{steps}"})

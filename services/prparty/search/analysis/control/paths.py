@@ -57,9 +57,12 @@ def runs_after(first: SgNode, second: SgNode) -> bool:
 def is_conditional(node: SgNode, within: SgNode, grammar: Grammar) -> bool:
     """Whether a branch or an error handler stands between `within` and the node."""
     for ancestor in node.ancestors():
-        if contains(ancestor, within):
+        is_branch = ancestor.kind() in grammar.conditionals + grammar.catches
+        # A Python block has the same extent as its only statement.
+        fills_it = is_branch and ancestor.parent() == within
+        if contains(ancestor, within) and not fills_it:
             break
-        if ancestor.kind() in grammar.conditionals + grammar.catches:
+        if is_branch:
             heading = [part for name in ("condition", "initializer") if (part := ancestor.field(name))]
             if not any(contains(part, node) for part in heading):
                 return True

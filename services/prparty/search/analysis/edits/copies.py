@@ -36,7 +36,7 @@ class Tokens:
         comment = _HASH_COMMENT if path.endswith((".py", ".rb", ".rake")) else _SLASH_COMMENT
         code = comment.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
         texts = list(map(str.strip, code.split("\n")))
-        distinct = {line: _TOKEN.findall(line) for line in set(texts)}
+        distinct = {line: [token.replace("'", '"') for token in _TOKEN.findall(line)] for line in set(texts)}
         lines = list(map(distinct.__getitem__, texts))
         self.all: list[str] = list(map(intern, chain.from_iterable(lines)))
         self._line_ends = array("I", accumulate(map(len, lines)))

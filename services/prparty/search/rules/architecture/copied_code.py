@@ -165,6 +165,7 @@ def {0}({1}):
     return report
 """
 _STATEMENT = _EXPORT.format("statement", "customer")
+_TWICE = _STATEMENT + _EXPORT.format("reminder", "debtor")
 
 RULE = Rule(
     id="copied-code",
@@ -180,10 +181,11 @@ RULE = Rule(
     languages=CODE,
     whole_files=True,
     fires=(
-        Example("billing/reports.py", _STATEMENT + _EXPORT.format("reminder", "debtor"), _STATEMENT),
+        Example("billing/reports.py", _TWICE, _STATEMENT),
         Example("billing/dunning.py", _EXPORT.format("reminder", "customer"), None, {"billing/reports.py": _STATEMENT}),
     ),
     near_misses=(
+        Example("billing/reports.py", _TWICE, _TWICE.replace('"', "'").replace("    ", "  ")),
         Example("billing/mysql.py", _STATEMENT, None, {"billing/sqlite.py": _STATEMENT}),
         Example("billing/reports.py", f"LIMIT = 5\n{_EXPORT.format('statement', 'debtor')}", _STATEMENT),
         Example(

@@ -12,7 +12,7 @@ from prparty.syntax.languages import JAVASCRIPT
 from prparty.syntax.nodes import enclosing, field, first_line, text_of
 
 _AWAITS = ("await_expression", "await")
-_KEPT = r"(?:await|return) {0}(?![\w.\[])|\b{0}\.(?:then|catch|finally)\b"
+_KEPT = r"(?:await|return) {0}(?![\w.\[])|\b{0}\.(?:then|catch|finally)\b|for await \([^()]{{1,80}} of {0}\)"
 # Where a promise is dropped, or taken for its value.
 _NEEDS_VALUE = (
     *("expression_statement", "parenthesized_expression", "unary_expression", "if_statement", "not_operator"),
@@ -121,6 +121,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "a.ts",
+            "async function a() {\n  const rows = api.list();\n  for await (const row of rows) use(row);\n}",
+            before="async function a() {\n  const rows = await api.list();\n  use(rows.data);\n}",
+        ),
         Example(
             "page.ts",
             before="async function open() {\n  await load();\n}",

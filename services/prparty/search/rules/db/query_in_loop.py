@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.control.loops import Loop, loops
 from prparty.search.analysis.control.paths import is_conditional, leaves_early, statement_of
 from prparty.search.analysis.database.migrations import is_migration
@@ -11,9 +12,10 @@ from prparty.syntax.calls import Call
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import contains, offset, span, text_of
+from prparty.syntax.nodes import contains, enclosing, offset, span, text_of
 
 _LONGEST_SPAN = 10
+_PICKS_ONE = regex(r"""\(?(\w+) ===? ["']\w*["']\)?$""")
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -105,6 +107,9 @@ def _could_be_bulk(query: Query) -> bool:
 def _is_rare(call: Call, query: Query, loop: Loop) -> bool:
     """Whether most rounds of the loop may pass it by."""
     if is_conditional(call.node, loop.body, call.grammar):
+        branch = enclosing(call.node, ("if_statement",))
+        if branch and (picked := _PICKS_ONE.match(text_of(branch.field("condition")))) and picked[1] in loop.items:
+            return True
         return query.writes or query.style == "repository" or leaves_early(statement_of(call.node).parent())
     return False
 
@@ -220,6 +225,14 @@ RULE = Rule(
         Example("orders.rb", "def owners(orders)\n  orders.map { |order| User.find(order.owner_id) }\nend"),
     ),
     near_misses=(
+        Example(
+            "forms.py",
+            """
+            def read(names, given):
+                for name in names:
+                    if name == "shelf":
+                        given[name] = Shelf.objects.filter(pk=given[name]).first()""",
+        ),
         Example(
             "photos.py",
             """

@@ -116,6 +116,8 @@ def _is_output(node: SgNode, code: Code, old_calls: set[str]) -> bool:
     parent = node.parent()
     if parent is None or node in (parent.field("name"), parent.field("condition"), parent.field("pattern")):
         return False
+    if text_of(parent.field("operator")) in ("==", "!=", "===", "!=="):
+        return False
     if parent.kind() == "jsx_expression":
         return text_of(parent.parent()).startswith(("href=", "src=", "to="))
     if "parameter" in parent.kind() or parent.kind().endswith("pattern") or parent.kind() in code.grammar.members:
@@ -170,6 +172,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("find.js", "if (asked !== words) load();", before="if (asked !== encodeURIComponent(words)) load();"),
         Example(
             "find.js",
             "router.push({\n  query: {\n    q: words,\n  },\n});",

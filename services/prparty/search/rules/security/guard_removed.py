@@ -31,6 +31,9 @@ _HARM = {
 }
 _HOOKS = ("dispatch", "test_func", "get_queryset", "initial", "canActivate", "preHandle")
 _ASKING = vocabulary("can has is user may check verify ensure assert require authorize authorise validate")
+_GUARDED = vocabulary("safe owned scoped restricted")
+_TRIVIAL_LINE = 8  # characters
+_LARGE_MOVE = 20  # lines
 _RIGHTS = ("Operation.", "Permission.", "Role.", "Authority.")
 _FILLER = vocabulary("if not and or in is self this await err nil null None req request ctx c r user")
 
@@ -40,7 +43,17 @@ def check(file: FileChange) -> Iterator[Hit]:
     is_component = file.path.endswith(("sx", ".vue", ".svelte"))  # it only hides things
     if file.is_deleted or not has_removals or is_component or file.path.endswith(".d.ts"):
         return
-    yield from list(_guards_removed(file)) or _questions_dropped(file)
+    hits = list(_guards_removed(file)) or list(_questions_dropped(file))
+    if hits and not _has_moved_out(file):
+        yield from hits
+
+
+def _has_moved_out(file: FileChange) -> bool:
+    """Most of a large removal reappears in another file, where its checks can't be followed by their names."""
+    gone = {line.strip() for _, line in file.removed if len(line.strip()) > _TRIVIAL_LINE}
+    others = (other for other in file.change.files.values() if other is not file)
+    shared = (len(gone.intersection(line.strip() for _, line in other.added)) for other in others)
+    return len(gone) >= _LARGE_MOVE and max(shared, default=0) * 2 > len(gone)
 
 
 def _guards_removed(file: FileChange) -> Iterator[Hit]:
@@ -107,7 +120,8 @@ def _questions_dropped(file: FileChange) -> Iterator[Hit]:
         if sum(map(_asks_permission, file.after.document.calls(within=new.node))) >= len(asked):
             continue
         call = next((call for call in gone if call.name not in file.shared(added_names)), None)
-        if call and not is_newly_used(file, call.name) and _restricts(call):
+        is_replaced = any(_sounds_guarded(name) for name in names - identifiers_in(old.node.text()))
+        if call and not (is_replaced or is_newly_used(file, call.name)) and _restricts(call):
             yield Hit(
                 counterpart(file, first_line(call.node)),
                 title=f"The check {quoted(call.node)} was removed from `{new.qualified_name or 'the handler'}`",
@@ -149,9 +163,13 @@ def _new_checks(file: FileChange) -> set[str]:
         for call in new
         if controls_access(call.name)
         or is_validator(call.name)
-        or "safe" in name_words(call.name)[:1]
+        or _sounds_guarded(call.name)
         or any(kind_of_guard(definition.text()) for definition in helpers.get(call.name, ()))
     }
+
+
+def _sounds_guarded(name: str) -> bool:
+    return not _GUARDED.isdisjoint(name_words(name))
 
 
 def _leaves_a_hole(file: FileChange, guard: Guard) -> bool:
@@ -236,6 +254,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "notes.js",
+            "function drop(id) {\n  return deleteOwned(id);\n}",
+            before="function drop(id) {\n  checkOwnership(id);\n  return remove(id);\n}",
+        ),
         Example(
             "get.js",
             "async function get(url) {\n  return safeFetch(url);\n}",

@@ -6,9 +6,9 @@ from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.changed_names import NAME
 from prparty.search.analysis.security.guards import guards
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import Code, FileChange
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.components import has_scripts
-from prparty.syntax.languages import CODE
+from prparty.syntax.languages import CODE, is_test_path
 from prparty.syntax.nodes import first_line, span
 
 _OWNER = (
@@ -45,6 +45,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         return
     had = _filters(file.before.text)
     lost_in_file = had - _filters(file.after.text) if had else had
+    lost_in_file -= file.change.shared(_gained_filters) if lost_in_file else Counter()  # moved to another file
     if not lost_in_file or len(file.after.shared(guards)) > len(file.before.shared(guards)):
         return
     for (old_first, old_last), (first, last) in _edited(file):
@@ -85,6 +86,11 @@ def _lines(code: Code, first: int, last: int) -> list[str]:
 
 def _filters(text: str) -> Counter[str]:
     return Counter(match[1].lower() for pattern in _FILTERS for match in pattern.finditer(text))
+
+
+def _gained_filters(change: WholeChange) -> Counter[str]:
+    files = (file for path, file in change.files.items() if file.language in CODE and not is_test_path(path))
+    return sum((_filters(file.added_text) - _filters(file.removed_text) for file in files), Counter())
 
 
 def _mentions(text: str, owner: str) -> int:

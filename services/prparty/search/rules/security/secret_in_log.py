@@ -19,7 +19,9 @@ _METHODS = tuple(
 )
 _LOGGER = regex(r"(?i)log|^console$|^zap$")
 _REFERENCE = regex(r"[@\w.?]+(?:\[[\"':]?[\w-]+[\"']?\])?$")
-_NOT_THE_VALUE = vocabulary("has is use num max next page masked hashed redacted missing valid invalid cancellation")
+_NOT_THE_VALUE = vocabulary(
+    "has is use num max next page masked hashed redacted missing valid invalid cancellation tpl template"
+)
 _ABOUT_CREDENTIALS = regex(r"(?i)auth|session|login|bearer|jwt|reset|api|access|refresh|invit|verif|secret")
 
 
@@ -86,5 +88,8 @@ RULE = Rule(
         Example("login.py", 'logger.info(f"signing in {name} with {form.password}")'),
         Example("client.go", 'package client\nfunc Dial() { slog.Debug("dial", slog.String("key", cfg.APIKey)) }'),
     ),
-    near_misses=(Example("login.js", "logger.info('password changed', { user: user.id, size: token.length });"),),
+    near_misses=(
+        Example("mail.js", "log.error('cannot render', mails.TplForgotPassword);"),
+        Example("login.js", "logger.info('password changed', { user: user.id, size: token.length });"),
+    ),
 )

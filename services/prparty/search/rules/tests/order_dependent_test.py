@@ -20,6 +20,7 @@ _ANY_ORDER = regex(
 )
 # These also serve where order has no part, so they count only when a position takes their place.
 _LOOKUPS = ("some", "find", "assertIn", "toContain", "toContainEqual", "assert_includes")
+_IGNORES_ORDER = regex(r"assertCountEqual|ElementsMatch|InAnyOrder|match_array|contain_exactly")
 _BY_POSITION = regex(r"\[\d\]|\.get\(\d\)|\.(?:first|last)\b")
 _COMPARES = regex(r"(?i)equal|\beq\b|==|containsExactly|\.is\(|\bHash(?:Map|Set)\b|toMatch")
 _UNORDERED = regex(r"(?:list|tuple)\((?:set\(|\{[^:}]*\}|os\.listdir\()|os\.listdir\(|glob\.glob\(")
@@ -43,6 +44,8 @@ def check(file: FileChange) -> Iterator[Hit]:
 def _now_depends_on_order(loss: Loss, file: FileChange) -> bool:
     if loss.what in _LOOKUPS:
         return file.change.shared(edits_only_tests) and _BY_POSITION.search(loss.new_text) is not None
+    if _IGNORES_ORDER.search(loss.new_text) and not _IGNORES_ORDER.search(loss.old_line):
+        return False
     if file.change.shared(_adds_an_order) or _is_rewritten(loss, file):
         return False
     if file.change.shared(edits_only_tests):
@@ -97,6 +100,7 @@ RULE = Rule(
         Example("test_tags.py", "assert os.listdir(folder) == ['a', 'b']"),
     ),
     near_misses=(
+        Example("test_tags.py", "self.assertCountEqual(a, b)", before="self.assertEqual(sorted(a), sorted(b))"),
         Example("test_tags.py", "assert count_by(colour, shelf) == expected", before="assert sorted(tags()) == ['a']"),
         Example("test_tags.py", "assert self.bill == 1", before="assert self.order == cache.set(1)"),
         Example("test_tags.py", "assert set(tags()) == {'a', 'b'}", before="assert sorted(tags()) == ['a', 'b']"),

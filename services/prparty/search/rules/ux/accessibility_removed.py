@@ -145,6 +145,7 @@ def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | 
         is_still_named = new.has(*_NAMES) or (new.tag in ("a", "button", "Button") and _shows_words(new))
         is_still_named |= new.tag.endswith("Button") and not (new.attributes or new.children)  # it brings its text
         is_redundant = name == "role" and new.tag not in ("div", "span", "Box")
+        is_redundant |= name == "role" and any(each.fixed(name) == old.fixed(name) != "" for each in new.ancestors())
         is_wrapping = name == "for" and any(new.descendants())
         if not (is_redundant or is_wrapping or (name in _NAMES and is_still_named)):
             return f"`{name}`", consequence
@@ -174,6 +175,11 @@ RULE = Rule(
         Example("top.html", "<th>\n</th>", before='<th>\n<span class="sr-only">Actions</span>\n</th>'),
     ),
     near_misses=(
+        Example(
+            "bar.html",
+            '<div role="progressbar">\n<div class="a"></div>\n<div class="b"></div>\n</div>',
+            before='<div>\n<div class="a" role="progressbar"></div>\n<div class="b" role="progressbar"></div>\n</div>',
+        ),
         Example("Go.tsx", "<Button><Trans id='go' /></Button>;", "<Button aria-label='Go'><Trans id='go' /></Button>;"),
         Example("top.html", '<span class="head">Extras</span>', before='<label class="head">Extras</label>'),
         Example("top.html", '<a href="/">Home</a>', before='<a href="/" aria-label="Home">Home</a>'),

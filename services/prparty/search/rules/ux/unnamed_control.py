@@ -21,7 +21,8 @@ def check(code: Code) -> Iterator[Hit]:
         if _needs_a_name(element) and not (has_own_name(element) or has_readable_content(element)):
             if is_hidden(element) or any("tooltip" in each.written.lower() for each in element.ancestors()):
                 continue
-            if not element.children and f"render={{<{element.tag}" in code.document.lines[element.span[0] - 1]:
+            lead_in = "".join(map(str.strip, code.document.lines[max(element.span[0] - 2, 0) : element.span[0]]))
+            if not element.children and f"render={{<{element.tag}" in lead_in:
                 continue  # a pattern for the component that takes it, which fills it
             role = "link" if element.tag in _LINKS else "frame" if element.tag == "iframe" else "button"
             attribute = "a `title`" if role == "frame" else "an `aria-label`"
