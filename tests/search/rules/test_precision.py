@@ -68,3 +68,9 @@ def test_a_guard_that_moves_out_with_its_code_is_not_lost():
     view = {"views.py": "def close(order):\n    order.finish()\n"}
     assert "guard-removed" in rules_of(before, view)
     assert "guard-removed" not in rules_of(before, view | {"orders.py": f"def finish(order):\n{steps}"})
+
+
+def test_cycles_that_share_a_file_are_reported_once():
+    hub = {"shop/hub.py": "import shop.left\nimport shop.right\n"}
+    spokes = {"shop/left.py": "import shop.hub\n", "shop/right.py": "import shop.hub\n"}
+    assert rules_of({"README.md": "Shop\n"}, hub | spokes).count("import-cycle") == 1

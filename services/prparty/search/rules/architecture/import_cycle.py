@@ -8,12 +8,12 @@ from prparty.v1.change_pb2 import Import
 
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
-    seen: set[frozenset[str]] = set()
+    seen: set[str] = set()  # cycles that share a file are one tangle, reported once
     for file in files:
         for imported in file.source.imports:
             members = frozenset((file.path, *imported.cycle))
-            if imported.cycle and members not in seen and _matters(file, imported):
-                seen.add(members)
+            if imported.cycle and seen.isdisjoint(members) and _matters(file, imported):
+                seen.update(members)
                 yield Hit(
                     imported.line,
                     title=f"Importing `{imported.specifier}` closes a cycle",

@@ -36,7 +36,7 @@ def check(code: Code) -> Iterator[Hit]:
     if not any(code.line_map.is_changed(first_line(handler.node)) for _, handler in _handlers(code)):
         return
     whole = Code(code.file, code.document, code.line_map, [(1, len(code.document.lines))])
-    guard_of = {guard.place: guard.test.text().partition("(")[0] for guard in reversed(guards(whole))}
+    guard_of = {guard.place: guard.test.text().lstrip("(! \n").partition("(")[0] for guard in reversed(guards(whole))}
     families = defaultdict(list)
     for family, handler in _handlers(whole):
         families[family].append(handler)
