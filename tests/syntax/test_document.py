@@ -71,7 +71,7 @@ def test_paths():
     assert [language_of(p) for p in ("A.PY", "Dockerfile.dev", ".github/workflows/a.yml", "go")] == [
         *("python", "dockerfile", "workflow", "text")
     ]
-    assert all(map(is_test_path, ("a/b_test.go", "tests/a.py", "a.spec.ts", "src/FooTest.java")))
+    assert all(map(is_test_path, ("a/b_test.go", "tests_e2e/a.py", "tests/a.py", "a.spec.ts", "src/FooTest.java")))
     assert not any(map(is_test_path, ("latest/a.py", "contest.py", "src/Audit.java")))
 
 

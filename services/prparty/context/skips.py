@@ -145,8 +145,8 @@ def has_generated_mark(path: str, text: str) -> bool:
 
 
 def is_bundle(path: str, text: str) -> bool:
-    """A bundler's output in a folder that the base doesn't vouch for, as when the change adds the whole project."""
-    if not path.endswith(_BUILT_SUFFIXES) or _BUILD_FOLDERS.isdisjoint(path.split("/")[:-1]):
+    """A bundler's output where the base doesn't vouch for it: among static assets, or in a new project."""
+    if not path.endswith(_BUILT_SUFFIXES) or (_BUILD_FOLDERS | _ASSET_FOLDERS).isdisjoint(path.split("/")[:-1]):
         return False
     return len(text) > _BUNDLE_LINE * (text.count("\n") + 1)
 

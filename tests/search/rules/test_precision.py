@@ -51,6 +51,7 @@ def test_a_new_projects_bundle_is_searched_only_for_serious_security_faults():
     project = {"web/package.json": "{}\n"}
     assert rules_of({}, project | {"web/src/app.js": filler}) == ["swallowed-error"]
     assert rules_of({}, project | {"web/dist/app.js": filler}) == []
+    assert rules_of({}, {"web/static/js/chunk.js": filler}) == []
     attack = filler + "app.get('/',(req,res)=>{eval(req.query.code)})"
     assert review_of({}, project | {"web/dist/app.js": attack}).total_damage == 100
 
