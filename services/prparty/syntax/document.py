@@ -131,9 +131,9 @@ class Document:
             first, last = span(node)
             if not overlaps(spans, first, last):
                 continue
-            members = parts(self._class_body(node))
-            if members and not overlaps(spans, first, self._heading_end(node)):
-                pending += reversed((self._class_body(node) or node).named_children())
+            body = self._class_body(node)
+            if body and parts(body) and not overlaps(spans, first, span(body.prev() or node)[1]):
+                pending += reversed(body.named_children())
             else:
                 found.append(node)
         return found
@@ -141,11 +141,6 @@ class Document:
     def _class_body(self, node: SgNode) -> SgNode | None:
         inner = field(node, "declaration", "definition") if node.kind() in _CLASS_WRAPPERS else node
         return inner.field("body") if inner and inner.kind() in self.grammar.classes else None
-
-    def _heading_end(self, node: SgNode) -> int:
-        body = self._class_body(node)
-        heading = body.prev() if body else None
-        return span(heading or node)[1]
 
 
 class _Cache:
