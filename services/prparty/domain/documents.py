@@ -11,7 +11,7 @@ _HISTORY = regex(
 
 
 def is_document(path: str) -> bool:
-    return path.endswith(DOCUMENT_SUFFIXES)
+    return path.lower().endswith(DOCUMENT_SUFFIXES)
 
 
 def is_distinctive(name: str) -> bool:

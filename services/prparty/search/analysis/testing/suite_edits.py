@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prparty.domain.changes import Span
+from prparty.domain.documents import is_document
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.analysis.edits.safeguards import ends_with_fewer
-from prparty.search.analysis.text.documentation import is_document
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import is_test_path

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.changes import Span
+from prparty.domain.documents import is_document
 from prparty.domain.patterns import regex
 from prparty.search.analysis.text.user_text import Phrase
 from prparty.search.engine.subjects import Code
@@ -17,7 +18,6 @@ _MARKS = regex(r"""(?m)^[ \t]*(?:[rR]?"{3}|'{3}|/\*+|//+|#+|\*(?!/))?[ \t]?|(?:"
 _DIRECTIVE = regex(r"\s*(?:go:|nolint|eslint|@ts-|biome-|prettier-|rubocop|TODO|FIXME|NOTE|swagger:|[-=*#]{3})")
 _TEMPLATE_COMMENT = regex(r"\{% comment\b[^%]{0,200}%\}")
 _LONGEST = 60  # lines from a comment to the function that it documents
-_DOCUMENT_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
 
 
 class Doc(NamedTuple):
@@ -73,10 +73,6 @@ def docs_in_view(code: Code) -> list[Doc]:
 
 def is_docstring(statement: SgNode, code: Code) -> bool:
     return code.language == "python" and [part.kind() for part in parts(statement)] == ["string"]
-
-
-def is_document(path: str) -> bool:
-    return path.lower().endswith(_DOCUMENT_SUFFIXES)
 
 
 def prose(code: Code) -> list[Phrase]:

@@ -1,8 +1,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from prparty.domain.documents import is_document
 from prparty.domain.patterns import regex
-from prparty.search.analysis.text.documentation import documented, is_document, outside_code_blocks, prose
+from prparty.search.analysis.text.documentation import documented, outside_code_blocks, prose
 from prparty.search.analysis.text.wording import IDENTIFIER, closest_name, identifiers_in, name_counts, words_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, WholeChange

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from prparty.domain.documents import is_history
+from prparty.domain.documents import is_document, is_history
 from prparty.domain.patterns import regex
-from prparty.search.analysis.text.documentation import is_document, prose
+from prparty.search.analysis.text.documentation import prose
 from prparty.search.analysis.text.user_text import phrases
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
