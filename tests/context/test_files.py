@@ -39,6 +39,7 @@ def test_what_is_skipped_and_what_only_looks_so():
         "web/node_modules/x/index.js": "vendored",
         "shop/static/vendor/chart.js": "vendored",
         "web/dist/app.js": "build output",
+        "shop/dist/static/index-Bq3x.js": "build output",
         "sdk/client.ts": "marked as generated in .gitattributes",
         "legacy/old.py": "ignored by .prparty.toml",
         "model.bin": "a binary file",
@@ -71,6 +72,22 @@ def test_a_file_past_a_limit_fails_alone():
         "line.js": "failed",
     }
     assert change.files[-1].after == "a = 1\n"
+
+
+def test_a_rebuilt_bundle_is_minified_but_written_code_around_an_image_is_not():
+    def bundle(name):
+        return "".join(f"function {name}(){{}}" * count + "\n" for count in (10_000, 5_000, 5_000))
+
+    def logo(letter):
+        return f'const logo = "{letter * 2 * limits.LINE_CHARACTERS}";\nshow(logo, "{letter}");\n'
+
+    change = change_between(
+        {"app.js": bundle("a"), "logo.js": logo("A")}, {"app.js": bundle("b"), "logo.js": logo("B")}
+    )
+    assert {path: why.split(":")[0] for path, why in left_out(change).items()} == {
+        "app.js": "skipped",
+        "logo.js": "failed",
+    }
 
 
 def test_a_change_past_a_limit_is_refused():

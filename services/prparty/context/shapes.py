@@ -6,6 +6,8 @@ from prparty.context import limits
 from prparty.syntax.document import Document
 
 _KEPT_AT_EACH_END = 200
+_PACKED_LINE = 1_000  # characters
+_PACKED_BLOCKS = 100
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"([{}])"))
 _STEPS = bytes.maketrans(b"([{}])", b"\x01\x01\x01\xff\xff\xff")
 
@@ -17,8 +19,9 @@ def overlong_lines(text: str) -> set[str]:
 
 
 def is_minified(text: str) -> bool:
-    """Nearly all of it stands in overlong lines."""
-    return sum(map(len, overlong_lines(text))) > 0.9 * len(text)
+    """Nearly all of it stands in long lines, and some are code. Written code around an inlined image is not."""
+    packed = "".join(line for line in text.split("\n") if len(line) > _PACKED_LINE)
+    return len(packed) > 0.9 * len(text) and packed.count("{") + packed.count("<") > _PACKED_BLOCKS
 
 
 def abridged(text: str) -> str:

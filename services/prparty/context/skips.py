@@ -112,10 +112,8 @@ class Skips:
         """`build/` often holds the scripts that do the building, so there only a bundler's folders count."""
         if not path.endswith(_BUILT_SUFFIXES):
             return False
-        if folder == "build":
-            inside = path.split("/")[len(above) + 1 : -1]
-            return bool(_ASSET_FOLDERS.intersection(above + inside))
-        return self._is_project_root(above) or bool(_ASSET_FOLDERS.intersection(above))
+        among_assets = not _ASSET_FOLDERS.isdisjoint(path.split("/")[:-1])
+        return among_assets or (folder != "build" and self._is_project_root(above))
 
     def _is_project_root(self, folders: list[str]) -> bool:
         return not folders or any(self._exists(folders, name) for name in _PROJECT_FILES)
