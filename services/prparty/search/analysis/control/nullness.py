@@ -21,8 +21,8 @@ _ACCESSES = ("subscript", "subscript_expression", "element_reference", "method_i
 _TESTS_RECEIVER = ("nil?", "present?", "blank?", "try", "presence", "is_a?", "respond_to?", "to_s", "to_i", "to_a")
 _SAFE_ON_NIL = (*_TESTS_RECEIVER, "to_h", "inspect", "class", "in?")
 _NEEDS_ARGUMENT = frozenset(
-    {"len", "int", "float", "list", "set", "sorted", "loads", "keys", "values", "entries"}
-    | {"parseInt", "parseLong", "fromString", "addAll", "putAll"}
+    {"len", "int", "float", "list", "set", "sorted", "json.loads", "Object.keys", "Object.values", "Object.entries"}
+    | {"Integer.parseInt", "Long.parseLong", "UUID.fromString", "addAll", "putAll"}
 )
 _UNPACKS = {
     "go": ("type_assertion_expression",),
@@ -30,7 +30,10 @@ _UNPACKS = {
     "java": ("if_statement", "ternary_expression", "enhanced_for_statement", "switch_expression"),
     **dict.fromkeys(JAVASCRIPT, ("variable_declarator",)),
 }
-_TESTS_ARGUMENT = regex(r"(?:Objects|Optional|Strings|\w+Utils?|Array)\.(?:is|has|eq|non|ofNullable)\w*$|isinstance$")
+_TESTS_ARGUMENT = regex(
+    r"(?:Objects|Optional|Strings|\w+Utils?|Array)\.(?:is(?:Not|NullOr)?(?:Empty|Blank|Null|True|False|Array)"
+    r"|has(?:Text|Length)|equals\w*|nonNull|ofNullable)$|(?:isinstance|bool|Boolean)$"
+)
 
 
 class Test(NamedTuple):
@@ -86,7 +89,8 @@ def handed_on(within: SgNode, document: Document) -> list[Use]:
 def _other_uses(within: SgNode, document: Document) -> Iterator[tuple[SgNode, SgNode]]:
     """What fails on an absent value without reading a member of it, with that value."""
     for call in document.calls(within=within):
-        if call.arguments and call.name in _NEEDS_ARGUMENT and document.language != "go":
+        name = call.name if call.name.endswith("All") else call.callee
+        if call.arguments and name in _NEEDS_ARGUMENT and document.language != "go":
             yield call.node, call.arguments[0]
     for node in document.nodes(*_UNPACKS.get(document.language, ()), within=within):
         if node.kind() == "type_assertion_expression":
@@ -137,7 +141,7 @@ def _tests_at(node: SgNode, document: Document) -> Iterator[Test]:
         elif _TESTS_ARGUMENT.match(call.callee) or (
             call.name.startswith("equals") and call.chain[0].startswith(('"', "Boolean"))
         ):
-            yield from (Test(node, _plain(argument), "truth") for argument in call.arguments)
+            yield from (Test(node, _plain(argument), "truth") for argument in call.arguments[:2])
     elif document.language not in ("go", "java"):
         if operator == "??" or (operator in ("||", "or") and _is_stored(node, document)):
             operands = parts(node)[:1]  # the other is the fallback, which nothing tests

@@ -77,7 +77,7 @@ def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
 def is_rewritten(old: Function, new: Function, file: FileChange) -> bool:
     """With several new names in it, or a new helper, a function may well protect itself in a new way."""
     names = _new_names(old, new)
-    return len(names) > _MOST_NEW_WORDS or not names.isdisjoint(file.change.shared(_added_functions))
+    return len(names) > _MOST_NEW_WORDS or not names.isdisjoint(file.change.shared(added_functions))
 
 
 def has_many_new_names(old: Function, new: Function) -> bool:
@@ -94,5 +94,6 @@ def hunk_at(file: FileChange, old_line: int) -> Hunk:
     return hunks[bisect_right(hunks, old_line, key=lambda hunk: hunk.old_start) - 1]
 
 
-def _added_functions(change: WholeChange) -> set[str]:
+def added_functions(change: WholeChange) -> set[str]:
+    """For `change.shared`: the names in the headings that the change writes."""
     return {match[1] for line in change.shared(added_code) if (match := _DEFINITION.search(line))}

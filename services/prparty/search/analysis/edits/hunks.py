@@ -33,6 +33,11 @@ def replacements(file: FileChange) -> list[Replacement]:
     ]
 
 
+def sides_of(file: FileChange, hunk: Hunk) -> tuple[str, str]:
+    before, after = file.before.document.lines, file.after.document.lines
+    return _text(before, hunk.old_start, hunk.old_count), _text(after, hunk.new_start, hunk.new_count)
+
+
 def small_edits(file: FileChange) -> Iterator[tuple[int, str, str]]:
     """The new line number, the old text and the new text of each hunk that replaces a few lines with a few."""
     for hunk, old, new in file.digest(replacements):

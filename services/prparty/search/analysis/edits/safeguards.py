@@ -11,16 +11,17 @@ from ast_grep_py import SgNode
 
 from prparty.search.analysis.control.paths import statement_of
 from prparty.search.analysis.edits.changed_names import is_newly_used
-from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes, hunk_at, is_rewritten
-from prparty.search.analysis.edits.hunks import added_code, code_lines, replacements
+from prparty.search.analysis.edits.counterparts import counterpart, hunk_at
+from prparty.search.analysis.edits.hunks import added_code, code_lines, replacements, sides_of
+from prparty.search.analysis.edits.removals import SYNTAX, edit_at, is_bare_removal
 from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import Hit, SeverityWord
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.document import Document
 
-_SYNTAX = frozenset({"with", "as", "defer", "do", "end", "async", "await", "return", "try", "finally", "func", "self"})
 _SHARE_KEPT = 0.75  # of a statement's words, for it to count as the same statement
 _MOST_REPORTED = 20
+_SMALL_HUNK = 3  # lines
 
 
 class Safeguard(NamedTuple):
@@ -36,6 +37,7 @@ class Safeguard(NamedTuple):
     kind: str | None = None
     # Added anywhere in the change, this does the same job. By default it is the pattern itself.
     substitute: re.Pattern[str] | None = None
+    spare: int = 2  # how many new names the function may have
 
 
 class Loss(NamedTuple):
@@ -70,7 +72,7 @@ def losses(file: FileChange, safeguard: Safeguard) -> Iterator[Loss]:
         return
     for number, match in removed[:_MOST_REPORTED]:
         is_moved = _plain(match[0]) in added and _stands_near(match[0], counterpart(file, number), file)
-        if not is_moved and _code_stays(file, number, match):
+        if not is_moved and _code_stays(file, number, match) and is_bare_removal(file, number, spare=safeguard.spare):
             yield Loss(match[0].strip(" .,:"), number, counterpart(file, number))
 
 
@@ -134,27 +136,30 @@ def _stands_near(text: str, line: int, file: FileChange) -> bool:
 
 def _code_stays(file: FileChange, number: int, match: re.Match[str]) -> bool:
     """Whether the statement that the safeguard was part of still stands, in the same function."""
-    before, line = file.before.document, counterpart(file, number)
-    old_text, new_text = match.string, " ".join(file.after.document.lines[max(line - 4, 0) : line + 8])
-    if before.grammar.parser:
-        node = _node_at(before, number, match.start())
-        if node.kind() in before.grammar.comments:
-            return False
-        holders = [pair for pair in file.shared(edited_scopes) if pair[0].span[0] <= number <= pair[0].span[1]]
-        if holders and is_rewritten(*holders[-1], file):
-            return False
-        if holders:
-            old_text, new_text = statement_of(node).text(), holders[-1][1].declaration.text()
-        elif before.function_around(node, named=True):
-            return False
+    before, edit = file.before.document, edit_at(file, number)
+    node = _node_at(before, number, match.start())
+    if edit is None or node.kind() in before.grammar.comments:
+        return False
+    old_text, line = match.string, counterpart(file, number)
+    if not before.grammar.parser or "string" in node.kind() or "heredoc" in node.kind():
+        return _clause_alone_goes(file, number, match)
+    if edit.functions:
+        old_text, new_text = statement_of(node).text(), edit.new
+    else:
+        new_text = " ".join(file.after.document.lines[max(line - 4, 0) : line + 8])
     if subject := match.groupdict().get("stays"):
         words = IDENTIFIER.findall(new_text)
         return subject in words or (subject[0].isupper() and any(word.endswith(subject) for word in words))
     rest, kept = old_text.replace(match[0], " "), identifiers_in(new_text)
-    heading, whole = (identifiers_in(text) - _SYNTAX for text in (rest.partition("\n")[0], rest))
+    heading, whole = (identifiers_in(text) - SYNTAX for text in (rest.partition("\n")[0], rest))
     stands = all(len(words & kept) >= _SHARE_KEPT * len(words) for words in (heading, whole))
-    return stands and (bool(whole) or _hunk_is_small(file, number))
+    return stands and (bool(whole) or hunk_at(file, number).old_count <= _SMALL_HUNK)
 
 
-def _hunk_is_small(file: FileChange, number: int) -> bool:
-    return hunk_at(file, number).old_count <= 3
+def _clause_alone_goes(file: FileChange, number: int, match: re.Match[str]) -> bool:
+    """In SQL, one statement looks much like the next, so the edit itself must keep all else that the line said."""
+    hunk = hunk_at(file, number)
+    rest = identifiers_in(match.string.replace(match[0], " ").lower())
+    if not rest:
+        return hunk.old_count <= hunk.new_count + _SMALL_HUNK
+    return any(rest <= identifiers_in(line) for line in sides_of(file, hunk)[1].lower().split("\n"))

@@ -1,15 +1,15 @@
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import statement_of
+from prparty.search.analysis.edits.removals import is_bare_removal, is_redefined, squeezed
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import Code, FileChange, WholeChange
+from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.calls import Call, as_call, is_awaited_within
-from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import enclosing, field, first_line, text_of
+from prparty.syntax.languages import JAVASCRIPT, is_test_path
+from prparty.syntax.nodes import enclosing, field, first_line, span, text_of
 
 _AWAITS = ("await_expression", "await")
 _KEPT = r"(?:await|return) {0}(?![\w.\[])|\b{0}\.(?:then|catch|finally)\b|for await \([^()]{{1,80}} of {0}\)"
@@ -22,35 +22,79 @@ _NEEDS_VALUE = (
 _TAKES_PROMISES = regex(
     r"(?i)promise|push|append|add|gather|task|future|wait|expect|resolve|reject|run|race|use|timeout"
 )
+_CONTINUATIONS = (".then", ".catch", ".finally")
+_MAY_PROMISE = regex(r"Promise|Awaitable|\breturn [\w.]+\(|=> [\w.]+\(")
+_NEAR = 5  # lines
+_MOST_FILES_READ = 20
 _WAITS_FOR_PROMISES = regex(r"(?i)wait|race|timeout|settle|promise")
-_ASYNC_NAME = regex(r"async (?:function |def )?(\w+)|(\w+)(?: =|:) (?:\w+\()?async\b|(\w+)\(.{0,200}\): Promise")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
     if file.is_deleted or not any("await " in line for _, line in file.removed):
         return
     before, after = file.before, file.after
-    lost = Counter(_awaited(before)) - Counter(_awaited(after))
+    awaited = {squeezed(call.node.text()): call for call in _awaited(before)}
+    lost = Counter(call.callee for call in _awaited(before)) - Counter(call.callee for call in _awaited(after))
     was_bare = Counter(call.callee for call in before.calls if _is_unawaited(call, before))
-    for call in after.calls:
-        if lost[call.callee] > 0 and after.line_map.is_changed(first_line(call.node)) and _is_unawaited(call, after):
+    for call in after.calls if lost else ():
+        old = awaited.get(squeezed(call.node.text())) if lost[call.callee] > 0 else None
+        if old and after.line_map.is_changed(first_line(call.node)) and _is_unawaited(call, after):
             was_bare[call.callee] -= 1
-            if was_bare[call.callee] < 0 and call.name not in file.change.shared(_made_synchronous):
-                is_tested = _is_tested(call)
-                yield Hit(
-                    first_line(call.node),
-                    title=f"`{call.callee}` is no longer awaited",
-                    explanation="The pending result is tested instead of its value, and it always counts as true."
-                    if is_tested
-                    else "The code after it now runs before it has finished, and its failure reaches no caller.",
-                    severity="high" if is_tested else None,
-                    fix=f"Await `{call.callee}`, or handle its failure if it is meant to run in the background.",
-                )
+            if was_bare[call.callee] < 0 and _still_needs_waiting(old, call, file):
+                yield _hit(call)
 
 
-def _awaited(code: Code) -> list[str]:
+def _hit(call: Call) -> Hit:
+    is_tested, name = _is_tested(call), ".".join(call.chain[-2:])
+    return Hit(
+        first_line(call.node),
+        title=f"`{name}` is no longer awaited",
+        explanation="The pending result is tested instead of its value, and it always counts as true."
+        if is_tested
+        else "The function now carries on before the call has finished, and a failure reaches no caller.",
+        severity="high" if is_tested else None,
+        fix=f"Await `{name}`, or handle its failure if it is meant to run in the background.",
+    )
+
+
+def _awaited(code: Code) -> list[Call]:
     calls = (as_call(node, code.grammar) for node in code.nodes(*_AWAITS) if node.is_named() and code.is_changed(node))
-    return [call.callee for call in calls if call]
+    return [call for call in calls if call]
+
+
+def _still_needs_waiting(old: Call, call: Call, file: FileChange) -> bool:
+    if call.name in ("catch", "finally") or _is_synchronous(call, file):
+        return False
+    if not is_bare_removal(file, first_line(old.node), spare=1):
+        return False
+    # Where its value was already read without waiting, the `await` was idle.
+    namesakes = (each for each in file.before.document.calls_by_name[old.name] if each.callee == old.callee)
+    if any(_is_read_at_once(each) for each in namesakes):
+        return False
+    # A query builder runs when it is awaited, which may now be further down.
+    rest = file.after.document.lines[span(call.node)[1] : span(call.node)[1] + _NEAR]
+    return not any(squeezed(line).endswith(f"await{call.chain[0]}") for line in rest)
+
+
+def _is_read_at_once(call: Call) -> bool:
+    parent = call.node.parent()
+    is_read = parent is not None and parent.kind() in ("member_expression", "attribute")
+    return is_read and not text_of(parent).endswith(_CONTINUATIONS) and not is_awaited_within(call)
+
+
+def _is_synchronous(call: Call, file: FileChange) -> bool:
+    """Whether a definition in view gives no promise, or the change takes `async` or `Promise` from its heading."""
+    change = file.change
+    if call.name.endswith("Sync"):
+        return True
+    texts = {path: other.source.after for path, other in change.files.items() if not is_test_path(path)}
+    texts |= {path: related.text for path, related in change.related.items() if path not in texts}
+    documents = [change.document(path) for path, text in texts.items() if call.name in text][:_MOST_FILES_READ]
+    found = [each for document in documents if document for each in document.functions if each.name == call.name]
+    if any(function.is_async for function in found):
+        return False
+    is_edited = is_redefined(change, call.name)
+    return bool(found) and (is_edited or not any(_MAY_PROMISE.search(function.node.text()) for function in found))
 
 
 def _is_unawaited(call: Call, code: Code) -> bool:
@@ -69,7 +113,7 @@ def _is_unawaited(call: Call, code: Code) -> bool:
         return attempt is not None and attempt.kind() == "try_statement"
     if parent.kind() in ("arguments", "argument_list"):
         return not _TAKES_PROMISES.search(text_of(parent.prev()))
-    if parent.text().startswith("void") or parent.text().endswith((".then", ".catch", ".finally")):
+    if parent.text().startswith("void") or parent.text().endswith(_CONTINUATIONS):
         return False
     around = enclosing(call.node, (*_AWAITS, "statement_block", "block"))
     return parent.kind() in _NEEDS_VALUE and not (around and around.kind() in _AWAITS)
@@ -88,22 +132,14 @@ def _is_tested(call: Call) -> bool:
     return bool(name) and text_of(statement.next()).startswith(tests)
 
 
-def _made_synchronous(change: WholeChange) -> set[str]:
-    def async_names(lines: Iterable[tuple[int, str]]) -> Counter[str]:
-        return Counter(match[match.lastindex or 0] for _, line in lines for match in _ASYNC_NAME.finditer(line[:300]))
-
-    sources = [file.source for file in change.files.values()]
-    return {name for file in sources for name in async_names(removed_lines(file)) - async_names(added_lines(file))}
-
-
 RULE = Rule(
     id="await-removed",
     kind="correctness/concurrency",
     severity="medium",
     about="""A call that was awaited no longer is.
 
-    It is left alone when the change makes the function synchronous, or the promise is returned, kept for later or
-    marked with `void`.""",
+    The call and the function around it must otherwise be as they were. It is left alone when the callee is
+    synchronous, or the promise is returned, caught, kept for later or marked with `void`.""",
     check=EachFile(check),
     languages=JAVASCRIPT | {"python"},
     whole_files=True,

@@ -2,8 +2,8 @@ import re
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.counterparts import edited_scopes, is_rewritten
-from prparty.search.analysis.text.wording import identifiers_in
+from prparty.search.analysis.edits.counterparts import edited_scopes
+from prparty.search.analysis.edits.removals import edit_at, has_moved, is_bare_removal
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.functions import Function
@@ -20,6 +20,7 @@ _PRECONDITIONS = (
     ("if ", regex(r"if (?:not )?([\w.]+)(?::| else| and| or)"), r"\b{0}\[-?\d\]|/ {0}\b", "it is empty or zero"),
 )
 _CUE = regex(r"len\(|\.size\(|\.length|\.isEmpty|, ok ")
+_CALLED = regex(r"(\w+)\(")
 _LONGEST_LINE = 300
 
 
@@ -30,7 +31,7 @@ def check(file: FileChange) -> Iterator[Hit]:
             continue
         match = _SIZE_TEST.search(line[:_LONGEST_LINE]) or _CHECKED_ASSERTION.search(line[:_LONGEST_LINE])
         pairs = [pair for pair in file.shared(edited_scopes) if _holds(pair[0], number)] if match else []
-        if match and pairs and not is_rewritten(*pairs[-1], file):
+        if match and pairs and _is_bare(match[match.lastindex or 0], number, file):
             value, new = match[match.lastindex or 0], pairs[-1][1]
             find = _unchecked_assertion if value.endswith(")") else _unchecked_index
             if hit := find(value, file.before.line_map.follow(number), new, file):
@@ -46,17 +47,30 @@ def _preconditions_removed(number: int, line: str, file: FileChange) -> Iterator
         old, new = (function.node.text() for function in pairs[-1])
         use = re.compile(form.format(*map(re.escape, match.groups())))
         is_retested = any(other.groups() == match.groups() for other in test.finditer(new))
-        if is_retested or identifiers_in(new) - identifiers_in(old) or new.count("if ") > old.count("if "):
+        if is_retested or new.count("if ") > old.count("if "):
+            continue
+        if not all(_is_bare(value, number, file, spare=0) for value in match.groups()):
             continue
         for place, text in _lines_from(file.before.line_map.follow(number), pairs[-1][1], file):
             if (found := use.search(text)) and found[0] in old:
                 yield Hit(
                     place,
-                    title=f"`{found[0]}` has lost the check `{match[0].removeprefix('if ').rstrip(':')}`",
+                    title=f"`{found[0].lstrip('/% ')}` is used without the check that it had",
                     explanation=f"When {failure}, this line fails.",
                     fix="Restore the check, unless that can no longer happen.",
                 )
                 break
+
+
+def _is_bare(value: str, number: int, file: FileChange, spare: int = 1) -> bool:
+    """The test goes, and the value is made just as it was."""
+    edit = edit_at(file, number)
+    if edit is None or has_moved(file, number):
+        return False
+    setting = re.compile(rf"(?<![\w.]){re.escape(value)}(?:, \w+)? :?= (.*)")
+    was, now = setting.findall(edit.old), setting.findall(edit.new)
+    producers = [name for source in was for name in _CALLED.findall(source)]
+    return was == now and is_bare_removal(file, number, spare=spare, relies_on=producers)
 
 
 def _holds(function: Function, line: int) -> bool:
@@ -106,7 +120,8 @@ RULE = Rule(
     severity="low",
     about="""A test of a length, a key or a divisor is removed while its use stays, or a type assertion loses `ok`.
 
-    It is left alone while the function tests the value in any other way, or when the function is rewritten.""",
+    It is left alone while the function tests the value in any other way, or when the value or the function is
+    made differently.""",
     check=EachFile(check),
     languages={"python", "go", "java"},
     whole_files=True,

@@ -2,7 +2,8 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.resources import leaks
-from prparty.search.analysis.edits.safeguards import Safeguard, hit_for, losses
+from prparty.search.analysis.edits.removals import edit_at, squeezed
+from prparty.search.analysis.edits.safeguards import Loss, Safeguard, hit_for, losses
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE
@@ -20,6 +21,8 @@ def _cleanup(cues: tuple[str, ...], pattern: str, substitute: str | None = None)
     )
 
 
+_UNDOING = regex(r"\b(clear|remove|revoke)(Timeout|Interval|(?:Event)?Listener|ObjectURL)\(([^,()]{0,80})")
+_DOING = {"clear": "set", "remove": "add", "revoke": "create"}
 _SAFEGUARDS = (
     _cleanup(
         ("close", "stop(", "release", "dispose", "unsubscribe", "disconnect", "shutdown", "destroy()"),
@@ -60,7 +63,7 @@ _SAFEGUARDS = (
         explanation="A peer that stops answering can now hold it for ever.",
         fix="Restore {0}.",
         severity="low",
-        substitute=regex(r"(?i)timeout\w*[=:( ] *[\w. *]*"),
+        substitute=regex(r"(?i)timeout\w*[\"']?[=:( ] *[\w. *]*"),
     ),
     Safeguard(
         CODE,
@@ -78,9 +81,24 @@ _SAFEGUARDS = (
 def check(file: FileChange) -> Iterator[Hit]:
     for safeguard in _SAFEGUARDS:
         for loss in losses(file, safeguard):
+            if not _is_still_taken(loss, file):
+                continue
             # `resource-leak` reports the plain cases.
             if not any(loss.text.startswith(f"{leak.name}.") for leak in file.after.shared(leaks)):
                 yield hit_for(loss, safeguard)
+
+
+def _is_still_taken(loss: Loss, file: FileChange) -> bool:
+    """What the line undid is still done, as often as before, and no other line of the function undoes it."""
+    line = file.before.document.lines[loss.old_line - 1]
+    edit, undone = edit_at(file, loss.old_line), _UNDOING.search(line)
+    if undone is None:
+        return True
+    before, after = squeezed(file.source.before), squeezed(file.source.after)
+    doing = squeezed(f"{_DOING[undone[1]]}{undone[2]}({undone[3] if undone[1] == 'remove' else ''}")
+    return 0 < before.count(doing) <= after.count(doing) and bool(
+        edit and squeezed(undone[0]) not in squeezed(edit.new)
+    )
 
 
 RULE = Rule(
@@ -89,7 +107,7 @@ RULE = Rule(
     severity="medium",
     about="""A close, a timeout, a lock or the clearing of a timer is removed, and what it looked after stays.
 
-    It is left alone when the change does the same job somewhere else.""",
+    It is left alone when the function changes in other ways, or the change does the same job somewhere else.""",
     check=EachFile(check),
     languages=CODE,
     fires=(

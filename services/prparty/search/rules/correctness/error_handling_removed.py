@@ -1,3 +1,5 @@
+import re
+from collections import Counter
 from collections.abc import Iterator
 
 from ast_grep_py import SgNode
@@ -5,14 +7,17 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import statement_of, statements
 from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes
+from prparty.search.analysis.edits.hunks import added_code
+from prparty.search.analysis.edits.removals import is_bare_removal, squeezed
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.calls import Call, assignment
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, is_test_path
-from prparty.syntax.nodes import first_line, text_of
+from prparty.syntax.nodes import first_line, offset, text_of
 
+_MOST_CALLS = 20
 _ERROR_NAME = regex(r"\b[A-Z]\w*")
 # For each language: a word to look for, a form that allows for failure, and the strict form of the same.
 _LENIENT = {
@@ -47,10 +52,11 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
     kept = [node for node in after.document.nodes(*after.grammar.catches, within=new.node) if node.is_named()]
     if len(kept) >= len(handlers) or file.change.shared(_adds_handler):
         return
-    new_text = "".join(new.node.text().split())
+    new_text = squeezed(new.node.text())
     for handler in handlers:
         attempt = handler.parent()
-        guarded = statements(attempt.field("body") or attempt)[:1] if attempt else []
+        block = statements(attempt.field("body") or attempt) if attempt else []
+        guarded = [statement for statement in block if offset(statement) < offset(handler)]
         # One that only passes the error on changed nothing.
         recovers = not any(
             word in handler.text() for word in ("throw e", "raise\n", "next(", "reject(")
@@ -60,15 +66,23 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
             and recovers
             and not _has_become_a_test(handler, old, new)
             and before.line_map.is_changed(first_line(handler))
-            and "".join(guarded[0].text().split()) in new_text
+            and all(squeezed(statement.text()) in new_text for statement in guarded)
+            and _can_still_fail(handler, guarded, file)
         ):
             heading = excerpt(handler.text().partition("\n")[0].rstrip(":{ "))
             yield Hit(
                 counterpart(file, first_line(guarded[0])),
                 title=f"`{heading}` was removed, and the code that it guarded stays",
-                explanation=f"An error from `{excerpt(guarded[0].text())}` now goes up to the caller.",
+                explanation="An error that the handler dealt with now goes up to the caller.",
                 fix="Restore the handler, unless the error can no longer happen or a caller deals with it.",
             )
+
+
+def _can_still_fail(handler: SgNode, guarded: list[SgNode], file: FileChange) -> bool:
+    """Not when the change edits what the guarded code calls, or the error's own class."""
+    called = [call.name for statement in guarded for call in file.before.document.calls(within=statement)]
+    errors = _ERROR_NAME.findall(handler.text().partition("\n")[0])
+    return is_bare_removal(file, first_line(handler), handler.text(), relies_on=(*errors, *called[:_MOST_CALLS]))
 
 
 def _has_become_a_test(handler: SgNode, old: Function, new: Function) -> bool:
@@ -93,7 +107,10 @@ def _handlers_narrowed(old: Function, new: Function, file: FileChange) -> Iterat
     for line, errors in now.items() if len(was) == len(now) else ():
         listed = was.get(file.after.line_map.follow(line), set())
         lost = sorted(listed.difference(*now.values())) if errors and errors < listed else []
-        if lost and not file.before.line_map.is_changed(file.after.line_map.follow(line) - 1):
+        was_at = file.after.line_map.follow(line)
+        if any(error in ("Exception", "BaseException", "Throwable", "StandardError", "OSError") for error in errors):
+            continue  # it may well cover the one that went
+        if lost and not file.before.line_map.is_changed(was_at - 1) and is_bare_removal(file, was_at, relies_on=lost):
             yield Hit(
                 line,
                 title=f"The handler no longer catches `{lost[0]}`",
@@ -108,17 +125,27 @@ def _caught(function: Function, code: Code) -> dict[int, set[str]]:
 
 
 def _errors_ignored(old: Function, new: Function, file: FileChange) -> Iterator[Hit]:
-    was_checked = {call.callee for call in file.before.document.calls(within=old.node) if _keeps_error(call)}
-    was_ignored = {call.callee for call in file.before.document.calls(within=old.node) if _drops_error(call)}
-    for call in file.after.document.calls(within=new.node):
-        is_newly_ignored = call.callee in was_checked and call.callee not in was_ignored and _drops_error(call)
-        if is_newly_ignored and call.name not in file.change.shared(_redeclared):
+    checked = [call for call in file.before.document.calls(within=old.node) if _keeps_error(call)]
+    calls = file.after.document.calls(within=new.node) if checked else []
+    lost = Counter(squeezed(call.node.text()) for call in checked)
+    lost.subtract(squeezed(call.node.text()) for call in calls if _keeps_error(call))
+    for call in calls:
+        text = squeezed(call.node.text())
+        if lost[text] <= 0 or not _drops_error(call) or _is_discarded_openly(call):
+            continue
+        was = next(each for each in checked if squeezed(each.node.text()) == text)
+        if call.name not in file.change.shared(_redeclared) and is_bare_removal(file, first_line(was.node)):
             yield Hit(
                 first_line(call.node),
-                title=f"The error from `{call.callee}` is no longer checked",
+                title=f"The error from `{'.'.join(call.chain[-2:])}` is no longer checked",
                 explanation="When it fails, the function carries on as if it had worked.",
                 fix="Check the error and return it.",
             )
+
+
+def _is_discarded_openly(call: Call) -> bool:
+    """`_ = f()` is how Go says that the error is of no interest."""
+    return statement_of(call.node).text().startswith(("_ = ", "_, _ = "))
 
 
 def _redeclared(change: WholeChange) -> set[str]:
@@ -161,10 +188,18 @@ def _lookups_made_strict(file: FileChange) -> Iterator[Hit]:
         for number, match in ((number, match) for number, line in lines for match in lenient.finditer(line)):
             strict, place = form.format(*match.groups()), counterpart(file, number)
             now = "".join(file.after.document.lines[place - 1 : place])
-            if strict not in now or strict in file.before.text or match[0] in file.after.text:
+            if (
+                not re.search(rf"(?<!\w){re.escape(strict)}", now)
+                or strict in file.before.text
+                or match[0] in file.after.text
+            ):
                 continue
             is_handled = any(word in file.added_text for word in ("except", "isPresent", "isEmpty"))
-            if not is_handled and f"{match.groups()[-1]} in " not in file.after.text and f"{strict} =" not in now:
+            is_tested = f"{match.groups()[-1]} in " in file.after.text or f"{strict} =" in now
+            # A change that writes the key somewhere else may be making sure that it is there.
+            key = match.groups()[-1].strip("\"':")
+            is_supplied = sum(key in line for line in file.change.shared(added_code)) > file.removed_text.count(key)
+            if not (is_handled or is_tested or is_supplied) and is_bare_removal(file, number, spare=2):
                 yield Hit(
                     place,
                     title=f"`{strict.rstrip('(')}` no longer has a fallback",
@@ -181,7 +216,8 @@ RULE = Rule(
     severity="low",
     about="""A handler, an error check or a fallback is removed, and the code that could fail stays.
 
-    It is left alone when the change adds a handler elsewhere, or when the handler only passed the error on.""",
+    It is left alone when the guarded code or what it calls changes too, when the change adds a handler elsewhere, or
+    when the handler only passed the error on.""",
     check=EachFile(check),
     languages=CODE,
     whole_files=True,

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.removals import is_explained
 from prparty.search.analysis.names.origins import names_in
-from prparty.search.analysis.text.wording import excerpt
+from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.calls import Call
@@ -15,7 +16,7 @@ _HOOKS = ("useEffect", "useLayoutEffect", "useCallback", "useMemo")
 def check(file: FileChange) -> Iterator[Hit]:
     old = {_body(call): call for call in file.before.calls_to(*_HOOKS) if len(call.arguments) == 2}
     for call in file.after.calls_to(*_HOOKS):
-        if (was := old.get(_body(call))) is None:
+        if (was := old.get(_body(call))) is None or is_explained(file, span(was.node)[1]):
             continue
         if len(call.arguments) == 1:
             yield Hit(
@@ -31,13 +32,25 @@ def check(file: FileChange) -> Iterator[Hit]:
         for name in map(text_of, parts(was.arguments[1])):
             root = name.partition(".")[0].rstrip("?")
             is_stable = _STABLE.search(root) or f"{root}.current" in _body(call)
-            if root in read and not is_stable and not any(item.startswith(root) for item in kept):
+            if (
+                root in read
+                and not is_stable
+                and _can_change(root, call, file)
+                and not any(item.startswith(root) for item in kept)
+            ):
                 yield Hit(
                     call.arguments[1],
                     title=f"`{call.name}` still reads `{name}` but no longer depends on it",
                     explanation=f"When `{name}` changes, the hook keeps the value from an earlier render.",
                     fix=f"Put `{name}` back among the dependencies.",
                 )
+
+
+def _can_change(name: str, hook: Call, file: FileChange) -> bool:
+    """An import or a constant of the module is the same at every render."""
+    document = file.after.document
+    component = document.function_around(hook.node)
+    return component is None or name in identifiers_in(component.node.text().partition(hook.node.text())[0])
 
 
 _STABLE = regex(r"^set[A-Z]|^dispatch$|[rR]ef$")
@@ -53,7 +66,7 @@ RULE = Rule(
     severity="low",
     about="""A React hook keeps its body but loses a dependency that the body reads, or its whole list.
 
-    Setters, `dispatch` and refs never change, so they are left alone.""",
+    Setters, `dispatch`, refs and names from outside the component never change, so they are left alone.""",
     check=EachFile(check),
     languages=JAVASCRIPT,
     triggers=_HOOKS,

@@ -1,9 +1,14 @@
+import re
 from collections.abc import Iterator
+
+from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.nullness import NOTHING, Test, Use, handed_on, null_tests, uses
-from prparty.search.analysis.control.paths import statement_of
-from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes, is_rewritten
+from prparty.search.analysis.control.paths import is_conditional, statement_of
+from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes
+from prparty.search.analysis.edits.hunks import added_code
+from prparty.search.analysis.edits.removals import edit_at, has_moved, is_bare_removal, squeezed
 from prparty.search.analysis.names.origins import names_in
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -12,11 +17,15 @@ from prparty.syntax.calls import as_call, assignment
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import contains, first_line, offset, span, text_of
+from prparty.syntax.nodes import contains, field, first_line, offset, parts, span, text_of, unwrap
 
 _OPTIONAL = regex(r"(\w+)(?:\?:|:.{0,80}\| (?:null|undefined|None)| = .{0,200}null=True| +\*\w)")
 _NEAR = 8
-_FEW_LINES = 12
+# Calls that take an absent value as well as any other.
+_TAKES_ANYTHING = regex(
+    r"(?i)^(?:len|cap|append|str|string|boolean|number|isinstance|set\w*|put|add|push)$|print|log|format"
+)
+_MADE_ON_THE_SPOT = regex(r"&\w|new[ (]|make\(|\[|\{|[\"'`\d]|[A-Z][\w:]*\.new\b")
 _MOST_TESTS = 12  # a function that loses more is being rewritten
 
 
@@ -26,8 +35,8 @@ def check(file: FileChange) -> Iterator[Hit]:
         if not file.before.is_changed(old.node):
             continue
         tests = [test for test in null_tests(old.node, file.before.document) if file.before.is_changed(test.node)]
-        for test, use in _left_unguarded(tests, old, new, file) if tests and not is_rewritten(old, new, file) else ():
-            if offset(use.node) not in reported:
+        for test, use in _left_unguarded(tests, old, new, file) if tests else ():
+            if offset(use.node) not in reported and _is_still_needed(test, use, old, file):
                 reported.add(offset(use.node))
                 yield _hit(test, use, file)
 
@@ -42,10 +51,9 @@ def _left_unguarded(tests: list[Test], old: Function, new: Function, file: FileC
     old_text = "".join(old.node.text().replace("?.", ".").replace("&.", ".").split())
     found = uses(new.node, after)
     # Where the test is all that goes, it was there for whatever the value is given to.
-    is_only_loss = (
-        identifiers_in(new.node.text()) <= identifiers_in(old.node.text()) and len(file.removed) <= _FEW_LINES
-    )
-    given = handed_on(new.node, after) if is_only_loss else []
+    edit = edit_at(file, first_line(tests[0].node))
+    is_only_loss = edit is not None and not edit.gained and len(edit.dropped) <= 1
+    given = [use for use in handed_on(new.node, after) if _may_fail(use, after)] if is_only_loss else []
     for use in (*found, *(use for use in given if use.value in lost and lost[use.value].form == "null")):
         test = lost.get(use.value)
         if test is None or span(use.node)[1] < file.before.line_map.follow(first_line(test.node)):
@@ -62,8 +70,64 @@ def _left_unguarded(tests: list[Test], old: Function, new: Function, file: FileC
             is_in_place and (test.node.kind() in before.grammar.calls or had_fallback)
         )
         was, now = _sources(use.value, old, before), _sources(use.value, new, after)
-        if stays and now <= was and bool(now) == bool(was) and not _is_vetted(use, new, file):
+        if stays and now == was and not _is_vetted(use, new, file):
             yield test, use
+
+
+def _may_fail(use: Use, document: Document) -> bool:
+    call = as_call(use.node, document.grammar)
+    return call is not None and not _TAKES_ANYTHING.search(call.name)
+
+
+def _is_still_needed(test: Test, use: Use, old: Function, file: FileChange) -> bool:
+    """The value could be absent before, and nothing in the change says that it can't be now."""
+    before, line = file.before.document, first_line(test.node)
+    values = _assigned(use.value, old, before)
+    if values and all(_MADE_ON_THE_SPOT.match(value.text()) for value in values):
+        return False
+    if _was_idle(test, old, before) or (test.form != "chain" and has_moved(file, line)):
+        return False
+    root = use.value.partition(".")[0]
+    producers = {call.name for value in _assigned(root, old, before) if (call := as_call(value, before.grammar))}
+    if root in (parameter.name for parameter in old.parameters) and _is_called_anew(old, file):
+        return False
+    branch = test.node if test.form == "chain" else statement_of(test.node)
+    return is_bare_removal(file, line, branch.text(), spare=2, relies_on=producers)
+
+
+def _assigned(value: str, function: Function, document: Document) -> list[SgNode]:
+    """What the function assigns to it. A bare declaration stands for itself."""
+    found = map(assignment, document.nodes(*document.grammar.assignments, within=function.node))
+    return [
+        unwrap(values[0], document.grammar) if values else node
+        for node, targets, values in found
+        if any(value in map(text_of, (target, *_unpacked(target))) for target in targets)
+    ]
+
+
+def _unpacked(target: SgNode) -> list[SgNode]:
+    return parts(target) if target.kind().endswith("pattern") else []
+
+
+def _was_idle(test: Test, function: Function, document: Document) -> bool:
+    """Whether an absent value would have failed before it reached the test."""
+    earlier = [other for other in null_tests(function.node, document) if other.value == test.value]
+    start = min(offset(statement_of(other.node)) for other in (test, *earlier))
+    if any(offset(value) < start for value in _assigned(test.value, function, document)[1:]):
+        return False
+    return any(
+        use.value == test.value
+        and offset(use.node) < start
+        and contains(statement_of(use.node).parent() or use.node, test.node)
+        and not is_conditional(use.node, statement_of(use.node).parent() or use.node, document.grammar)
+        for use in uses(function.node, document)
+    )
+
+
+def _is_called_anew(function: Function, file: FileChange) -> bool:
+    """A caller that the change edits may have taken the test over."""
+    call = re.compile(rf"\b{re.escape(function.name)}\b")
+    return bool(function.name) and any(map(call.search, file.change.shared(added_code)))
 
 
 def _may_guard(test: Test, use: Use) -> bool:
@@ -81,6 +145,9 @@ def _sources(value: str, function: Function, document: Document) -> set[str]:
     )
     parameters = (parameter for scope in (function, *closures) for parameter in scope.parameters)
     given = {parameter.node.text() for parameter in parameters if root in identifiers_in(parameter.name)}
+    for loop in document.nodes(*document.grammar.loops, "range_clause", within=function.node):
+        if root in identifiers_in(text_of(field(loop, "left", "name", "pattern"))):
+            given.add(squeezed(text_of(field(loop, "right", "value"))))
     for node, targets, values in map(assignment, document.nodes(*document.grammar.assignments, within=function.node)):
         if values and root in names_in(values[0], document) and not as_call(values[0], document.grammar):
             continue  # it only refines the value
@@ -108,15 +175,15 @@ def _no_longer_optional(change: WholeChange) -> set[str]:
 def _hit(test: Test, use: Use, file: FileChange) -> Hit:
     nothing = NOTHING.get(file.after.language, "null")
     gap, line = counterpart(file, first_line(test.node)), first_line(use.node)
-    # TypeScript's compiler would have objected, if it is strict.
+    use_text = excerpt(use.node.text())
     is_handed_on = use.node.kind() in file.after.grammar.calls and not use.node.text().startswith(use.value)
+    # TypeScript's compiler would have objected, if it is strict.
     is_certain = test.form == "null" and not is_handed_on and file.after.language not in ("typescript", "tsx")
     return Hit(
         (gap if 0 <= line - gap <= _NEAR else line, line),
-        title=f"`{use.value}` is used without the check for {nothing} that it had",
-        explanation=f"The change removes `{excerpt(test.node.text().partition(chr(10))[0])}`, but `{use.value}` comes "
-        f"from the same place as before. When it is {nothing}, `{excerpt(use.node.text())}` "
-        + ("now gets it, and may fail." if is_handed_on else "fails."),
+        title=f"`{excerpt(use.value)}` is no longer checked for {nothing}",
+        explanation=f"The check is gone, but `{excerpt(use.value)}` comes from the same place as before. When it is "
+        f"{nothing}, " + (f"it is passed on in `{use_text}`." if is_handed_on else f"`{use_text}` fails."),
         fix=f"Restore the check, unless `{use.value}` can no longer be {nothing}.",
         severity="medium" if is_certain else "low",
     )
@@ -128,7 +195,8 @@ RULE = Rule(
     severity="medium",
     about="""A test for null, nil or None is removed, and the code still reads through the value.
 
-    It is left alone when the value comes from somewhere new, when its type changes, or when a new call may test it.""",
+    It is left alone when the function changes in other ways, when the value is made on the spot or was read before the
+    test, and when the change edits what gives the value: its source, its type or the caller.""",
     check=EachFile(check),
     languages=CODE,
     whole_files=True,

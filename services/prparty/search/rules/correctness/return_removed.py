@@ -4,7 +4,8 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import leaves_early, statement_of, statements
-from prparty.search.analysis.edits.counterparts import edited_scopes, is_rewritten
+from prparty.search.analysis.edits.counterparts import edited_scopes
+from prparty.search.analysis.edits.removals import is_bare_removal
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
@@ -23,7 +24,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     if not any(word in file.removed_text for word in _EXITS):
         return
     for old, new in file.shared(edited_scopes):
-        if _count_exits(new) < _count_exits(old) and not is_rewritten(old, new, file):
+        if _count_exits(new) < _count_exits(old):
             yield from list(_exits_removed(old, new, file)) or _values_dropped(old, new, file)
 
 
@@ -48,8 +49,11 @@ def _exits_removed(old: Function, new: Function, file: FileChange) -> Iterator[H
             is_same_exit = following in ("", "return", was[-1])
             if was[-1] == "continue" and all(map(_ASSIGNMENT.match, now)):
                 continue  # a branch that only resets something may as well fall through
-            if not is_same_exit and not branch.field("alternative") and not leaves_early(_body(branch)):
-                word = statements(_body(previous))[-1].text().split()[0].rstrip(";")
+            if is_same_exit or branch.field("alternative") or leaves_early(_body(branch)):
+                continue
+            last = statements(_body(previous))[-1]
+            if is_bare_removal(file, first_line(last), spare=2):
+                word = last.text().split()[0].rstrip(";")
                 yield Hit(
                     span(statements(_body(branch))[-1])[1],
                     title=f"The branch lost its `{excerpt(word)}`",
@@ -61,7 +65,7 @@ def _exits_removed(old: Function, new: Function, file: FileChange) -> Iterator[H
 def _values_dropped(old: Function, new: Function, file: FileChange) -> Iterator[Hit]:
     if file.language not in (*JAVASCRIPT, "python"):
         return
-    was = {_squeezed(parts(node)[0]) for node in _returns(old, file.before) if file.before.is_changed(node)}
+    was = {_squeezed(parts(node)[0]): node for node in _returns(old, file.before) if file.before.is_changed(node)}
     still = _returns(new, file.after)
     # With no `return` left, a function may have been made to give nothing on purpose.
     if not was or not (still or new.name.lstrip("_").startswith(("get", "render", "to", "find", "build"))):
@@ -69,7 +73,9 @@ def _values_dropped(old: Function, new: Function, file: FileChange) -> Iterator[
     was_bare = {_squeezed(node) for node in file.before.document.nodes("expression_statement", within=old.node)}
     for node in file.after.document.nodes("expression_statement", within=new.node):
         text = _squeezed(node)
-        if text in was and text not in was_bare and not text.startswith(_SENDS) and not _next_statement(node):
+        if text not in was or text in was_bare or text.startswith(_SENDS) or _next_statement(node):
+            continue
+        if is_bare_removal(file, first_line(was[text])):
             yield Hit(
                 node,
                 title=f"The result of `{excerpt(node.text().partition('(')[0])}` is no longer returned",

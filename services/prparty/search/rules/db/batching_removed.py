@@ -40,6 +40,7 @@ _BULK = Safeguard(
     fix="Restore {0}, unless each row needs its own callbacks.",
     severity="low",
     kind="db/n+1",
+    spare=4,  # the loop brings some
 )
 
 

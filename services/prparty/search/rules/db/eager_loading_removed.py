@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.counterparts import counterpart, has_many_new_names
+from prparty.search.analysis.edits.counterparts import counterpart
+from prparty.search.analysis.edits.removals import edit_at, is_explained
 from prparty.search.analysis.edits.safeguards import Loss, Safeguard, hit_for, losses
 from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -22,6 +23,9 @@ _LOADERS = {
     "ruby": ("includes", "preload", "eager_load"),
 }
 _PLAIN = ("all", "filter", "get", "where", "order", "order_by", "first", "one", "find", "objects", "query")
+# With these a query gives no model instances, or names its own columns.
+_NO_ROWS = frozenset({"exists", "count", "values", "values_list", "only", "annotate", "aggregate", "pluck", "ids"})
+_MOST_NEW_NAMES = 3
 _MOST_CALLS = 50
 _READ = regex(r"(?:\.|\b(?=\w+ = models\.))(\w+)")  # an attribute read, or a Django field declared
 _DECLARED = Safeguard(
@@ -50,7 +54,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         if (given := call.node.field("arguments")) and file.before.is_changed(given)
     ]
     for call, given in edited[:_MOST_CALLS]:
-        if text := _what_stays(call, file):
+        if not is_explained(file, span(given)[0]) and (text := _what_stays(call, file)):
             lost = [name for name in _relations(call) if _is_lost(name, text, file)]
             # A list that gains a relation as it loses one follows a change in the model.
             is_reworked = any(name in text for name in file.shared(_gained))
@@ -84,10 +88,10 @@ def _relations(call: Call) -> list[str]:
 def _what_stays(call: Call, file: FileChange) -> str:
     """The new text of the function or statement, provided that it still builds the same query."""
     first, last = span(call.node)
-    holders = [pair for pair in file.edited_functions if pair[0].span[0] <= first <= pair[0].span[1]]
-    if holders:
+    if any(old.span[0] <= first <= old.span[1] for old, _ in file.edited_functions):
         # A new helper is no excuse here: the survey of the whole change sees what it loads.
-        text = "" if has_many_new_names(*holders[-1]) else holders[-1][1].node.text()
+        edit = edit_at(file, first)
+        text = edit.new if edit and len(edit.gained) <= _MOST_NEW_NAMES and not _NO_ROWS & edit.gained else ""
     elif gone := file.before.document.function_around(call.node, named=True):
         # An override that only added the loading leaves the inherited query in use.
         is_override = call.chain[0] == "super" and f"class {gone.owner}" in file.source.after

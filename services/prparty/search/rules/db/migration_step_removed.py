@@ -19,7 +19,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     kept = set(map(_identity, now))
     lost = [step for step in was if step.action in _MAKES and _identity(step) not in kept]
     for step in lost[:3]:
-        if not _is_made_elsewhere(step, file):
+        if not _is_made_elsewhere(step, file) and not _is_given_up(step, file):
             label = f"on `{step.table}`" if step.action == "create_index" else f"`{step.label}`"
             yield Hit(
                 counterpart(file, step.line),
@@ -40,7 +40,21 @@ def _is_made_elsewhere(step: Step, file: FileChange) -> bool:
     is_inline = step.action == "create_index" and any(
         "index" in line.lower() for line in file.change.shared(added_code)
     )
-    return is_inline or any(step.table in other.added_text for other in others)
+    is_folded = step.action == "add_column" and any(
+        other.action == "create_table" and other.table == step.table for other in file.after.shared(Migration).up
+    )
+    return is_inline or is_folded or any(step.table in other.added_text for other in others)
+
+
+def _is_given_up(step: Step, file: FileChange) -> bool:
+    """When the application stops naming it too, the migration is a draft that is being reworked with its feature."""
+    name = _bare(step.name if step.action == "add_column" else "index" if step.action == "create_index" else step.table)
+    others = (other for other in file.change.files.values() if other is not file)
+    return any(name in _bare(other.removed_text) for other in others)
+
+
+def _bare(text: str) -> str:
+    return text.lower().replace("_", "")
 
 
 _PATH = "migrations/004_owner.sql"
@@ -53,8 +67,8 @@ RULE = Rule(
     severity="low",
     about="""A migration that the base already has no longer makes one of its tables, columns or indexes.
 
-    A migration runs once, so the edit reaches only new databases. A step that moves to another migration is left
-    alone.""",
+    A migration runs once, so the edit reaches only new databases. It is left alone when the step moves to another
+    migration, or the change takes the same name out of the application.""",
     check=EachFile(check),
     languages=LANGUAGES,
     whole_files=True,

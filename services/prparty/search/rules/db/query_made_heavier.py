@@ -3,6 +3,8 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import counterpart
+from prparty.search.analysis.edits.hunks import added_code
+from prparty.search.analysis.edits.removals import edit_at, is_bare_removal
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
@@ -38,10 +40,25 @@ def check(file: FileChange) -> Iterator[Hit]:
                 and old[1] in now
                 and (new := re.search(pattern, now))
                 and not re.search(pattern, line[:_LONGEST_LINE])
+                and not _was_loaded_already(old, number, file)
+                and is_bare_removal(file, number, spare=2)
             ):
                 yield Hit(
                     place, f"`{excerpt(new[0])}` costs more than `{old[0]}` did", explanation, f"Restore `{old[0]}`."
                 )
+
+
+def _was_loaded_already(cheap: re.Match[str], number: int, file: FileChange) -> bool:
+    """Code that reads the rows or the relation anyway pays nothing more. Nor does one whose attribute was renamed."""
+    edit, value = edit_at(file, number), re.escape(cheap[1])
+    if cheap[0].endswith("_id") and cheap[0].startswith("self.") and f"{cheap[1]} = " in _written(file):
+        return True
+    reading = rf"{value}\.(?!id\b|pk\b)\w" if cheap[0].endswith("_id") else rf"\bin {value}\b|{value}\.(?:each|map)\b"
+    return edit is not None and re.search(reading, edit.new) is not None
+
+
+def _written(file: FileChange) -> str:
+    return "\n".join(file.change.shared(added_code))
 
 
 RULE = Rule(

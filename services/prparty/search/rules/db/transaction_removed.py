@@ -1,11 +1,15 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.safeguards import Safeguard, hit_for, losses
+from prparty.search.analysis.edits.removals import edit_at
+from prparty.search.analysis.edits.safeguards import Loss, Safeguard, hit_for, losses
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE, JAVASCRIPT
 
+_WRITES = regex(
+    r"(?i)_?(?:bulk_?|get_or_)?(?:save|create|insert|update|upsert|delete|destroy|remove|add|set|persist|merge|exec|del$)"
+)
 _SAFEGUARDS = (
     Safeguard(
         CODE,
@@ -34,7 +38,7 @@ _SAFEGUARDS = (
     Safeguard(
         CODE,
         ("rollback",),
-        regex(r"\b[\w.]{1,40}\.[Rr]ollback\(\w*\)"),
+        regex(r"\b(?:[\w.]{1,40}\.)?(?P<stays>\w{1,40})\.[Rr]ollback\(\w*\)"),
         title="A failed transaction is no longer rolled back: {0} was removed",
         explanation="After an error the transaction stays open, holding its connection and its locks.",
         fix="Restore {0}.",
@@ -76,10 +80,19 @@ _SAFEGUARDS = (
 def check(file: FileChange) -> Iterator[Hit]:
     for safeguard in _SAFEGUARDS:
         for loss in losses(file, safeguard):
-            # A deferred `Close` or `Rollback` covers every path.
-            handle, _, action = loss.text.rpartition(".")
-            if not (action == "Rollback()" and f"defer {handle}." in file.after.text):
+            if _is_still_needed(loss, safeguard, file):
                 yield hit_for(loss, safeguard)
+
+
+def _is_still_needed(loss: Loss, safeguard: Safeguard, file: FileChange) -> bool:
+    handle, _, action = loss.text.rpartition(".")
+    if action == "Rollback()":  # a deferred `Close` or `Rollback` covers every path
+        return f"defer {handle}." not in file.after.text
+    edit = edit_at(file, loss.old_line)
+    if safeguard is not _SAFEGUARDS[0] or edit is None or not edit.functions:
+        return True
+    calls = file.after.document.calls(within=edit.functions[1].body)
+    return len(calls) > 1 and any(_WRITES.match(call.name) for call in calls)
 
 
 RULE = Rule(
@@ -88,8 +101,8 @@ RULE = Rule(
     severity="medium",
     about="""A transaction, a row lock or a rollback is taken away from code that stays.
 
-    Nothing shows until two requests meet or one fails half way. It is left alone when the change opens a transaction
-    somewhere else.""",
+    Nothing shows until two requests meet or one fails half way. It is left alone when the function writes nothing
+    or changes in other ways, and when the change opens a transaction somewhere else.""",
     check=EachFile(check),
     languages=CODE,
     fires=(

@@ -34,6 +34,8 @@ _LOSSES = {
     "for": "which field it labels",
     "lang": "its language",
 }
+# Elsewhere these are invalid, or are a component's own properties.
+_ONLY_ON = {"scope": ("th",), "for": ("label", "Label"), "lang": ("html", "div", "span", "p", "a", "blockquote")}
 _MEANINGFUL = ("button", "label", "main", "nav", "h1", "h2", "h3", "th", "legend", "fieldset")
 _PLAIN = ("div", "span", "p", "td", "a")
 _SPOKEN_ONLY = regex(r"(?i)sr-only|visually-?hidden|screen-?reader")
@@ -131,6 +133,23 @@ def _shows_words(element: Element) -> bool:
     return is_translated or (has_readable_content(element) and any(text.text.strip() for text in element.texts()))
 
 
+def _had_effect(name: str, old: Element, new: Element) -> bool:
+    """Whether the attribute meant something here, and still would."""
+    if name in _ONLY_ON:
+        return new.tag in _ONLY_ON[name] and (name != "lang" or new.tag == "html" or bool(old.fixed(name)))
+    if new.has(name.removeprefix("aria-")) and name in ("aria-required", "aria-disabled", "aria-checked"):
+        return False  # the native attribute says the same
+    if name == "aria-label" and new.tag in ("div", "span", "p") and not new.has("role", "tabindex"):
+        return False  # an element with no role takes no name
+    if name == "role" and old.fixed(name) in ("presentation", "none", "document", "generic"):
+        return False
+    # An author who adds one attribute for another is at work on this, and one who takes a handler away ends a feature.
+    gained, dropped = new.attributes.keys() - old.attributes.keys(), old.attributes.keys() - new.attributes.keys()
+    return not any(each.startswith(("aria-", "role")) for each in gained) and not any(
+        "click" in each for each in dropped
+    )
+
+
 def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | None:
     if old.tag != new.tag:
         if old.tag == "label" and not old.has("for") and not any(old.descendants()):
@@ -140,7 +159,7 @@ def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | 
     if fewer["spoken"] and _has_spoken_text(old) and not has_own_name(new) and not has_readable_content(new):
         return "its text for screen readers", "its name"
     for name, consequence in _LOSSES.items():
-        if not (fewer[name] and old.has(name)) or new.has(name):
+        if not (fewer[name] and old.has(name)) or new.has(name) or not _had_effect(name, old, new):
             continue
         is_still_named = new.has(*_NAMES) or (new.tag in ("a", "button", "Button") and _shows_words(new))
         is_still_named |= new.tag.endswith("Button") and not (new.attributes or new.children)  # it brings its text
