@@ -74,12 +74,6 @@ def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
     return [(old[heading], function) for heading, function in new.items() if heading in old] + file.edited_functions
 
 
-def is_rewritten(old: Function, new: Function, file: FileChange) -> bool:
-    """With several new names in it, or a new helper, a function may well protect itself in a new way."""
-    names = _new_names(old, new)
-    return len(names) > _MOST_NEW_WORDS or not names.isdisjoint(file.change.shared(added_functions))
-
-
 def has_many_new_names(old: Function, new: Function) -> bool:
     return len(_new_names(old, new)) > 2 * _MOST_NEW_WORDS
 

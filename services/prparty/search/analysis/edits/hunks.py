@@ -47,13 +47,22 @@ def small_edits(file: FileChange) -> Iterator[tuple[int, str, str]]:
 
 def code_lines(lines: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
     """Without comments, imports and minified lines."""
-    return [(number, line) for number, line in lines if len(line) <= _LONGEST_LINE and not _COMMENT.match(line)]
+    return [(number, line) for number, line in lines if _is_code(line)]
+
+
+def code_only(text: str) -> str:
+    """With those lines left empty."""
+    return "\n".join(line if _is_code(line) else "" for line in text.split("\n"))
 
 
 def added_code(change: WholeChange) -> list[str]:
     """For `change.shared`: the lines of code that the change adds outside tests."""
     files = (file for path, file in change.files.items() if not is_test_path(path))
     return [line for file in files for _, line in code_lines(file.added)]
+
+
+def _is_code(line: str) -> bool:
+    return len(line) <= _LONGEST_LINE and not _COMMENT.match(line)
 
 
 def _text(lines: list[str], start: int, count: int) -> str:

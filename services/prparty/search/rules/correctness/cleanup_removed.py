@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.resources import leaks
+from prparty.search.analysis.edits.losses import Loss
 from prparty.search.analysis.edits.removals import edit_at, squeezed
-from prparty.search.analysis.edits.safeguards import Loss, Safeguard, hit_for, losses
+from prparty.search.analysis.edits.safeguards import Safeguard, bare_losses, hit_for
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE
@@ -80,18 +81,17 @@ _SAFEGUARDS = (
 
 def check(file: FileChange) -> Iterator[Hit]:
     for safeguard in _SAFEGUARDS:
-        for loss in losses(file, safeguard):
+        for loss in bare_losses(file, safeguard):
             if not _is_still_taken(loss, file):
                 continue
             # `resource-leak` reports the plain cases.
-            if not any(loss.text.startswith(f"{leak.name}.") for leak in file.after.shared(leaks)):
-                yield hit_for(loss, safeguard)
+            if not any(loss.what.startswith(f"{leak.name}.") for leak in file.after.shared(leaks)):
+                yield hit_for(file, loss.number, loss.what, safeguard)
 
 
 def _is_still_taken(loss: Loss, file: FileChange) -> bool:
     """What the line undid is still done, as often as before, and no other line of the function undoes it."""
-    line = file.before.document.lines[loss.old_line - 1]
-    edit, undone = edit_at(file, loss.old_line), _UNDOING.search(line)
+    edit, undone = edit_at(file, loss.number), _UNDOING.search(loss.old_line)
     if undone is None:
         return True
     before, after = squeezed(file.source.before), squeezed(file.source.after)

@@ -12,7 +12,7 @@ _BATCHES = (
     Safeguard(
         {"python", "ruby"},
         ("batch_size", "chunk_size"),
-        regex(r"\b(?:batch|chunk)_size ?[=:] ?[\w.]+(?=[,)]|$)"),
+        regex(r"(?m)\b(?:batch|chunk)_size ?[=:] ?[\w.]+(?=[,)]|$)"),
         title="A bulk operation lost its {0}",
         explanation="All the rows now go in one statement, which on a large table can exhaust memory "
         "or pass the database's limit on parameters.",

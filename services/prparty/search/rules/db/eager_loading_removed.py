@@ -6,7 +6,7 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import counterpart
 from prparty.search.analysis.edits.removals import edit_at, is_explained
-from prparty.search.analysis.edits.safeguards import Loss, Safeguard, hit_for, losses
+from prparty.search.analysis.edits.safeguards import Safeguard, hit_for, lost_safeguards
 from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
@@ -44,7 +44,7 @@ _DECLARED = Safeguard(
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    yield from (hit_for(loss, _DECLARED) for loss in losses(file, _DECLARED))
+    yield from lost_safeguards(file, [_DECLARED])
     loaders = _LOADERS.get(file.after.language, ())
     if file.is_deleted or not any(loader in file.source.before for loader in loaders):
         return
@@ -60,8 +60,7 @@ def check(file: FileChange) -> Iterator[Hit]:
             is_reworked = any(name in text for name in file.shared(_gained))
             is_merged = "".join(given.text().split()) in "".join(text.split()) and call.name in text
             if lost and not is_reworked and not is_merged and not _is_left_to_a_scope(call, given, file):
-                loss = Loss(f"{call.name}({', '.join(lost)})", 0, counterpart(file, span(given)[0]))
-                yield hit_for(loss, _DECLARED)
+                yield hit_for(file, span(given)[0], f"{call.name}({', '.join(lost)})", _DECLARED)
 
 
 def _is_left_to_a_scope(call: Call, given: SgNode, file: FileChange) -> bool:

@@ -29,12 +29,12 @@ _SAFEGUARDS = (
     Safeguard(
         LANGUAGES,
         ("where ",),
-        regex(r"(?i)\bwhere [^;`]{1,60}"),
+        regex(r"(?i)\bwhere [^;`\n]{1,60}"),
         title="The migration's statement lost its {0}",
         explanation="It now reaches every row of the table.",
         fix="Restore the condition.",
         kind="db/data_loss",
-        substitute=regex(r"(?i)\bwhere\b[^;`]{0,60}"),
+        substitute=regex(r"(?i)\bwhere\b[^;`\n]{0,60}"),
     ),
     Safeguard(
         {"python"},

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.losses import Loss
 from prparty.search.analysis.edits.removals import edit_at
-from prparty.search.analysis.edits.safeguards import Loss, Safeguard, hit_for, losses
+from prparty.search.analysis.edits.safeguards import Safeguard, bare_losses, hit_for
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE, JAVASCRIPT
@@ -57,7 +58,7 @@ _SAFEGUARDS = (
     Safeguard(
         JAVASCRIPT,
         ("transact",),
-        regex(r"\.transacting\(\w+\)|^\s*transaction(?:: [\w.]+)?,$|\{ transaction(?:: [\w.]+)? \}(?=,?\)|,$)"),
+        regex(r"(?m)\.transacting\(\w+\)|^[ \t]*transaction(?:: [\w.]+)?,$|\{ transaction(?:: [\w.]+)? \}(?=,?\)|,$)"),
         title="A query has left its transaction: {0} was removed",
         explanation="It takes another connection, so it isn't rolled back with the rest and can wait on their locks.",
         fix="Pass the transaction to the query.",
@@ -79,16 +80,16 @@ _SAFEGUARDS = (
 
 def check(file: FileChange) -> Iterator[Hit]:
     for safeguard in _SAFEGUARDS:
-        for loss in losses(file, safeguard):
+        for loss in bare_losses(file, safeguard):
             if _is_still_needed(loss, safeguard, file):
-                yield hit_for(loss, safeguard)
+                yield hit_for(file, loss.number, loss.what, safeguard)
 
 
 def _is_still_needed(loss: Loss, safeguard: Safeguard, file: FileChange) -> bool:
-    handle, _, action = loss.text.rpartition(".")
+    handle, _, action = loss.what.rpartition(".")
     if action == "Rollback()":  # a deferred `Close` or `Rollback` covers every path
         return f"defer {handle}." not in file.after.text
-    edit = edit_at(file, loss.old_line)
+    edit = edit_at(file, loss.number)
     if safeguard is not _SAFEGUARDS[0] or edit is None or not edit.functions:
         return True
     calls = file.after.document.calls(within=edit.functions[1].body)

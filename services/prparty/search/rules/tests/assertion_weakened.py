@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.testing.suite_edits import Loss, edits_only_tests, losses
+from prparty.search.analysis.testing.suite_edits import edits_only_tests, losses
 from prparty.search.analysis.testing.suites import ASSERTION
 from prparty.search.analysis.text.wording import excerpt, stems_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -9,7 +9,7 @@ from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE
 
 _ASSERTS = regex(
-    r"(?m)^\s*(?:await )?(?:self\.assert\w+|assert\w*|expect|require\.\w+|t\.(?:is|true|false|deepEqual))\b"
+    r"(?m)^[ \t]*(?:await )?(?:self\.assert\w+|assert\w*|expect|require\.\w+|t\.(?:is|true|false|deepEqual))\b"
 )
 _EXACT = regex(
     r"assert(?:Equals?|ListEqual|DictEqual|_equal)\b|\.to(?:Be|Equal|StrictEqual|HaveBeenCalledWith)\(|assert_called\w*_with"
@@ -33,18 +33,14 @@ def check(file: FileChange) -> Iterator[Hit]:
     if file.change.shared(_adds_assertions):
         return
     for loss in losses(file, _ASSERTS):
-        if not ASSERTION.search(loss.new_text) and _only_drops_words(loss):
+        # It is deleted or unwrapped. Anything new in its place may be a helper that asserts.
+        if not ASSERTION.search(loss.new_text) and stems_in(loss.new_text) <= stems_in(loss.old_line):
             yield Hit(
                 loss.span,
                 title="An assertion is deleted from a test that stays",
                 explanation=f"The code under test is the same, and nothing checks `{excerpt(loss.old_line, 80)}` now.",
                 fix="Put the assertion back, or fix what made it fail.",
             )
-
-
-def _only_drops_words(loss: Loss) -> bool:
-    """The assertion is deleted or unwrapped. Anything new in its place may be a helper that asserts."""
-    return stems_in(loss.new_text) <= stems_in(loss.old_line)
 
 
 def _adds_assertions(change: WholeChange) -> bool:

@@ -3,10 +3,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.hunks import code_lines, small_edits
+from prparty.search.analysis.edits.hunks import code_only, small_edits
+from prparty.search.analysis.edits.losses import additions, place_of
 from prparty.search.analysis.testing.suite_edits import edits_only_tests, is_comment, losses, lost_remarks
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE
 
 
@@ -109,22 +110,22 @@ def check(file: FileChange) -> Iterator[Hit]:
     hits = list(_lost_safeguards(file))
     yield from hits or (
         Hit(
-            loss.span,
+            place_of(edit),
             title="A precaution against chance failures is taken out",
-            explanation=f'The removed lines said "{loss.what}", and the code under test is the same.',
+            explanation=f'The removed lines said "{remark}", and the code under test is the same.',
             fix="Keep the precaution, unless its cause is gone.",
         )
-        for loss in lost_remarks(file, _WARNING)
-        if not _is_steadied(file.change)
+        for edit, remark in lost_remarks(file, _WARNING)
+        if not _is_steadied(file)
     )
 
 
 def _lost_safeguards(file: FileChange) -> Iterator[Hit]:
     for safeguard in _SAFEGUARDS:
-        lost = list(losses(file, safeguard.pattern))
-        if not lost or _gain(file.change, safeguard.pattern) >= 0:
+        lost = losses(file, safeguard.pattern)
+        if not lost or _gain(file, safeguard.pattern) >= 0:
             continue  # it moved, or took another form
-        if safeguard.gives_way_to and safeguard.gives_way_to.search(file.change.shared(_edited_code)[1]):
+        if safeguard.gives_way_to and additions(file, safeguard.gives_way_to):
             continue
         for loss in lost:
             yield Hit(
@@ -135,21 +136,13 @@ def _lost_safeguards(file: FileChange) -> Iterator[Hit]:
             )
 
 
-def _is_steadied(change: WholeChange) -> bool:
-    return any(_gain(change, safeguard.pattern) > 0 for safeguard in _SAFEGUARDS if not safeguard.gives_way_to)
+def _is_steadied(file: FileChange) -> bool:
+    return any(_gain(file, safeguard.pattern) > 0 for safeguard in _SAFEGUARDS if not safeguard.gives_way_to)
 
 
-def _gain(change: WholeChange, pattern: re.Pattern[str]) -> int:
-    """How many more matches the change adds than it removes."""
-    gains = change.shared(_gains)
-    if pattern not in gains:
-        removed, added = (len(pattern.findall(text)) for text in change.shared(_edited_code))
-        gains[pattern] = added - removed
-    return gains[pattern]
-
-
-def _gains(_: WholeChange) -> dict[re.Pattern[str], int]:
-    return {}
+def _gain(file: FileChange, pattern: re.Pattern[str]) -> int:
+    """How many more matches the whole change adds than this file loses."""
+    return additions(file, pattern).total() - len(pattern.findall(code_only(file.removed_text)))
 
 
 def _shortened_waits(file: FileChange) -> Iterator[Hit]:
@@ -171,13 +164,6 @@ def _in_milliseconds(duration: re.Match[str]) -> str:
     factor, unit, operator, operand = duration.groups()
     scale = int(operand or 1) or 1
     return f"{int(factor or 1) * _MILLISECONDS[unit] * (1 / scale if operator == '/' else scale):.0f} ms"
-
-
-def _edited_code(change: WholeChange) -> tuple[str, str]:
-    """What the change removes, and what it adds."""
-    files = change.files.values()
-    removed = "\n".join(line for file in files for _, line in code_lines(file.removed))
-    return removed, "\n".join(line for file in files for _, line in code_lines(file.added))
 
 
 _TEST = "def test_due():\n    assert due().day == 2\n"

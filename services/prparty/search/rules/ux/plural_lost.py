@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import replacements
-from prparty.search.analysis.edits.safeguards import ends_with_fewer
+from prparty.search.analysis.edits.losses import ends_with_fewer
 from prparty.search.analysis.pages.markup import MARKUP
 from prparty.search.analysis.text.wording import telling_words
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
