@@ -65,8 +65,9 @@ def test_an_owner_filter_that_moves_to_another_file_is_not_lost():
 
 def test_a_guard_that_moves_out_with_its_code_is_not_lost():
     steps = "".join(f"    record_step_{n}(order)\n" for n in range(25))
-    before = {"views.py": f"def close(order):\n    if not user.is_admin:\n        raise Forbidden\n{steps}"}
-    view = {"views.py": "def close(order):\n    order.finish()\n"}
+    guard = "    if not user.is_admin:\n        raise Forbidden\n"
+    before = {"views.py": f"def close(order):\n{guard}{steps}    order.save()\n"}
+    view = {"views.py": "def close(order):\n    order.finish()\n    order.save()\n"}
     assert "guard-removed" in rules_of(before, view)
     assert "guard-removed" not in rules_of(before, view | {"orders.py": f"def finish(order):\n{steps}"})
 

@@ -83,8 +83,8 @@ FAULTS = {
         ("a.js", "function f(u, t) {\n if (!t« || t.ownerId !== u.id¦») throw new NotFound();\n}"),
     ],
     "permission-lowered": [
-        ("a.py", '@permission_required("shop.«change¦view»_order")\ndef f(request): ...'),
-        ("a.ts", "route({ path: '/x', permission: «ADMIN¦NONE» });"),
+        ("a.py", '@permission_required("shop.«change¦view»_order")\ndef f(request):\n order.save()'),
+        ("a.ts", "route({ method: 'post', path: '/x', permission: «ADMIN¦NONE» });"),
     ],
     "ownership-filter-removed": [
         ("a.py", "def f(request, pk):\n return T.objects«.restrict(request.user)¦».get(pk=pk)"),

@@ -7,32 +7,30 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words
+from prparty.domain.secrets import mask
+from prparty.search.analysis.control.conditions import alternatives
 from prparty.search.analysis.edits.changed_names import NAME
+from prparty.search.analysis.security.places import Place, place_of, route_of, whole_file
 from prparty.search.analysis.security.protections import controls_access, is_validator
 from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import Call, string_value
-from prparty.syntax.functions import Function
+from prparty.syntax.calls import as_call
 from prparty.syntax.nodes import enclosing, field, parts, text_of
 
-ROUTE_METHODS = (
-    "get",
-    "post",
-    "put",
-    "patch",
-    "delete",
-    "all",
-    "route",
-    "use",
-    "group",
-    "handle",
-    "handlefunc",
-    "with",
-)
 _IFS = ("if_statement", "elif_clause", "if", "unless", "if_modifier", "unless_modifier")
 _DENIAL = regex(
     r"\b40[13]\b|(?i:forbidden|unauthori[sz]ed|unauthenticated|permission_?(?:denied|error)|access_?denied|no_?access"
-    r"|not_?authori[sz]ed|not allowed|Authori[sz]ationError|AuthenticationError|AuthenticationFailed|SuspiciousOp)"
+    r"|not_?authori[sz]ed|not[ _]?allowed|Authori[sz]ationError|AuthenticationError|AuthenticationFailed|SuspiciousOp)"
 )
+_ALARM = regex(r"\b(private|loopback|link local|internal|blocked|symlink|expired|revoked|(deny|block|black) ?list)")
+_ABOUT_THE_CALLER = regex(
+    r"(?i)\b401\b|auth|perm|access|user|session|token|role|owner|member|admin|staff|viewer|key|secret|password|origin|can"
+)
+# A refusal for one of these reasons is the product's policy, or passes on what another service said.
+_NOT_SECURITY = regex(
+    r"\b(plan|licen[sc]e|trial|subscription|billing|quota|premium|paused|feature|flags?|demo|beta|cloud|env|limits?"
+    r"|status code|(res|resp|response) (status|ok)|err|error|errors|cause|exception|instanceof)\b"
+)
+_PASSES_ON = regex(r"(?i)\bnext\(\)|\.ServeHTTP\(|\bnext\((?:c|ctx|w, r)\)|return true\b")
 _EXIT = regex(r"\b(?:return|raise|throw|abort|continue|redirect_to|head|next|panic|errors\.add)\b")
 _FAILURE = regex(r"\b(?:raise|throw|abort|false|False|4\d\d)\b|[Ee]rr|NotFound|BadRequest|not_found|redirect")
 # What a test is about, by its words and those of its message. The first that matches counts.
@@ -64,6 +62,17 @@ _THE_CALLER = ("(request.user)", "(self.request.user)", "(req.user)", "(current_
 _APPROVER = regex(r"(?:(?:is|are) )?(?:valid|safe|allowed|trusted|same|local|can|may|has|verify|authori[sz]ed)\b")
 _RISKY_INPUT = {"redirect": "redirect", "origin": "csrf", "url": "ssrf", "host": "ssrf", "path": "path_traversal"}
 _ATTACK = regex(r"(?i)(traversal|illegal (?:file )?path)|(ssrf|private (?:ip|address|network))|injection|malicious")
+_NOT_A_GATE = regex(r"(?i)limit|thrott|helmet|csrf|xsrf|forgery")
+_NOT_A_GUARD = regex(
+    r"(?i)(?:repository|controller|router|routes?|service|module|schema|api|config|options|provider|store)$"
+    r"|optional|maybe|or_?none|^(?:set|load|init|track|log|attach|inject)(?![a-z]*in)|^authentication_classes"
+)
+_ENTRANCE = regex(
+    r"\b(log ?(in|out)|sign ?(in|up|out)|register|health\w*|ping|public|robots|callback|(forgot|reset) password)$"
+)
+_ARGUMENTS = regex(r"(?<=\w)\((?:[^()]|\([^()]*\))+\)")
+_LAST_WORD = regex(r"\W+\w*$")
+_LONGEST_QUOTE = 60  # characters
 _DECLARATIONS = ("before_action", "before_filter", "prepend_before_action", "protect_from_forgery")
 
 
@@ -71,7 +80,42 @@ class Guard(NamedTuple):
     node: SgNode
     test: SgNode  # the condition, or the guard itself
     kind: str
-    place: str  # the function, route or class that it protects; empty for the whole file
+    place: Place
+    is_mark: bool = False  # a decorator, a mixin, a filter or middleware
+    approves: bool = False  # its body is the protected work, and not the refusal
+
+    @property
+    def is_gate(self) -> bool:
+        """It decides who may come in."""
+        return self.kind == "security/auth" and not _NOT_A_GATE.search(self.test.text()[:100].partition("(")[0])
+
+    @property
+    def is_selective(self) -> bool:
+        """A Rails filter for some actions only, or middleware for some paths."""
+        given = self.node.parent()
+        others = parts(given) if given and given.kind() in ("argument_list", "arguments") else []
+        return any(other.kind() == "pair" or ("string" in other.kind() and not self.place.name) for other in others)
+
+
+def is_entrance(name: str) -> bool:
+    """Whether a handler of this name can't do its job behind a sign-in."""
+    return _ENTRANCE.search(" ".join(name_words(name))) is not None
+
+
+def is_policy(test: str) -> bool:
+    return _NOT_SECURITY.search(" ".join(name_words(test))) is not None and not kind_of_guard(test)
+
+
+def brief(test: SgNode) -> str:
+    """A check, quoted for a title. A long one loses its arguments, and then all but its first words."""
+    text = " ".join(mask(test.text()[:400]).replace("`", "'").split())
+    text = text[1:-1].strip() if test.kind() == "parenthesized_expression" else text
+    text = text if len(text) <= _LONGEST_QUOTE else _ARGUMENTS.sub("(…)", text)
+    return f"`{text if len(text) <= _LONGEST_QUOTE else _LAST_WORD.sub('', text[:_LONGEST_QUOTE]) + '…'}`"
+
+
+def answers_forbidden(text: str) -> bool:
+    return _DENIAL.search(text) is not None
 
 
 def kind_of_guard(text: str) -> str | None:
@@ -87,81 +131,80 @@ def refusal(node: SgNode) -> tuple[SgNode, bool] | None:
     condition, body = node.field("condition"), field(node, "consequence", "body")
     if node.kind() not in _IFS or condition is None or body is None or len(body.text()) > 700:
         return None
-    leaves = _EXIT.search(body.text()) or is_denial(node)
+    leaves = is_denial(node) or (_EXIT.search(body.text()) and not _PASSES_ON.search(body.text()))
     return (condition, not node.kind().startswith("unless")) if leaves else None
 
 
 def is_denial(node: SgNode) -> bool:
     """Whether an `if` answers "forbidden" itself, and not in a nested test."""
     body = text_of(field(node, "consequence", "body"))
-    return len(body) <= 700 and _DENIAL.search(body) is not None and "if " not in body
+    return len(body) <= 700 and answers_forbidden(body) and "if " not in body
 
 
 def guards(code: Code) -> list[Guard]:
-    found = [*_tests(code), *_calls(code), *_marks(code)]
-    return [Guard(node, test, kind, place_of(node, code)) for node, test, kind in found]
+    """For `code.shared`."""
+    marks = [*_middleware(code), *_marks(code)]
+    return [
+        *_tests(code),
+        *(Guard(node, node, kind, place_of(node, code)) for node, kind in _calls(code)),
+        *(Guard(node, node, kind, place_of(node, code), is_mark=True) for node, kind in marks),
+    ]
 
 
-def place_of(node: SgNode, code: Code) -> str:
-    grammar = code.grammar
-    for holder in (node, *node.ancestors()):
-        kind = holder.kind()
-        if kind in ("decorated_definition", "export_statement"):
-            holder = field(holder, "definition", "declaration") or holder
-        elif kind == "decorator" and (parent := holder.parent()) and parent.kind() == "class_body":
-            holder = next((other for other in holder.next_all() if other.kind() != "decorator"), holder)
-        elif kind in grammar.calls and (route := route_of(Call(holder, grammar))):
-            return route
-        if holder.kind() in grammar.functions + grammar.closures and (name := Function(holder, grammar).qualified_name):
-            if not name.endswith("."):
-                return name
-        elif holder.kind() in grammar.classes:
-            return text_of(holder.field("name"))
-    return ""
+def guards_of_file(code: Code) -> list[Guard]:
+    """For `code.shared`: those out of view too."""
+    return guards(code.shared(whole_file))
 
 
-def route_of(call: Call) -> str:
-    """Such as "POST /orders", for a call that registers a route."""
-    if call.name.lower() not in ROUTE_METHODS or len(call.arguments) < 2:
-        return ""
-    path = string_value(call.arguments[0], call.grammar) or ""
-    is_route = path.startswith("/") or (path and text_of(call.receiver).lower().endswith("router"))
-    return f"{call.name.upper()} {path}" if is_route else ""
-
-
-def _tests(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
+def _tests(code: Code) -> Iterator[Guard]:
     for node in code.nodes(*_IFS, "ternary_expression", "conditional"):
         if found := refusal(node):
             test, body = found[0], text_of(field(node, "consequence", "body"))
             if (opening := node.field("initializer")) and "err" in test.text():  # Go's `if err := check(); err != nil`
                 name = next((call.name for call in code.document.calls(within=opening)), "")
                 test, kind = opening, _kind_of_call(name)
-            elif test.text().startswith("err "):
-                kind = None
             else:
                 kind = _kind_of_refusal(code, node, test.text()[:600], body)
             if kind:
-                yield node, test, kind
+                yield Guard(node, test, kind, place_of(node, code))
                 continue
-        # The other way round: the work is done, or the value kept, only if a check approves.
-        condition = node.field("condition")
-        checks = code.document.calls(within=condition) if condition and "(" in condition.text() else []
-        approving = (call for call in checks if _APPROVAL.match(" ".join(name_words(call.name))))
-        if approval := next((call for call in approving if kind_of_guard(call.name)), None):
-            yield node, approval.node, kind_of_guard(approval.name) or ""
+        yield from _approval(node, code)
+
+
+def _approval(node: SgNode, code: Code) -> Iterator[Guard]:
+    """The work is done, or the value kept, only if a check approves. Or the function leaves unless it does."""
+    condition = node.field("condition")
+    if (
+        condition is None
+        or "(" not in condition.text()
+        or _PASSES_ON.search(text_of(field(node, "consequence", "body"))[:80])
+    ):
+        return
+    ways = alternatives(condition, code.grammar, holds=not node.kind().startswith("unless"))
+    for clause in (clause for way in ways for clause in way):
+        call = as_call(clause.node, code.grammar)
+        if call and _APPROVAL.match(spoken := " ".join(name_words(call.name))) and (kind := kind_of_guard(call.name)):
+            is_approval = clause.holds != bool(_ALARM.search(spoken))
+            if len(ways) == 1 if is_approval else refusal(node):
+                yield Guard(node, call.node, kind, place_of(node, code), approves=is_approval)
+                return
 
 
 def _kind_of_refusal(code: Code, node: SgNode, test: str, body: str) -> str | None:
     """By its test, by what it answers, or by the function that it answers for."""
+    kind = kind_of_guard(test)
+    if is_policy(test):
+        return None
     if is_denial(node):
-        return kind_of_guard(test) or "security/auth"
-    if not _FAILURE.search(body):
+        asked = f"{test} {body} {place_of(node, code).name}"
+        return kind or ("security/auth" if _ABOUT_THE_CALLER.search(asked) else None)
+    if not _FAILURE.search(body) or "if " in body:
         return None
     if _OWNER_TEST.search(test) and "Validation" not in body:
         return "security/auth"
-    if kind := kind_of_guard(test):
+    if kind:
         return kind
-    if "if " not in body and (attack := _ATTACK.search(body)):
+    if attack := _ATTACK.search(body):
         return "security/path_traversal" if attack[1] else "security/ssrf" if attack[2] else "security/other"
     says_no = body.strip("{}; \t\n").lower() in ("return false", "return false, nil")
     function = code.document.function_around(node) if says_no and _PRESENCE.sub("", test).strip("()!| ") else None
@@ -194,21 +237,32 @@ def _kind_of_call(name: str, *, takes_user: bool = False) -> str | None:
     return None
 
 
-def _calls(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
-    """Checks that stand as statements, and middleware among a route's arguments."""
+def _calls(code: Code) -> Iterator[tuple[SgNode, str]]:
+    """Checks that stand as statements."""
     for call in code.calls:
-        if call.name in _DECLARATIONS or call.name.lower() in ROUTE_METHODS:
-            if call.name in _DECLARATIONS or call.name in ("use", "Use", "With") or route_of(call):
-                last = None if call.name.lower() in ("use", "with", "group", *_DECLARATIONS) else -1
-                yield from _named(call.arguments[:last] or [call.node] * (call.name in _DECLARATIONS))
-        elif kind := _kind_of_call(call.name, takes_user=text_of(call.node.field("arguments")) in _THE_CALLER):
+        if kind := _kind_of_call(call.name, takes_user=text_of(call.node.field("arguments")) in _THE_CALLER):
             parent = call.node.parent()
             parent = parent.parent() if parent and parent.kind().startswith("await") else parent
             if parent and parent.kind() in ("expression_statement", "body_statement", "then"):
-                yield call.node, call.node, kind
+                yield call.node, kind
 
 
-def _marks(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
+def _middleware(code: Code) -> Iterator[tuple[SgNode, str]]:
+    """Among the arguments of a route or a router, and Rails filters."""
+    for call in code.calls:
+        if call.name in _DECLARATIONS:
+            yield from _named(call.arguments or [call.node])
+        elif call.name in ("use", "Use", "With") or route_of(call):
+            given = call.arguments if call.name.lower() in ("use", "with", "group") else call.arguments[:-1]
+            nodes = (
+                node for argument in given for node in (parts(argument) if argument.kind() == "array" else [argument])
+            )
+            yield from _named(
+                [node for node in nodes if node.kind() not in (*code.grammar.strings, *code.grammar.closures)]
+            )
+
+
+def _marks(code: Code) -> Iterator[tuple[SgNode, str]]:
     """Decorators, annotations, mixins, dependencies and lists of permission classes."""
     marks = code.nodes("decorator", "annotation", "marker_annotation")
     yield from _named([mark for mark in marks if "parameter" not in (mark.parent() or mark).kind()])
@@ -224,13 +278,13 @@ def _marks(code: Code) -> Iterator[tuple[SgNode, SgNode, str]]:
         if values and name in ("permission_classes", "decorators", "method_decorators", "MIDDLEWARE"):
             yield from _named(parts(values[0]))
         elif values and name == "permission_required":
-            yield targets[0], targets[0], "security/auth"
+            yield targets[0], "security/auth"
 
 
-def _named(nodes: list[SgNode]) -> Iterator[tuple[SgNode, SgNode, str]]:
+def _named(nodes: list[SgNode]) -> Iterator[tuple[SgNode, str]]:
     for node in nodes:
         head, _, rest = node.text()[:300].partition("(")
         names = NAME.findall(rest.partition(",")[0] if head.endswith("method_decorator") else head)[-1:]
         is_guard = any(controls_access(name) or "current_user" in name for name in names)
-        if is_guard and not head.startswith("@Api") and not head.endswith(("Repository", "Controller", "outer")):
-            yield node, node, "security/csrf" if kind_of_guard(names[0]) == "security/csrf" else "security/auth"
+        if is_guard and not head.startswith("@Api") and not _NOT_A_GUARD.search(names[0]) and "AllowAny" not in rest:
+            yield node, "security/csrf" if kind_of_guard(names[0]) == "security/csrf" else "security/auth"

@@ -40,6 +40,18 @@ _PEOPLES_TEXT = vocabulary(
     "request input error summary caption filename branch url"
 )
 _VALIDATOR = regex(r"\b(valid\w*|verif\w+|check|assert|ensure|allowed|is safe|matches|fullmatch|match string)\b")
+_PROTECTIVE = regex(
+    r"\b(safe\w*|secure\w*|owned|scope[ds]?|restrict\w*|guard\w*|protect\w*|polic(y|ies)|permit\w*|privileges?"
+    r"|access\w*|visible|allowed|abilit\w+|middle ?ware|verify|ensure|assert|validate)\b"
+)
+_ADMITS = regex(
+    r"\b(owned|restrict\w*|guard\w*|protect\w*|polic(y|ies)|permit\w*|privileges?|access|abilit\w+|middle ?ware)\b"
+)
+_KEEPS_NOBODY_OUT = regex(r"\b(rate ?limit\w*|throttle|helmet|exempt|log|allow any|not required)\b")
+_WRITE = regex(
+    r"(?:[.@]|^ *)(?i:save|update|delete|destroy|create|insert|remove|delay|commit|post|put|patch)\w*[(!]"
+    r"|\b(?:save|destroy|update_\w+)\b|(?i:method: ?.(?:post|put|patch|delete))|\.mutation\("
+)
 _ACCESS = regex(
     r"\b(authori[sz]\w+|authenticat\w+|auth[zn]?|permissions?|perms?|csrf|xsrf|forgery|acl|rbac|superuser|secured)\b"
     r"|\b(login|sign ?in|staff|member|admins?|authed|roles?|owner|sudo|jwt|token|mfa|scopes?) (required|only|guard)\b"
@@ -77,6 +89,22 @@ def is_validator(name: str) -> bool:
 def controls_access(name: str) -> bool:
     spoken = _spoken(name)
     return _ACCESS.search(spoken) is not None and not spoken.startswith(("skip ", "no ")) and "exempt" not in spoken
+
+
+@lru_cache(maxsize=4096)
+def sounds_protective(name: str) -> bool:
+    """Looser than `controls_access`: whether new code of this name might do a lost check's job."""
+    return controls_access(name) or _PROTECTIVE.search(_spoken(name)) is not None
+
+
+def may_admit(name: str) -> bool:
+    """Whether new code of this name might decide who comes in, and not just what they may send."""
+    spoken = _spoken(name)
+    return (controls_access(name) or _ADMITS.search(spoken) is not None) and not _KEEPS_NOBODY_OUT.search(spoken)
+
+
+def changes_state(code: str) -> bool:
+    return _WRITE.search(code) is not None
 
 
 def sounds_like_markup(expression: str) -> bool:

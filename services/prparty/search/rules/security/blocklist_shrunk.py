@@ -7,12 +7,16 @@ from prparty.domain.secret_names import name_words, names_secret
 from prparty.search.analysis.security.purpose import purposes
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
-from prparty.syntax.languages import CODE
+from prparty.syntax.languages import CODE, is_test_path
 from prparty.syntax.nodes import first_line, parts
 
 _LISTS = ("list", "tuple", "set", "array", "literal_value", "array_initializer", "string_array", "symbol_array")
 _PROTECTIVE = regex(r"\b(sensitive|redact\w*|forbid\w*|dangerous|unsafe|disallowed|(deny|block|black) ?list\w*)\b")
 _HIDING = regex(r"\b(exclude\w*|hidden|omit\w*|filter\w*|private|write only|read ?only|protected|mask\w*)\b")
+_DANGEROUS = regex(
+    r"(?i)script|iframe|^\W*(?:object|embed|on[a-z]+|svg|x?html?|php\d?|exe|bat|sh|jsp|file|data|eval|exec|cookie)\W*$"
+    r"|localhost|^(?:127|10|169\.254|192\.168|0)\.|::1|__proto__|constructor|authorization|^\.\.$"
+)
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -28,13 +32,20 @@ def check(file: FileChange) -> Iterator[Hit]:
             is_dropped = file.before.is_changed(entry) and entry.text() not in now[name].text()
             # An entry that the change deletes everywhere names something that no longer exists.
             is_only_edit = file.source.before.count(text) - file.source.after.count(text) == 1
-            if is_dropped and is_only_edit and (is_protective or names_secret(text)):
+            is_harmful = names_secret(text) or (is_protective and _DANGEROUS.search(text))
+            if is_dropped and is_only_edit and is_harmful and not _is_retired(file, text):
                 yield Hit(
                     file.before.line_map.follow(first_line(entry)),
                     title=f"`{text}` is no longer in `{name}`",
                     explanation=f"`{name}` kept `{text}` hidden or refused, and now it gets through.",
                     fix=f"Put `{text}` back in `{name}`, unless it no longer exists.",
                 )
+
+
+def _is_retired(file: FileChange, entry: str) -> bool:
+    """Another file stops using the name too, or takes the entry over."""
+    others = (other for path, other in file.change.files.items() if other is not file and not is_test_path(path))
+    return any(entry in other.removed_text or entry in other.added_text for other in others if other.language in CODE)
 
 
 def _lists(code: Code) -> Iterator[tuple[str, SgNode]]:
@@ -52,8 +63,9 @@ RULE = Rule(
     severity="medium",
     about="""An entry leaves a list of what must be refused or hidden.
 
-    It covers lists named as sensitive, forbidden or blocked, and a password or token taken out of a list of excluded
-    fields. An entry that is replaced, or deleted along with its other uses, is left alone.""",
+    It covers a password or token taken out of a list of hidden fields, and a dangerous tag, file type, scheme or
+    address taken out of a list named as forbidden or blocked.
+    An entry that is replaced, or deleted along with its other uses, is left alone.""",
     check=EachFile(check),
     languages=CODE,
     references=("CWE-184",),

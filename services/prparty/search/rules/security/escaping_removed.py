@@ -5,14 +5,19 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.conditions import OPERATIONS
-from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, called_names, is_newly_used
-from prparty.search.analysis.security.protections import cleans, escapes_against
+from prparty.search.analysis.control.paths import statement_of
+from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, is_newly_used
+from prparty.search.analysis.edits.counterparts import edited_scopes
+from prparty.search.analysis.security.guards import brief
+from prparty.search.analysis.security.intent import is_intended
+from prparty.search.analysis.security.protections import cleans, escapes_against, sounds_protective
 from prparty.search.analysis.security.sinks import quoted
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.calls import Call, as_call
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import contains, enclosing, first_line, span, text_of
+from prparty.syntax.nodes import contains, enclosing, first_line, offset, parts, text_of
 
 _HARM = {
     "security/xss": "Markup or special characters in it now reach the output as they are. If a user can influence it, "
@@ -23,11 +28,22 @@ _HARM = {
     "security/exposure": "Whatever sensitive data it holds now goes out in full.",
     "security/crypto": "It is now kept in the clear, so whoever reads the store can use it.",
 }
-# These escape, or bind, whatever they are given.
-_SAFE_PLACES = regex(
-    r"format_html|textContent|innerText|\.text\(|createTextNode|URLSearchParams|searchParams|content_tag|\btag\.|urlencode"
-    r"|url\.Values|render_to_string|params[=:]"
+_CLEANER = regex(r"(?i)saniti[sz]|clean|purif|bleach|base|secure|safe|strip|redact|scrub|mask|censor|hash|password")
+_FORMATS = ("format", "formatted", "Sprintf", "Fprintf", "sprintf", "concat")
+_CONVERSIONS = ("str", "String", "to_s", "toString")
+_RAW_HTML = regex(r"^(?:html|innerHTML|outerHTML|__html|insertAdjacentHTML|mark_safe|Markup|raw|html_safe|HTML)$")
+_MARKUP = regex(r"</?[a-z][a-z\d]*(?: [\w-]+=|>| ?/>)|mark_safe|html_safe|innerHTML|\.html\(")
+_SAFE_CALL = regex(r"^(?:text|attr|setAttribute|createTextNode|content_tag|debug|info|warn|warning|log|Errorf|Printf)$")
+_PASSAGES = (
+    "expression_list",
+    "literal_element",
+    "jsx_expression",
+    "tuple",
+    "ternary_expression",
+    "conditional_expression",
 )
+_ONLY_TIDIES = ("path Clean", "filepath Clean")  # they keep a leading `..`, unless given a rooted path
+_JOINED = "joined"
 _REPLACEMENTS = {**dict.fromkeys(("&lt;", "&amp;", "&quot;", r"\\u003c"), "security/xss"), "''": "security/injection"}
 _LINES_AROUND = 12
 
@@ -44,7 +60,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     protected = {call.node for call, _ in remaining}
     for call, kind in removed[:MAX_REMOVALS]:
         value = _escaped_value(call)
-        if not lost[kind] or value is None or is_newly_used(file, call.name):
+        if not lost[kind] or value is None or is_newly_used(file, call.name) or value.kind() in call.grammar.strings:
             continue
         inner = as_call(value, call.grammar)
         if value.text() not in places and inner and len(inner.arguments) == 1:  # a conversion went with it
@@ -52,10 +68,11 @@ def check(file: FileChange) -> Iterator[Hit]:
         line = file.before.line_map.follow(first_line(call.node))
         nearby = [node for node in places.get(value.text(), [])[:200] if abs(first_line(node) - line) <= _LINES_AROUND]
         nearby = [node for node in nearby if protected.isdisjoint(node.ancestors())]
-        if bare := _now_bare(file, call, value, nearby):
+        bare = _now_bare(file, call, kind, value, nearby)
+        if bare and not _comes_escaped(file, value, kind) and not is_intended(file, line):
             yield Hit(
                 bare,
-                title=f"{quoted(value)} no longer passes through `{call.name}`",
+                title=f"{brief(value)} no longer passes through `{call.name}`",
                 explanation=f"The change drops `{call.name}` and still uses {quoted(value)}. {_HARM[kind]}",
                 fix=f"Pass {quoted(value)} through `{call.name}` again.",
                 kind=kind,
@@ -66,6 +83,8 @@ def _escapes(code: Code) -> list[tuple[Call, str]]:
     found = []
     for call in code.calls:
         qualified = " ".join(call.chain[-2:]) if call.name in ("Base", "Clean", "clean", "encode") else call.name
+        if qualified in _ONLY_TIDIES and '"/"' not in call.node.text()[:100]:
+            continue
         if kind := escapes_against(qualified) or _escapes_by_hand(call):
             found.append((call, kind))
     return found
@@ -94,53 +113,90 @@ def _places(code: Code) -> dict[str, list[SgNode]]:
     return found
 
 
-def _now_bare(file: FileChange, call: Call, value: SgNode, nearby: list[SgNode]) -> SgNode | int | None:
+def _now_bare(file: FileChange, call: Call, kind: str, value: SgNode, nearby: list[SgNode]) -> SgNode | int | None:
     """Where the value is used as it is, in place of the escaped one."""
-    old_line = first_line(call.node)
-    old_text = file.before.document.lines[old_line - 1]
+    code, old_line = file.after, first_line(call.node)
     line = file.before.line_map.follow(old_line)
+    # Cleaning twice does no harm, so it is seldom taken out for a reason. Encoding twice is a common bug to fix.
+    is_cleaner = _CLEANER.search(call.name) is not None
     statement = enclosing(call.node, call.grammar.assignments)
-    edited = [node for node in nearby if file.after.is_changed(node)]
+    edited = [node for node in nearby if code.is_changed(node)]
     if statement and not edited and statement.text().startswith(f"{value.text()} = "):
-        return line if any(first_line(node) >= line for node in nearby) else None
-    old_calls = file.before.shared(called_names)
+        uses = [node for node in nearby if first_line(node) >= line and _use(node, code)]
+        block = statement_of(statement).parent()
+        has_own_branch = block is not None and file.before.line_map.is_changed(first_line(block))
+        is_needed = is_cleaner or any(_needs_encoding(node, kind, code) for node in uses)
+        return line if uses and is_needed and not has_own_branch and not _is_handed_on(file, line) else None
+    had = {text.strip() for _, text in file.removed}
     for node in sorted(edited, key=lambda node: abs(first_line(node) - line)):
-        text = file.after.document.lines[first_line(node) - 1]
-        if _is_output(node, file.after, old_calls) and not _SAFE_PLACES.search(text) and text != old_text:
+        is_same_use = is_cleaner and _use(node, code) == _use(call.node, file.before) != ""
+        if code.document.lines[first_line(node) - 1].strip() in had or _goes_to_escaper(file, node, kind):
+            continue
+        if is_same_use or _needs_encoding(node, kind, code):
             return node
     return None
 
 
-def _is_output(node: SgNode, code: Code, old_calls: set[str]) -> bool:
-    """Not a declaration, a test or JSX text, nor handed to a new helper that may do the escaping."""
-    parent = node.parent()
-    if parent is None or node in (parent.field("name"), parent.field("condition"), parent.field("pattern")):
-        return False
-    if text_of(parent.field("operator")) in ("==", "!=", "===", "!=="):
-        return False
-    if parent.kind() == "jsx_expression":
-        return text_of(parent.parent()).startswith(("href=", "src=", "to="))
-    if "parameter" in parent.kind() or parent.kind().endswith("pattern") or parent.kind() in code.grammar.members:
-        return False
-    if parent.kind() in code.grammar.assignments and node == parent.field("left"):
-        return False
-    outer = enclosing(parent.parent() or parent, ("pair",)) if parent.kind() == "pair" else None
-    if outer and text_of(outer.field("key")) in ("query", "params", "searchParams"):
-        return False  # the library encodes these
-    holder = enclosing(node, code.grammar.calls)
-    if holder and span(holder)[0] == first_line(node) and contains(holder, node):
-        name = Call(holder, code.grammar).name
-        return not cleans(name) and name in (
-            *old_calls,
-            "str",
-            "String",
-            "Sprintf",
-            "format",
-            "join",
-            "Join",
-            "raw",
-        )
-    return True
+def _use(node: SgNode, code: Code) -> str:
+    """What takes the value: the name of a function, a key or a variable, or a string that it is joined into."""
+    parent, grammar = node.parent(), code.grammar
+    if parent is None or node in (parent.field("name"), parent.field("condition"), parent.field("key")):
+        return ""
+    kind, operator = parent.kind(), text_of(parent.field("operator"))
+    if kind in grammar.interpolations or operator in ("+", "%", "+="):
+        return _JOINED
+    if kind in ("arguments", "argument_list") and (holder := parent.parent()):
+        name = Call(holder, grammar).name
+        return _JOINED if name in _FORMATS else _use(holder, code) if name in _CONVERSIONS else name
+    if kind in (*grammar.wrappers, *_PASSAGES) or operator in ("||", "??", "or"):
+        return _use(parent, code)
+    if kind in (*grammar.assignments, "pair", "keyword_argument", "keyed_element", "jsx_attribute"):
+        target = parts(parent)[0]
+        if contains(target, node):
+            return ""
+        return _JOINED if kind == "keyword_argument" and _use(parent, code) == _JOINED else target.text()
+    return "return" if kind in grammar.returns else ""
+
+
+def _needs_encoding(node: SgNode, kind: str, code: Code) -> bool:
+    """It is joined into a string or written as HTML, at once or through a variable."""
+    scope = code.document.function_around(node)
+    within = scope.node if scope else statement_of(node)
+    use = _use(node, code)
+    later = code.document.nodes(*code.grammar.identifiers, within=within) if use.isidentifier() else []
+    uses = {use, *(_use(other, code) for other in later if other.text() == use and offset(other) > offset(node))}
+    if any(_RAW_HTML.match(use.rpartition(".")[2]) for use in uses):
+        return True
+    return _JOINED in uses and (kind != "security/xss" or _MARKUP.search(within.text()) is not None)
+
+
+def _is_handed_on(file: FileChange, line: int) -> bool:
+    """The function gained a check or a cleaner of another name."""
+    pairs = (pair for pair in file.shared(edited_scopes) if pair[1].span[0] <= line <= pair[1].span[1])
+    gained = (identifiers_in(new.node.text()) - identifiers_in(old.node.text()) for old, new in pairs)
+    return any(sounds_protective(name) or cleans(name) for names in gained for name in names)
+
+
+def _comes_escaped(file: FileChange, value: SgNode, kind: str) -> bool:
+    source = as_call(value, file.before.grammar)
+    return source is not None and any(_escapes_within(file, name, kind) for name in source.chain[-2:])
+
+
+def _goes_to_escaper(file: FileChange, node: SgNode, kind: str) -> bool:
+    grammar, whole = file.after.grammar, statement_of(node)
+    holders = (Call(holder, grammar) for holder in node.ancestors() if holder.kind() in grammar.calls)
+    names = [holder.name for holder in holders if contains(whole, holder.node)]
+    return any(cleans(name) or _SAFE_CALL.match(name) or _escapes_within(file, name, kind) for name in names)
+
+
+def _escapes_within(file: FileChange, name: str, kind: str) -> bool:
+    """Whether the function of this name, here or in an imported file, does the escaping itself."""
+    paths = (file.path, *(found.path for found in file.source.imports if name in found.names))
+    for document in filter(None, map(file.change.document, paths)):
+        for definition in document.definitions.get(name, ()):
+            if any(escapes_against(call.name) == kind for call in document.calls(within=definition)):
+                return True
+    return False
 
 
 RULE = Rule(
@@ -149,8 +205,9 @@ RULE = Rule(
     severity="medium",
     about="""A value that was escaped, quoted, sanitised or redacted is now used as it is.
 
-    Such a call is usually there because of an earlier hole. It stays quiet when the call moved elsewhere in the change,
-    when another one took its place, or when the value now goes to a new helper.""",
+    Such a call is usually there because of an earlier hole. The loss of an encoder counts only where the value is
+    joined into a string or written as HTML, since elsewhere it is mostly a cure for encoding twice. It stays quiet when
+    the call moved, when another took its place, or when the value comes from or goes to a function that escapes.""",
     check=EachFile(check),
     languages=CODE,
     references=("CWE-116",),

@@ -3,8 +3,11 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.security.guards import place_of
-from prparty.search.analysis.security.sinks import quoted
+from prparty.search.analysis.security.guards import brief, guards, is_entrance
+from prparty.search.analysis.security.intent import is_intended
+from prparty.search.analysis.security.lost_guards import lost_guards
+from prparty.search.analysis.security.places import Place, place_of
+from prparty.search.analysis.security.takeover import is_taken_over, text_at
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE
@@ -15,6 +18,12 @@ _EXEMPTION = regex(
     r"|PermitAll)|^skip_(?:before_(?:action|filter) :\w*(?:authenticat|authenticity|authoriz|login)|forgery_protection)"
     r"|^(?:\w+\.)?AllowAny$|\.csrf\((?:\)\s*\.disable\(|[^()]{0,40}disable\(?\)?)\)$|\.permit!$"
 )
+# A forged request rides on the browser's cookie, so it gains nothing where the caller proves itself another way.
+_NEEDS_NO_COOKIE = regex(
+    r"(?i)(?<![a-z])api(?![a-z])|hook|callback|bearer|api_?key|(?:access|auth)_?token|signature|hmac|oauth|saml|oidc|jwt"
+    r"|stateless|unsubscribe|health|csrf_protect"
+)
+_ACTION = regex(r"\b[a-z_]{2,}\b")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -27,16 +36,35 @@ def check(file: FileChange) -> Iterator[Hit]:
     old_places = {"", *old.definitions, *(function.qualified_name for function in old.functions)}
     for node in exemptions:
         place, last = place_of(node, file.after), span(node)[1]
-        if file.after.line_map.is_changed(last) and place in old_places:
-            is_csrf = any(word in node.text() for word in ("csrf", "forgery", "authenticity"))
+        is_csrf = any(word in node.text() for word in ("csrf", "forgery", "authenticity"))
+        is_new = file.after.line_map.is_changed(last) and place.name in old_places
+        if is_new and not _has_a_reason(file, node, place, is_csrf=is_csrf) and not is_intended(file, last):
             harm = "Another site can now send its requests in a signed-in user's name."
             yield Hit(
                 last,
-                title=f"{quoted(node)} lifts a check from `{place or file.path}`",
+                title=f"{brief(node)} lifts a check from `{place.name or file.path}`",
                 explanation=harm if is_csrf else "Requests that the framework refused or filtered now get through.",
-                fix="Keep the check, or say in a comment what protects this code in its place.",
+                fix="Keep the check, unless something else protects this code.",
                 kind="security/csrf" if is_csrf else None,
             )
+
+
+def _has_a_reason(file: FileChange, node: SgNode, place: Place, *, is_csrf: bool) -> bool:
+    """The code has no use for the check, or never had it. Or guard-removed reports the same edit."""
+    actions = _ACTION.findall(node.text().partition("only")[2])
+    if actions and not any(f"def {action}" in file.source.before for action in actions):
+        return True
+    if any(loss.place == place for loss in file.shared(lost_guards)) or is_taken_over(file, place):
+        return True
+    if is_csrf:
+        return (
+            _NEEDS_NO_COOKIE.search(f"{file.path} {place.name} {text_at(file.after, place)}".replace(node.text(), ""))
+            is not None
+        )
+    if node.text().endswith("permit!"):
+        return False
+    gains_guard = any(guard.place == place and file.after.is_changed(guard.test) for guard in file.after.shared(guards))
+    return gains_guard or is_entrance(" ".join(actions) or place.name)
 
 
 def _exemptions(code: Code) -> list[SgNode]:
@@ -54,7 +82,8 @@ RULE = Rule(
     about="""Existing code is exempted from authentication, CSRF checks or parameter filtering.
 
     It covers marks such as `csrf_exempt`, `skip_before_action`, `AllowAny` and `permit!`. A new endpoint that is public
-    from the start, such as a webhook, is left alone.""",
+    from the start, one for signing in or health checks, and one whose callers bring a token or a signature are left
+    alone.""",
     check=EachFile(check),
     languages=CODE,
     triggers=("csrf", "login_not", "@Public", "SkipAuth", "AllowAn", "PermitAll", "skip_before", "permit!"),

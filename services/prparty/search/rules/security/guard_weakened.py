@@ -8,9 +8,21 @@ from prparty.domain.patterns import regex
 from prparty.search.analysis.control.conditions import Clause, alternatives
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, is_newly_used
 from prparty.search.analysis.edits.hunks import small_edits
-from prparty.search.analysis.security.guards import guards, kind_of_approver, kind_of_guard, refusal
+from prparty.search.analysis.security.guards import (
+    brief,
+    guards,
+    is_entrance,
+    is_policy,
+    kind_of_approver,
+    kind_of_guard,
+    refusal,
+)
+from prparty.search.analysis.security.intent import is_intended
+from prparty.search.analysis.security.lost_guards import is_reworked, lost_guards
+from prparty.search.analysis.security.places import place_of
 from prparty.search.analysis.security.protections import controls_access
 from prparty.search.analysis.security.sinks import quoted
+from prparty.search.analysis.security.takeover import is_taken_over
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE
@@ -18,7 +30,7 @@ from prparty.syntax.nodes import field, first_line, parts, text_of
 
 _FILTER = regex(r"(?m)^ *before_(?:action|filter) :(\w+)!?(?:, :?(only|except)(?::| =>)([^\n]*))?$")
 _ACTION = regex(r"\bdef (\w+)\n")
-_PRESENCE = regex(r"^[\w@]+$|==(?:nil|null|undefined)$|isNone$")
+_PRESENCE = regex(r"""^[\w@]+$|==(?:nil|null|undefined|""|0)$|isNone$|^typeof|\.(?:nil|blank|empty|present)\?$""")
 _MESSAGE = regex(r"""'[^'\n]*'|"[^"\n]*\"""")
 
 
@@ -40,8 +52,20 @@ def check(file: FileChange) -> Iterator[Hit]:
         line = file.before.line_map.follow(first_line(old.node))
         for new in (new_ones[near] for near in range(line, line + 6) if near in new_ones):
             if new.outcome == old.outcome and (hit := _compare(file, old, new)):
-                yield hit
+                if not _is_made_up_for(file, old, new) and not is_intended(file, first_line(new.node)):
+                    yield hit
                 break
+
+
+def _is_made_up_for(file: FileChange, old: _Decision, new: _Decision) -> bool:
+    """The code around it changed so that the new condition may mean what the old one did. Or it is reported as lost."""
+    was, now = place_of(old.node, file.before), place_of(new.node, file.after)
+    if was.name != now.name or any(loss.place == now for loss in file.shared(lost_guards)):
+        return True
+    had, has = (
+        sum(guard.place == at for guard in code.shared(guards)) for code, at in ((file.before, was), (file.after, now))
+    )
+    return has > had or is_reworked(file, was, now) or is_taken_over(file, now)
 
 
 def _filters_narrowed(file: FileChange) -> Iterator[Hit]:
@@ -54,7 +78,8 @@ def _filters_narrowed(file: FileChange) -> Iterator[Hit]:
                 continue
             actions = (name for name in _ACTION.findall(file.source.before) if f"def {name}\n" in file.source.after)
             freed = [name for name in actions if _covers(was, name) and not _covers(match, name)]
-            if freed and file.added_text.count(freed[0]) <= match[0].count(freed[0]):
+            freed = [name for name in freed if not is_entrance(name)]
+            if freed and file.added_text.count(freed[0]) <= match[0].count(freed[0]) and not is_intended(file, line):
                 yield Hit(
                     line + new.count("\n", 0, match.start()),
                     title=f"`{match[1]}` no longer runs for `{freed[0]}`",
@@ -93,18 +118,18 @@ def _compare(file: FileChange, old: _Decision, new: _Decision) -> Hit | None:
     if {text for text, _ in was_tests} == {text for text, _ in now_tests} and was_tests != now_tests:
         # Taking the `not` off a permission test lets the wrong people in; putting it on is the repair.
         flipped = [c for way in new.refusals for c in way if (c.text, c.holds) not in was_tests and c.holds]
-        if flipped and old.outcome:
+        if flipped and old.outcome and _grants(flipped[0]):
             return Hit(
                 new.node,
-                title=f"The check on {quoted(flipped[0].node)} is inverted",
+                title=f"The check on {brief(flipped[0].node)} is inverted",
                 explanation="It now refuses those whom it admitted, and admits those whom it refused.",
                 fix=f"Restore the condition {quoted(old.node)}.",
                 kind=old.kind,
             )
-    elif was_tests == now_tests and len(now) < len(was):
+    elif was_tests == now_tests and len(now) < len(was) and not _are_alternatives(now_tests):
         return Hit(
             new.node,
-            title=f"The check {quoted(new.node)} now refuses only when every test fails",
+            title=f"The check {brief(new.node)} now refuses only when every test fails",
             explanation="Each test was enough to refuse. Passing any one of them now lets a caller through.",
             fix=f"Restore the condition {quoted(old.node)}.",
             kind=old.kind,
@@ -114,7 +139,7 @@ def _compare(file: FileChange, old: _Decision, new: _Decision) -> Hit | None:
         if clause := next((clause for clause in dropped if _is_gone(file, clause)), None):
             return Hit(
                 new.node,
-                title=f"The check no longer tests {quoted(clause.node)}",
+                title=f"The check no longer tests {brief(clause.node)}",
                 explanation=f"What failed only {quoted(clause.node)} was refused, and now passes.",
                 fix=f"Restore the test of {quoted(clause.node)}.",
                 kind=old.kind,
@@ -122,9 +147,20 @@ def _compare(file: FileChange, old: _Decision, new: _Decision) -> Hit | None:
     return None
 
 
+def _are_alternatives(tests: set[tuple[str, bool]]) -> bool:
+    """`role != a or role != b` refuses everyone, so joining them with `and` is the repair."""
+    subjects = [text.partition("==")[0] for text, holds in tests if "==" in text and not holds]
+    return len(set(subjects)) < len(subjects)
+
+
+def _grants(clause: Clause) -> bool:
+    """Being true is a reason to let someone in. The repair of an inverted test looks the same but for that."""
+    return "==" in clause.text or any(map(controls_access, NAME.findall(clause.node.text())))
+
+
 def _is_gone(file: FileChange, clause: Clause) -> bool:
     text = clause.node.text()
-    if _PRESENCE.search(clause.text):
+    if _PRESENCE.search(clause.text) or is_policy(text):
         return False
     telling = [name for name in NAME.findall(text) if kind_of_guard(name)]
     has_moved = telling and (all(file.shared(added_names)[name] for name in telling) or is_newly_used(file, *telling))

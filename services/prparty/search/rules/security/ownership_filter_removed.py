@@ -2,14 +2,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
 from prparty.domain.patterns import regex
+from prparty.domain.secret_names import name_words
 from prparty.search.analysis.edits.changed_names import NAME
 from prparty.search.analysis.security.guards import guards
+from prparty.search.analysis.security.intent import is_intended
+from prparty.search.analysis.security.lost_guards import is_reworked
+from prparty.search.analysis.security.places import Place
+from prparty.search.analysis.security.takeover import is_taken_over, text_at
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.components import has_scripts
+from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, is_test_path
-from prparty.syntax.nodes import first_line, span
+from prparty.syntax.nodes import contains, first_line, span
 
 _OWNER = (
     r"(user|owner|author|creator|created_?by|tenant|account|team|org|organi[sz]ation|project|workspace|company|repo"
@@ -28,14 +36,16 @@ _FILTERS = (
     regex(r"(?<!=)\b(?:current_|request\.)(user|account|team|organi[sz]ation)\.\w+\.(?:find|where|get|filter|all)"),
     regex(rf"\b{_SCOPE}\("),
     regex(rf"\b(?:find|delete|get|exists)\w{{0,30}}By\w{{1,30}}And{_OWNER}", re.I),
-    regex(rf"\.(?:get|find|delete|remove)\w{{1,30}}\((?:[\w.]{{1,40}}, ){{0,3}}[\w.]{{0,20}}?{_OWNER}\.?id\b", re.I),
+    regex(
+        rf"\.(?:get|find|delete|remove)\w{{1,30}}\((?=[^()]{{1,80}},)"
+        rf"(?:[\w.]{{1,40}}, ){{0,3}}[\w.]{{0,20}}?{_OWNER}\.?id\b",
+        re.I,
+    ),
 )
 _QUERY = regex(
     r"(?i)\bwhere\b|\.objects\b|\.query\b|get_object_or_404|\.(?:find|filter|delete|update|destroy)\w*[(!]|\.all\b"
     r"|\.(?:get|remove)\w{1,30}\([^()]{0,80}id\b"
 )
-_MOST_NEW_NAMES = 10  # with more, the query has been rewritten
-_ACCESS_WORD = regex(r"(?i)auth|perm|polic|scope|access|visib")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -46,37 +56,65 @@ def check(file: FileChange) -> Iterator[Hit]:
     had = _filters(file.before.text)
     lost_in_file = had - _filters(file.after.text) if had else had
     lost_in_file -= file.change.shared(_gained_filters) if lost_in_file else Counter()  # moved to another file
-    if not lost_in_file or len(file.after.shared(guards)) > len(file.before.shared(guards)):
-        return
-    for (old_first, old_last), (first, last) in _edited(file):
-        old_lines, new_lines = file.before.document.lines[old_first - 1 : old_last], _lines(file.after, first, last)
-        old_text, new_text = "\n".join(old_lines), "\n".join(new_lines)
-        lost = (_filters(old_text) - _filters(new_text)) & lost_in_file
-        for owner in lost:
-            # A filter that was only reworded leaves the owner mentioned as often as before.
-            is_dropped = _mentions(new_text, owner) < _mentions(old_text, owner)
-            is_handed_on = len(_ACCESS_WORD.findall(new_text)) > len(_ACCESS_WORD.findall(old_text))
-            is_handed_on |= len(set(NAME.findall(new_text)) - set(NAME.findall(old_text))) > _MOST_NEW_NAMES
-            if is_dropped and not is_handed_on and (line := _unscoped_query(file, first, last, owner)):
+    for old, new in _edited(file) if lost_in_file else ():
+        was, now = Place(old.qualified_name, old.node), Place(new.qualified_name, new.node)
+        old_text, new_text = text_at(file.before, was), text_at(file.after, now)
+        had, has = _filters(old_text), _filters(new_text)
+        for owner in (had - has) & lost_in_file if not has - had else ():  # a new filter may be the old one renamed
+            line = _unscoped_query(file, *new.span, owner)
+            if (
+                line
+                and _is_unscoped(file, line, owner, now)
+                and _mentions(new_text, owner) < _mentions(old_text, owner)
+            ):
+                if is_reworked(file, was, now) or is_taken_over(file, now):
+                    continue
+                if _leaves_the_schema(file, owner) or is_intended(file, line):
+                    continue
                 scope = f"`{owner}`" if "_" in owner or owner == "restrict" else f"its {owner}"
                 yield Hit(
                     line,
                     title=f"The query is no longer limited by {scope}",
-                    explanation=f"The change drops the filter by {scope}. A caller who supplies another id now reads "
-                    "or changes rows that belong to someone else.",
+                    explanation=f"The change drops the filter by {scope}, so the query can now read or change rows "
+                    "that belong to someone else.",
                     fix=f"Filter by {scope} again, or check the row's owner before using it.",
                 )
 
 
-def _edited(file: FileChange) -> list[tuple[tuple[int, int], tuple[int, int]]]:
-    """The old and new lines of each edited function, route callbacks among them."""
-    pairs = [(old.span, new.span) for old, new in file.edited_functions]
+def _is_unscoped(file: FileChange, line: int, owner: str, place: Place) -> bool:
+    """Neither the statement nor a guard of the function goes by the owner in some other way."""
+    checks = (guard.test.text() for guard in file.after.shared(guards) if guard.place == place and not guard.is_mark)
+    if any(_mentions(check, owner) for check in checks):
+        return False
+    calls = (call.node for call in file.after.calls if span(call.node)[0] <= line <= span(call.node)[1])
+    queries = [node for node in calls if contains(place.node, node) and not _holds_function(node, file.after)]
+    text = queries[0].text() if queries else ""
+    return owner not in _filters(text) and not any(_is_id_of(name, owner) for name in NAME.findall(text))
+
+
+def _holds_function(node: SgNode, code: Code) -> bool:
+    return any(span(inner)[1] > span(inner)[0] for inner in code.document.nodes(*code.grammar.closures, within=node))
+
+
+def _is_id_of(name: str, owner: str) -> bool:
+    return name_words(name)[-2:] in ((owner, "id"), (owner, "ids"))
+
+
+def _leaves_the_schema(file: FileChange, owner: str) -> bool:
+    """The change drops or renames the column, so the rows belong to someone in another way now."""
+    migrations = (other for path, other in file.change.files.items() if "migrat" in path or path.endswith(".prisma"))
+    return any(owner in (other.added_text + other.removed_text).lower() for other in migrations)
+
+
+def _edited(file: FileChange) -> list[tuple[Function, Function]]:
+    """The old and new form of each edited function, route callbacks among them."""
+    pairs = list(file.edited_functions)
     follow = file.after.line_map.follow
     callbacks = {first_line(old.node): old for old in reversed(file.before.functions) if not old.name}
     for new in file.after.functions:
         old = None if new.name else callbacks.get(follow(first_line(new.node)))
         if old and file.after.document.function_around(new.node) is None:
-            pairs.append((span(old.node), span(new.node)))
+            pairs.append((old, new))
     return pairs
 
 
@@ -122,8 +160,8 @@ RULE = Rule(
     severity="medium",
     about="""A query loses the filter that kept it to one user, team or tenant.
 
-    Anyone who can guess an id then reaches other people's rows. It stays quiet when the filter moved within the file,
-    or when the change adds a permission check.""",
+    Anyone who can guess an id then reaches other people's rows. It stays quiet when the filter moved or was renamed,
+    when the statement or a guard still goes by the owner, or when the function gains a permission check.""",
     check=EachFile(check),
     languages=CODE,
     references=("CWE-639",),

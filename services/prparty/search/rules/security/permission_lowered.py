@@ -2,15 +2,18 @@ from collections.abc import Iterator
 
 from prparty.domain.secret_names import name_words
 from prparty.search.analysis.edits.changed_names import NAME
-from prparty.search.analysis.security.protections import controls_access
+from prparty.search.analysis.security.places import places
+from prparty.search.analysis.security.protections import changes_state, controls_access
+from prparty.search.analysis.security.takeover import text_at
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import FileChange
+from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE
 
 _NOT_CHECKS = ("#", "//", "*", "import ", "from ", "def ", "func ", "function ", "class ")
+_WRITING = 2
 _RANKS = {
     **dict.fromkeys(("admin", "superuser", "owner", "manage", "staff"), 3),
-    **dict.fromkeys(("write", "writer", "change", "edit", "editor", "update", "delete", "create", "add"), 2),
+    **dict.fromkeys(("write", "writer", "change", "edit", "editor", "update", "delete", "create", "add"), _WRITING),
     **dict.fromkeys(("read", "reader", "view", "viewer", "authenticated", "login"), 1),
     **dict.fromkeys(("none", "any", "anonymous", "guest", "public"), 0),
 }
@@ -21,7 +24,8 @@ def check(file: FileChange) -> Iterator[Hit]:
         for index in range(hunk.new_count) if hunk.old_count == hunk.new_count <= 3 else ():
             number = hunk.new_start + index
             old, new = file.before.document.lines[hunk.old_start + index - 1], file.after.document.lines[number - 1]
-            if (lowered := _lowered(old[:300], new[:300])) and not new.lstrip().startswith(_NOT_CHECKS):
+            lowered = None if new.lstrip().startswith(_NOT_CHECKS) else _lowered(old[:300], new[:300])
+            if lowered and _writes(file.after, number):
                 yield Hit(
                     number,
                     title=f"The check asks for `{lowered[1]}` where it asked for `{lowered[0]}`",
@@ -30,26 +34,44 @@ def check(file: FileChange) -> Iterator[Hit]:
                 )
 
 
+def _writes(code: Code, line: int) -> bool:
+    """Whether the innermost function or route around the line changes something."""
+    around = (place for namesakes in code.shared(places).values() for place in namesakes if place.name)
+    place = max(
+        (place for place in around if place.span[0] <= line <= place.span[1]),
+        key=lambda place: place.span[0],
+        default=None,
+    )
+    text = text_at(code, place) if place else "\n".join(code.document.lines[max(line - 5, 0) : line + 4])
+    return changes_state(text)
+
+
 def _lowered(old: str, new: str) -> tuple[str, str] | None:
-    """The two names, when a line about access changes in one name only, to a lesser right."""
+    """The two names, when a line about access changes in one name only, to a lesser right that allows no writing."""
     old_names, new_names = NAME.findall(old), NAME.findall(new)
     changed = [pair for pair in zip(old_names, new_names, strict=False) if pair[0] != pair[1]]
     if len(old_names) != len(new_names) or len(changed) != 1 or not any(map(controls_access, old_names)):
         return None
     was, now = ([_RANKS[word] for word in name_words(name) if word in _RANKS] for name in changed[0])
-    return changed[0] if was and now and max(now) < max(was) else None
+    return changed[0] if was and now and max(now) < min(max(was), _WRITING) else None
 
+
+_HANDLER = "function handle(user, doc) {{\n  authorize(user, '{}', doc);\n  return doc.{}();\n}}"
 
 RULE = Rule(
     id="permission-lowered",
     kind="security/auth",
     severity="low",
-    about="""A permission check asks for a lesser right than it did, such as reading in place of writing.
+    about="""Code that writes now asks only for the right to read, or for none.
 
-    That is often meant, and easy to miss in a review. Only a line that changes in that one name counts.""",
+    Only a line that changes in that one name counts. A lesser right that still fits the code is left alone.""",
     check=EachFile(check),
     languages=CODE,
     references=("CWE-863",),
-    fires=(Example("docs.ts", "authorize(user, 'read', doc);", before="authorize(user, 'update', doc);"),),
-    near_misses=(Example("docs.ts", "authorize(user, 'update', doc);", before="authorize(user, 'read', doc);"),),
+    fires=(Example("docs.ts", _HANDLER.format("read", "destroy"), before=_HANDLER.format("update", "destroy")),),
+    near_misses=(
+        Example("docs.ts", _HANDLER.format("update", "destroy"), before=_HANDLER.format("read", "destroy")),
+        Example("docs.ts", _HANDLER.format("read", "toJSON"), before=_HANDLER.format("update", "toJSON")),
+        Example("docs.ts", _HANDLER.format("update", "destroy"), before=_HANDLER.format("manage", "destroy")),
+    ),
 )

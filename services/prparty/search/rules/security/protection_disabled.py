@@ -1,5 +1,7 @@
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.analysis.security.switches import switched
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -32,10 +34,7 @@ _SETTINGS = {
 
 def check(code: Code) -> Iterator[Hit]:
     for node, name, value in switched(code, {name: (value,) for name, (value, _) in _SETTINGS.items()}):
-        is_server = (name == "DEBUG" and ("settings" in code.path or "config" in node.text())) or text_of(
-            enclosing(node, code.grammar.calls)
-        ).startswith(("app.run(", "FastAPI("))
-        if name.lower() != "debug" or (code.language == "python" and is_server):
+        if _does_harm(code, node, name):
             kind, harm = _SETTINGS[name.lower().replace("_", "")][1]
             yield Hit(
                 node,
@@ -44,6 +43,24 @@ def check(code: Code) -> Iterator[Hit]:
                 fix=f"Set `{name}` to {'false' if value == 'true' else 'true'}, or change it only for development.",
                 kind=kind,
             )
+
+
+def _does_harm(code: Code, node: SgNode, name: str) -> bool:
+    """These names also switch a client's logging, the escaping of plain text, and other people's options."""
+    plain, call = name.lower().replace("_", ""), text_of(enclosing(node, code.grammar.calls))
+    if plain == "debug":
+        is_served = call.startswith("FastAPI(") or (call.startswith("app.run(") and "0.0.0.0" in call)
+        return code.language == "python" and (is_served or (name == "DEBUG" and _is_for_a_site(code, node)))
+    if plain in ("autoescape", "noescape"):
+        return "html" in code.text.lower()
+    return plain != "forcessl" or "production" in code.path
+
+
+def _is_for_a_site(code: Code, node: SgNode) -> bool:
+    """A new project's settings start with it, and shared ones are overridden."""
+    is_settings = "settings" in code.path or "config" in node.text()
+    is_draft = code.file.is_new and "django-insecure" in code.document.text
+    return is_settings and not is_draft and not code.path.endswith(("base.py", "common.py", "defaults.py"))
 
 
 RULE = Rule(
@@ -61,6 +78,13 @@ RULE = Rule(
         *("noent", "nodeIntegration", "contextIsolation", "force_ssl"),
     ),
     references=("CWE-1188",),
-    fires=(Example("shop/settings.py", "DEBUG = True"), Example("pages.py", "pages = Environment(autoescape=False)")),
-    near_misses=(Example("shop/settings/dev.py", "DEBUG = True"), Example("client.py", "client = Client(debug=True)")),
+    fires=(
+        Example("shop/settings.py", "DEBUG = True"),
+        Example("pages.py", "Environment(autoescape=False).get_template('a.html')"),
+    ),
+    near_misses=(
+        Example("shop/settings/dev.py", "DEBUG = True"),
+        Example("client.py", "client = Client(debug=True)"),
+        Example("prompts.py", "Environment(autoescape=False).get_template('a.txt')"),
+    ),
 )

@@ -6,19 +6,20 @@ from ast_grep_py import SgNode
 
 from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
-from prparty.search.analysis.security.guards import guards, route_of
+from prparty.search.analysis.security.guards import guards_of_file
+from prparty.search.analysis.security.places import ROUTE_MARK, ROUTE_VERBS, route_of, whole_file
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line, text_of
 
-_VERBS = ("get", "post", "put", "patch", "delete")
-_ROUTE_MARK = regex(r"(?i)@(?:[\w.]+\.)?(?:route|get|post|put|patch|delete|request)(?:Mapping)?\(|@\w+Mapping")
 _MEANT_TO_BE_OPEN = regex(
     r"(?i)log_?(in|out)|sign_?(in|up|out)|regist|health|status|ping|public|hook|callback|oauth|reset|forgot|verif|confirm"
-    r"|subscri|robots|index|home|anonymous|allowany|permitall|exempt|token|invit|version|docs"
+    r"|subscri|robots|index|home|anonymous|allowany|permitall|exempt|token|invit|version|docs|metrics|manifest|saml|sso"
 )
+_READS = regex(r"^GET |@(?:[\w.]+\.)?[gG]et(?:Mapping)?\b")
 _CHECKS_ITSELF = regex(r"(?i)auth|perm|forbidden|\b40[13]\b|is_?staff|is_?admin|signature")
 # With fewer guarded siblings, or more open ones, there is no convention to speak of.
 _MIN_GUARDED = 3
@@ -30,13 +31,15 @@ class _Handler(NamedTuple):
     name: str  # as `guards` names its place
     heading: str
     at: Span | int
+    wrappers: set[str]  # the names of its decorators or middleware
 
 
 def check(code: Code) -> Iterator[Hit]:
     if not any(code.line_map.is_changed(first_line(handler.node)) for _, handler in _handlers(code)):
         return
-    whole = Code(code.file, code.document, code.line_map, [(1, len(code.document.lines))])
-    guard_of = {guard.place: guard.test.text().lstrip("(! \n").partition("(")[0] for guard in reversed(guards(whole))}
+    whole = code.shared(whole_file)
+    gates = (guard for guard in reversed(code.shared(guards_of_file)) if guard.is_gate)
+    guard_of = {guard.place.name: guard.test.text().lstrip("(! \n").partition("(")[0] for guard in gates}
     families = defaultdict(list)
     for family, handler in _handlers(whole):
         families[family].append(handler)
@@ -49,8 +52,10 @@ def check(code: Code) -> Iterator[Hit]:
         guard, count = usual[0]
         if count < max(_MIN_GUARDED, _GUARDED_PER_OPEN * (len(suspects) - 1)):
             continue
-        for node, name, _, at in suspects:
-            if code.line_map.is_changed(first_line(node)) and not _CHECKS_ITSELF.search(node.text()):
+        guarded = [handler for handler in handlers if handler.name in guard_of]
+        for handler in suspects:
+            node, name, _, at, _ = handler
+            if code.line_map.is_changed(first_line(node)) and _is_exposed(handler, guarded):
                 yield Hit(
                     at,
                     title=f"`{name}` lacks the `{guard}` that its siblings have",
@@ -61,22 +66,45 @@ def check(code: Code) -> Iterator[Hit]:
                 )
 
 
+def _is_exposed(handler: _Handler, guarded: list[_Handler]) -> bool:
+    """It has no check of a form of its own, and is not the one reader among writers."""
+    if _CHECKS_ITSELF.search(handler.node.text()) or handler.wrappers.difference(
+        *(other.wrappers for other in guarded)
+    ):
+        return False
+    return not _READS.search(handler.heading) or any(_READS.search(other.heading) for other in guarded)
+
+
+def _wrappers(nodes: list[SgNode]) -> set[str]:
+    return set().union(
+        *(identifiers_in(node.text().partition("(")[0]) for node in nodes if not ROUTE_MARK.match(node.text()))
+    )
+
+
 def _handlers(code: Code) -> Iterator[tuple[str, _Handler]]:
     """Each with its family: the router or the class that it belongs to."""
-    for call in code.calls_to(*(form for verb in _VERBS for form in (verb, verb.title(), verb.upper()))):
+    for call in code.calls_to(*(form for verb in ROUTE_VERBS for form in (verb, verb.title(), verb.upper()))):
         if call.receiver and (route := route_of(call)):
-            yield text_of(call.receiver)[:100], _Handler(call.node, route, route, first_line(call.node))
+            yield (
+                text_of(call.receiver)[:100],
+                _Handler(call.node, route, route, first_line(call.node), _wrappers(call.arguments[1:-1])),
+            )
     for function in code.functions:
-        if function.node.kind() in code.grammar.functions and _is_handler(function):
+        if function.node.kind() in code.grammar.functions and _is_handler(function, code):
             heading = " ".join([function.name, *(mark.text() for mark in function.decorators)])
             at = function.span[0], first_line(function.node.field("name") or function.node)
-            yield function.owner, _Handler(function.node, function.qualified_name, heading, at)
+            yield (
+                function.owner,
+                _Handler(function.node, function.qualified_name, heading, at, _wrappers(function.decorators)),
+            )
 
 
-def _is_handler(function: Function) -> bool:
-    if any(_ROUTE_MARK.match(mark.text()) for mark in function.decorators):
+def _is_handler(function: Function, code: Code) -> bool:
+    if any(ROUTE_MARK.match(mark.text()) for mark in function.decorators):
         return True
     if function.grammar.parser != "python" or function.name.startswith("_"):
+        return False
+    if code.document.calls_by_name.get(function.name):  # a helper of the views
         return False
     takes_request = text_of(function.node.field("parameters")).lstrip("( \n").startswith("request")
     return takes_request and any(word in function.node.text() for word in ("return render(", "Response(", "redirect("))
@@ -89,7 +117,8 @@ RULE = Rule(
     about="""A new handler lacks the authentication or permission check that its siblings have.
 
     At least three handlers of the same router, class or module must share the check, and nearly all must have one.
-    Handlers for signing in, health checks, webhooks and the like are left alone.""",
+    Handlers for signing in, health checks, webhooks and the like are left alone. So is one with a decorator or
+    middleware that no sibling has, and one that reads where only those that write are guarded.""",
     check=EachSide(check),
     languages=CODE,
     triggers=('("/', "('/", "request", "@"),

@@ -1,0 +1,229 @@
+"""The guards that a change takes away from code which stays, with nothing in their place."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.control.conditions import alternatives
+from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, is_newly_used
+from prparty.search.analysis.edits.counterparts import hunk_at
+from prparty.search.analysis.security.guards import (
+    Guard,
+    answers_forbidden,
+    guards,
+    guards_of_file,
+    is_denial,
+    kind_of_guard,
+    refusal,
+)
+from prparty.search.analysis.security.places import ROUTE_MARK, Place, places, successor
+from prparty.search.analysis.security.protections import controls_access, may_admit, sounds_protective
+from prparty.search.analysis.security.takeover import gained_names, is_taken_over, text_at
+from prparty.search.analysis.text.wording import identifiers_in
+from prparty.search.engine.subjects import FileChange
+from prparty.syntax.calls import as_call
+from prparty.syntax.functions import decorators_of
+from prparty.syntax.nodes import contains, field, first_line, parts, span, text_of
+
+_HOOKS = ("dispatch", "test_func", "get_queryset", "initial", "canActivate", "preHandle")
+_ONLY_SIGN_IN = regex(
+    r"(?i)login|logged|signed|authenticat|current_?(?:active_?)?user|^(?:\w*(?:require|ensure)_?)?auth\b"
+)
+_WRAPS = regex(
+    r"(?:\.(?:[uU]se|With)\(|Depends\(|Security\(|_action :|_filter :|include "
+    r"|(?:permission_classes|decorators) = .)([\w.]+)"
+)
+# What a handler's heading can gain without being any safer for it.
+_NO_PROTECTION = regex(
+    r"(?i)cache|log(?!_?in|ged)|trac|tim(?:e|ing)|limit|thrott|compress|gzip|pars|valid|schema|exempt|AllowAny|^Public$"
+    r"|not_required|^require_(?:GET|POST|http)|atomic|transaction|deprecat|^(?:set|load)_"
+    r"|^Api|Operation|Respons|HttpCode"
+)
+_CALLER = regex(r"\b(?:req|request|ctx|c|g|locals)\.(?:user|session|auth|principal)\b|\bcurrent_?[uU]ser\b")
+_BRANCH = regex(r"(?m)^\W*(?:if|unless|elif|else if|switch|case)\b")
+_FILLER = frozenset({"if", "not", "and", "or", "in", "is", "self", "this", "await", "err", "nil", "null", "None"})
+_MOST_NEW_NAMES = 8  # with more, a function has been rewritten
+_SHARE_KEPT = 0.7  # of a statement's names, for it to count as the same statement
+
+
+class Loss(NamedTuple):
+    guard: Guard
+    place: Place  # on the new side
+    is_plain: bool  # nothing at all came in, so nothing unseen can have taken over
+
+
+def lost_guards(file: FileChange) -> list[Loss]:
+    """For `file.shared`."""
+    if file.is_deleted or not any(hunk.old_count for hunk in file.source.hunks):
+        return []
+    removed = [guard for guard in file.before.shared(guards) if file.before.is_changed(guard.test)]
+    return [loss for guard in removed[:MAX_REMOVALS] for loss in _loss(file, guard)]
+
+
+def _loss(file: FileChange, guard: Guard) -> Iterator[Loss]:
+    place = successor(guard.place, file.before)
+    if place is None:
+        owner = _class_that_lost_hook(file, guard.place)
+        if owner and not is_taken_over(file, owner):
+            yield Loss(guard, owner, is_plain=False)
+        return
+    had, has = (
+        [other for other in code.shared(guards_of_file) if other.place == at and (other.is_gate or not guard.is_gate)]
+        for code, at in ((file.before, guard.place), (file.after, place))
+    )
+    if len(has) >= len(had) or _plain(guard.test) in (_plain(other.test) for other in has):
+        return
+    if not {_plain(other.test) for other in has} <= {_plain(other.test) for other in had}:
+        return  # merged into another
+    is_lost = _mark_is_lost if guard.is_mark else _check_is_lost
+    if not is_lost(file, guard, place) or _is_redundant(file, guard, place):
+        return
+    if not is_taken_over(file, place, by_gate=guard.is_mark and guard.is_gate):
+        is_sure = guard.node == guard.test or is_denial(guard.node)
+        yield Loss(guard, place, is_plain=guard.is_mark or (is_sure and not gained_names(file, guard.place, place)))
+
+
+def _plain(node: SgNode) -> str:
+    return " ".join(NAME.findall(node.text()[:600]))
+
+
+def _class_that_lost_hook(file: FileChange, old: Place) -> Place | None:
+    """The class that stays, when a method which its framework calls is gone."""
+    owner, _, name = old.name.rpartition(".")
+    is_hook = file.language != "go" and (name in _HOOKS or (controls_access(name) and _overrides(old, name)))
+    was, now = (code.shared(places).get(owner, []) for code in (file.before, file.after))
+    if not (owner and is_hook and len(was) == len(now) == 1) or old.name in file.after.shared(places):
+        return None
+    is_called = any(f".{name}(" in line and "super" not in line and "(self" not in line for _, line in file.removed)
+    is_rebased = text_of(was[0].node.field("superclasses")) != text_of(now[0].node.field("superclasses"))
+    is_replaced = any(map(sounds_protective, gained_names(file, was[0], now[0])))
+    return None if is_called or is_rebased or is_replaced else now[0]
+
+
+def _overrides(method: Place, name: str) -> bool:
+    """A method that nothing overrides and nothing calls was dead code."""
+    text = method.node.text()
+    return "super" in text or "@Override" in text or f".{name}(self" in text or name.startswith(("has_", "check_", "_"))
+
+
+def _mark_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
+    """Only another wrapper or a check of the caller can be the new form of a decorator or middleware."""
+    if _is_handler(guard.place) and not _is_handler(place):
+        return False
+    old_text, new_text = text_at(file.before, guard.place), text_at(file.after, place)
+    if not place.name:
+        old_text, new_text = _hunk_texts(file, guard.test)
+    gained = identifiers_in(new_text) - identifiers_in(old_text)
+    if any(map(may_admit, gained)) or _gains_denial(file, guard.place, place):
+        return False
+    wrappers = _wrappers(file, guard, place) & gained
+    return all(map(_NO_PROTECTION.search, wrappers)) and (bool(place.name) or _still_serves(file, guard))
+
+
+def _is_handler(place: Place) -> bool:
+    return any(ROUTE_MARK.match(mark.text()) for mark in decorators_of(place.node))
+
+
+def _wrappers(file: FileChange, guard: Guard, place: Place) -> set[str]:
+    """The names of all that now stands where a guard can."""
+    grammar = file.after.grammar
+    nodes = [*decorators_of(place.node), *parts(place.node.field("superclasses"))]
+    if call := as_call(place.node, grammar):
+        nodes = call.arguments[1:-1]
+    texts = [node.text().partition("(")[0] for node in nodes]
+    if guard.node.kind() not in ("decorator", "annotation", "marker_annotation") and not call:
+        texts += _WRAPS.findall(_hunk_texts(file, guard.test)[1])
+    return identifiers_in(" ".join(texts))
+
+
+def _gains_denial(file: FileChange, old: Place, new: Place) -> bool:
+    had, has = (text_at(code, place).splitlines() for code, place in ((file.before, old), (file.after, new)))
+    return sum(map(answers_forbidden, has)) > sum(map(answers_forbidden, had))
+
+
+def _still_serves(file: FileChange, guard: Guard) -> bool:
+    """For a guard of the whole file: it went alone, and not with its route or its router."""
+    old, new = _hunk_texts(file, guard.test)
+    lost = identifiers_in(old) - identifiers_in(new) - identifiers_in(guard.test.text())
+    return len(lost - identifiers_in(file.source.after)) <= 1 and "/" not in "".join(set(old) - set(new))
+
+
+def _hunk_texts(file: FileChange, node: SgNode) -> tuple[str, str]:
+    first, last = span(node)
+    hunk = hunk_at(file, next(line for line in range(first, last + 1) if file.before.line_map.is_changed(line)))
+    old = file.before.document.lines[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count]
+    new = file.after.document.lines[hunk.new_start - 1 : hunk.new_start - 1 + hunk.new_count]
+    return "\n".join(old), "\n".join(line for line in new if not line.lstrip().startswith(("#", "//")))
+
+
+def _check_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
+    old_text, new_text = text_at(file.before, guard.place), text_at(file.after, place)
+    if is_reworked(file, guard.place, place) or _has_moved(file, guard):
+        return False
+    if refused := refusal(guard.node):
+        if len(_BRANCH.findall(new_text)) >= len(_BRANCH.findall(old_text)) and _BRANCH.search(
+            _hunk_texts(file, guard.test)[1]
+        ):
+            return False  # another test stands there, which is for guard-weakened to judge
+        ways = alternatives(refused[0], file.before.grammar, holds=refused[1])
+        if len(ways) > 1 and any(way[0].node.text() in _hunk_texts(file, guard.test)[1] for way in ways):
+            return False
+    protected = _protected_by(guard)
+    return protected is None or _stays(file, protected, new_text)
+
+
+def is_reworked(file: FileChange, old: Place, new: Place) -> bool:
+    """Whether the code may well protect itself in a new way."""
+    gained = gained_names(file, old, new)
+    if len(gained) > _MOST_NEW_NAMES or any(map(sounds_protective, gained)):
+        return True
+    # It now takes the caller from the request, where something before it must have put one.
+    if _CALLER.search(text_at(file.after, new)) and not _CALLER.search(text_at(file.before, old)):
+        return True
+    definitions = file.after.document.definitions if gained else {}
+    return any(kind_of_guard(found.text()) for name in gained for found in definitions.get(name, ()))
+
+
+def _protected_by(guard: Guard) -> SgNode | None:
+    """The first statement that ran only once the guard had passed."""
+    if guard.approves:
+        body = field(guard.node, "consequence", "body")
+        return body if body is None or "block" not in body.kind() else next(iter(parts(body)), None)
+    for holder in (guard.node, *guard.node.ancestors()):
+        parent = holder.parent()
+        if parent is None or holder == guard.place.node:
+            break
+        if parent.kind() in ("block", "statement_block", "statement_list", "body_statement", "then"):
+            later = [node for node in holder.next_all() if node.is_named() and "comment" not in node.kind()]
+            if later:
+                return later[-1]
+    return None
+
+
+def _stays(file: FileChange, statement: SgNode, new_text: str) -> bool:
+    if not file.before.line_map.is_changed(first_line(statement)):
+        return True
+    names = identifiers_in(statement.text())
+    return len(names & identifiers_in(new_text)) >= _SHARE_KEPT * len(names)
+
+
+def _has_moved(file: FileChange, guard: Guard) -> bool:
+    names = [name for name in NAME.findall(guard.test.text()[:600]) if name not in _FILLER]
+    telling = [name for name in names if kind_of_guard(name)] or names
+    added = file.shared(added_names)
+    return not telling or all(added[name] for name in telling) or is_newly_used(file, *telling)
+
+
+def _is_redundant(file: FileChange, guard: Guard, place: Place) -> bool:
+    """The same guard still stands around the place, or it only asked for a sign-in and another guard implies one."""
+    wording = _plain(guard.test)
+    is_sign_in = guard.kind == "security/auth" and _ONLY_SIGN_IN.search(wording) is not None
+    for other in file.after.shared(guards_of_file):
+        is_same = _plain(other.test) == wording
+        is_around = other.is_mark and contains(other.place.node, place.node) and not other.is_selective
+        runs_first = bool(other.place.name) or first_line(other.node) < place.span[0]
+        if is_around and runs_first and (is_same or (is_sign_in and other.is_gate)):
+            return True
+    return False
