@@ -87,7 +87,7 @@ class Additions:
             if _is_package_private(file.path, name):
                 pathspecs.add(f":(literal){folder_of(file.path)}")
             else:
-                pathspecs |= {f"*{suffix}" for suffix in (*SUFFIXES[family_of(file.path)], *_NAMING_SUFFIXES)}
+                pathspecs |= {f":(icase)*{suffix}" for suffix in (*SUFFIXES[family_of(file.path)], *_NAMING_SUFFIXES)}
         return [] if ":(literal)" in pathspecs else sorted(pathspecs)
 
     def _start_lookalikes(self) -> Search:

@@ -18,6 +18,8 @@ from prparty.v1.change_pb2 import ChangedFile, RelatedFile, Relation
 _MOST_NAMES = 200
 _MOST_READS = 300
 _MOST_FILES_FOR_A_NAME = 8
+_DOCUMENTS = [f":(icase)*{end}" for end in DOCUMENT_SUFFIXES]
+_NOT_DOCUMENTS = [f":(icase,exclude)*{end}" for end in DOCUMENT_SUFFIXES]
 
 Owners = dict[str, list[str]]  # a name, and the changed files that alter it
 
@@ -47,7 +49,7 @@ class Mentions:
         families = {family_of(path) for paths in self._in_code.values() for path in paths}
         suffixes = [suffix for family in sorted(families) for suffix in SUFFIXES.get(family, ())]
         self._code_search = repository.head.start_search(list(self._in_code), [f"*{end}" for end in suffixes])
-        self._docs_search = repository.head.start_search(list(self._in_docs), [f"*{end}" for end in DOCUMENT_SUFFIXES])
+        self._docs_search = repository.head.start_search(list(self._in_docs), _DOCUMENTS)
 
     def add(self, resolver: Resolver) -> None:
         for related in self._relate(self._code_search.paths(), self._in_code):
@@ -89,7 +91,7 @@ class Mentions:
         names -= {
             name for file in repository.changed.values() if not is_document(file.path) for name in named_in(file.after)
         }
-        elsewhere = repository.head.start_search(sorted(names), [f":!*{end}" for end in DOCUMENT_SUFFIXES]).paths()
+        elsewhere = repository.head.start_search(sorted(names), _NOT_DOCUMENTS).paths()
         for path in elsewhere:
             if names and path not in repository.changed:
                 text = repository.head.text(path)

@@ -50,6 +50,7 @@ RULE = Rule(
     whole_files=True,
     fires=(
         Example("cli.py", _NEW, _OLD, {"README.md": "Try it with `--dry-run`.\n"}),
+        Example("cli.py", _NEW, _OLD, {"README.MD": "Try it with `--dry-run`.\n"}),
         Example(
             "src/config.ts",
             "export const url = process.env.DATABASE_URL;\n",
