@@ -73,6 +73,6 @@ def test_a_guard_that_moves_out_with_its_code_is_not_lost():
 
 
 def test_cycles_that_share_a_file_are_reported_once():
-    hub = {"shop/hub.py": "import shop.left\nimport shop.right\n"}
+    hub = {"shop/hub.py": "from shop.left import LEFT\nfrom shop.right import RIGHT\n"}
     spokes = {"shop/left.py": "import shop.hub\n", "shop/right.py": "import shop.hub\n"}
     assert rules_of({"README.md": "Shop\n"}, hub | spokes).count("import-cycle") == 1

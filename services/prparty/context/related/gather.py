@@ -4,7 +4,8 @@ from prparty.context import limits
 from prparty.context.comparison import Comparison
 from prparty.context.related.additions import Additions
 from prparty.context.related.companions import add_guidelines, add_manifests, add_tests
-from prparty.context.related.imports import Cycles, add_dropped_imports, add_imports
+from prparty.context.related.cycles import Cycles
+from prparty.context.related.imports import add_dropped_imports, add_imports
 from prparty.context.related.mentions import Mentions
 from prparty.context.related.repository import Repository
 from prparty.context.related.resolver import Resolver

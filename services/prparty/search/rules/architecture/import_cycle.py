@@ -17,12 +17,10 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
                 yield Hit(
                     imported.line,
                     title=f"Importing `{imported.specifier}` closes a cycle",
-                    explanation=f"{' → '.join((file.path, *imported.cycle, file.path))}. Whichever loads first, one of "
-                    "these files runs before the other's names exist, so the order of imports can break start-up.",
+                    explanation=f"{' → '.join((file.path, *imported.cycle, file.path))}. One of these files needs "
+                    "another's names while it loads, so the order of imports can break start-up.",
                     fix="Move what both need into a module that imports neither, or import it where it is used.",
                     path=file.path,
-                    # JavaScript binds imports late, so most of its cycles load, where Python's raise ImportError.
-                    severity=None if file.after.language == "python" else "low",
                 )
 
 
@@ -30,12 +28,7 @@ def _matters(file: FileChange, imported: Import) -> bool:
     # A package's index lists its members, and they reach each other through it, by design.
     if any(stem_of(path) in ("index", "__init__") for path in (file.path, *imported.cycle)):
         return any(old.deferred and old.specifier == imported.specifier for old in file.before.document.imports)
-    if file.after.language not in ("typescript", "tsx"):
-        return True
-    # TypeScript drops an import whose names are all types.
-    uses = file.after.document.nodes(*file.after.grammar.identifiers)
-    values = {node.text() for node in uses if not node.inside(kind="import_statement")}
-    return not imported.names or not values.isdisjoint(imported.names)
+    return True
 
 
 _ORDERS = {"shop/orders.py": "from shop.users import User\n\nclass Order: ...\n"}
@@ -47,8 +40,9 @@ RULE = Rule(
     severity="medium",
     about="""A new import closes a cycle of two or three modules, or one that was deferred closes a cycle of any length.
 
-    A module in a cycle can run before the names that it imports exist, and none of them can be used or tested
-    alone. Imports of types, imports inside functions and new cycles through a package's index file are left alone.""",
+    A module in a cycle can run before the names that it imports exist. The rule needs a file that takes or uses such
+    a name while it loads. Files that only call each other later, imports of types, imports inside functions and new
+    cycles through a package's index file are left alone.""",
     check=AllFiles(check),
     languages=JAVASCRIPT | {"python"},
     whole_files=True,
@@ -62,16 +56,23 @@ RULE = Rule(
         ),
         Example(
             "src/cart.ts",
-            "import { notify } from '@/mail';\nexport const add = () => notify();\n",
+            "import { notify } from '@/mail';\nexport const steps = [notify];\nexport const add = () => {};\n",
             "export const add = () => {};\n",
             {
                 "tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}',
-                "src/mail.ts": "import { render } from './receipt';\nexport const notify = () => render();\n",
-                "src/receipt.ts": "import { add } from './cart';\nexport const render = () => add();\n",
+                "src/mail.ts": "import { buttons } from './receipt';\nexport const notify = () => buttons;\n",
+                "src/receipt.ts": "import { add } from './cart';\nexport const buttons = [add];\n",
             },
         ),
     ),
     near_misses=(
+        Example("shop/users.py", "from shop import mail, orders\n", "", {"shop/orders.py": "from shop import users\n"}),
+        Example(
+            "src/row.ts",
+            "import { list } from './list';\nexport const row = () => list();\n",
+            None,
+            {"src/list.ts": "import { row } from './row';\nexport const list = () => row();\n"},
+        ),
         Example("shop/users.py", f"{_USERS}\ndef orders():\n    from shop.orders import Order\n", _USERS, _ORDERS),
         Example(
             "src/cart.ts",
