@@ -1,16 +1,18 @@
 """Edits that write out what a function or a constant holds, where the code used to name it."""
 
+from collections import Counter
 from typing import NamedTuple
 
-from prparty.domain.changes import Span
+from prparty.domain.changes import Span, overlaps
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.copies import Tokens
 from prparty.search.analysis.edits.hunks import replacements
-from prparty.search.analysis.text.wording import identifiers_in
+from prparty.search.analysis.text.wording import identifiers_in, name_counts
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
 from prparty.syntax.languages import is_test_path
-from prparty.syntax.nodes import field, text_of
+from prparty.syntax.nodes import field, first_line, span, text_of
+from prparty.v1.change_pb2 import Hunk
 
 _USED = regex(r"\b(?:[A-Za-z_]\w{3,60}+(?=\()|[A-Z][A-Z_]{3,60}\b|[a-z]{2,20}_[a-z_]{2,40}\b)")
 # What stands before a name on the line that defines it.
@@ -42,15 +44,26 @@ class _Place(NamedTuple):
         return is_mostly_that and is_whole and len(wanted & self.fresh) >= _FEWEST_WORDS
 
 
+def spread_helper(files: list[FileChange]) -> list[tuple[FileChange, Inlining]]:
+    """The copies of the first name whose body now stands in more than one place."""
+    found = [(file, each) for file in files for each in file.digest(inlinings)]
+    copies = Counter(each.name for _, each in found)
+    name = next((each.name for _, each in found if each.remains_in or copies[each.name] > 1), None)
+    return [(file, each) for file, each in found if each.name == name]
+
+
 def inlinings(file: FileChange) -> list[Inlining]:
     """A digest."""
     found = []
     for name, places in list(_dropped_names(file).items())[:_MOST_NAMES]:
+        if file.after.shared(name_counts)[name] >= file.before.shared(name_counts)[name]:
+            continue  # the use only moved
         path, wanted = _definition(file, name)
+        own = file.after.document.definitions.get(name, []) if path == file.path else []
         taken = 0
         for place in places:
             first, last = place.span
-            if first > taken and place.holds(wanted):
+            if first > taken and place.holds(wanted) and not overlaps(list(map(span, own)), first, last):
                 found.append(Inlining(name, (first, min(last, first + 14)), path))
                 taken = last
     return found
@@ -71,8 +84,16 @@ def _dropped_names(file: FileChange) -> dict[str, list[_Place]]:
             words = identifiers_in(text)
             place = _Place((hunk.new_start, last), words, words - identifiers_in(old))
             for name in sorted(set(_USED.findall(old)) - words) if len(place.fresh) >= _FEWEST_WORDS else ():
-                dropped.setdefault(name, []).append(place)
+                if old.count(name) > 1 or not _held_definition(file, hunk, name):
+                    dropped.setdefault(name, []).append(place)
     return dropped
+
+
+def _held_definition(file: FileChange, hunk: Hunk, name: str) -> bool:
+    if not _seems_to_define(file.removed_text, name):
+        return False
+    starts = map(first_line, file.before.document.definitions.get(name, []))
+    return any(hunk.old_start <= line < hunk.old_start + hunk.old_count for line in starts)
 
 
 def _definition(file: FileChange, name: str) -> tuple[str, set[str]]:
@@ -86,7 +107,10 @@ def _definition(file: FileChange, name: str) -> tuple[str, set[str]]:
         if name in text and not is_test_path(path) and _seems_to_define(text, name):
             document = change.document(path)
             if document and name in document.definitions:
-                return path, _words_of(document, name)
+                words = _words_of(document, name)
+                if edited := change.files.get(path):  # a body that is new as well was not what the use stood for
+                    words = words if len(words - _words_of(edited.before.document, name)) * 4 <= len(words) else set()
+                return path, words
     former = next((other for other in (file, *others) if _seems_to_define(other.removed_text, name)), None)
     return "", _words_of(former.before.document, name) if former else set()
 

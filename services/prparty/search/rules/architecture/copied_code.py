@@ -1,24 +1,29 @@
+from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.changes import Span, merge_spans, overlaps, split_lines
 from prparty.domain.folders import folder_of, stem_of
 from prparty.domain.patterns import regex
 from prparty.search.analysis.database.migrations import declares_migration
+from prparty.search.analysis.edits.changed_names import removed_names
 from prparty.search.analysis.edits.copies import Copy, CopyFinder, Tokens
+from prparty.search.analysis.edits.inlining import spread_helper
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, is_test_path, language_of
-from prparty.syntax.nodes import span
+from prparty.syntax.nodes import span, text_of
 
 _CALLED = regex(r"\b(\w{4,}+)\(")
-_STANDS_ALONE = regex(r"(?:^|/)(?:migrations?|migrate|examples?|scripts?|seeds?)/|\.stories\.")
+_STANDS_ALONE = regex(r"(?:^|/)(?:migrations?|migrate|alembic|examples?|demos?|scripts?|seeds?)/|\.stories\.")
 _DRIVER = regex(r"(?i)pg|postgres(?:ql)?|mysql|mariadb|sqlite3?|mssql|oracle")
 _FEWEST_LINES = 3
 _PROSE_LINES = 10  # a string this long is a text, not logic
-_UNSHARED_TOKENS, _UNSHARED_NAMES = 40, 3  # enough where the change turns one piece of code into two
-_COPIED_TOKENS, _COPIED_NAMES, _COPIED_LINES = 100, 12, 10
-_COPIED_SHARE = 0.95  # below it, the two differ in their types, fields or texts, and are parallel rather than the same
-_ERROR_CHECK = 12  # tokens; rows of early returns are boilerplate, and count for nothing
+_UNSHARED_TOKENS, _UNSHARED_NAMES = 40, 3  # enough where copies take the place of a shared function
+_FUNCTION_TOKENS, _FUNCTION_LINES = 80, 10  # enough for a whole function, which could simply be called
+# A part of a function must first be cut out and given parameters, which pays only when it is long.
+_PART_TOKENS, _PART_NAMES, _PART_LINES = 250, 25, 40
+_PART_SHARE = 0.985  # below it, the two differ in their types, fields or texts, and are parallel rather than the same
 _MOST_COPIES = 3  # more make it the project's idiom
 _MOST_JUDGED = 40
 _PIECE, _MOST_COMPARED = 8, 200  # tokens
@@ -37,8 +42,11 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     finder = CopyFinder(wanted, sources)
     copies = [(own, copy) for own, stretch in wanted for copy in finder.copies(own, stretch) if _is_long(own, copy)]
     longest = sorted(copies, key=lambda found: -len(found[1].equal))[:_MOST_JUDGED]
-    if worst := next((found for found in longest if _matters(change, *found, sources)), None):
-        yield _hit(change, *worst)
+    for own, copy in longest:
+        if (hit := _judged(change, own, copy)) and _is_a_new_repeat(change, own, copy, sources):
+            if all(file.path != own.path for file, _ in spread_helper(list(added))):  # inlined-helper says it
+                yield hit
+            return
 
 
 def _after(file: FileChange) -> Tokens:
@@ -49,10 +57,16 @@ def _before(file: FileChange) -> Tokens:
     return Tokens(file.path, file.source.before)
 
 
-def _given_up(file: FileChange) -> Tokens:
-    """The removed lines, and the functions that are gone, whose lines a diff may keep for one of the copies."""
-    gone = (each for each in file.before.functions if each.name and each.name not in file.after.document.definitions)
-    return Tokens(file.path, "\n".join([file.removed_text, *(function.node.text() for function in gone)]))
+def _dissolved(change: WholeChange) -> list[tuple[str, Tokens]]:
+    """The functions that are gone, and a call of them too."""
+    files = [file for file in change.files.values() if file.language in CODE and file.removed]
+    uses = Counter(_CALLED.findall("\n".join(file.removed_text for file in files)))
+    return [
+        (function.name, Tokens(file.path, function.node.text()))
+        for file in change.one_by_one(file for file in files if not is_test_path(file.path))
+        for function in file.before.functions
+        if uses[function.name] > 1 and function.name not in file.source.after
+    ]
 
 
 def _added_logic(file: FileChange) -> list[Span]:
@@ -96,17 +110,67 @@ def _is_long(own: Tokens, copy: Copy) -> bool:
     return last - first + 1 >= _FEWEST_LINES
 
 
-def _matters(change: WholeChange, own: Tokens, copy: Copy, sources: list[Tokens]) -> bool:
+def _judged(change: WholeChange, own: Tokens, copy: Copy) -> Hit | None:
     if own.path != copy.source.path and _role_of(own.path) == _role_of(copy.source.path):
-        return False  # namesakes in two folders are drivers or versions, which are alike on purpose
-    first, last = own.lines(copy.own)
-    names = {token for token in copy.equal if len(token) > 3}
-    size = len(copy.equal) - _ERROR_CHECK * copy.equal.count("return")
-    is_large = size >= _COPIED_TOKENS and len(names) >= _COPIED_NAMES and last - first + 1 >= _COPIED_LINES
-    is_same = len(copy.equal) >= _COPIED_SHARE * max(len(copy.own), len(copy.theirs))
-    is_logic = len(names) >= _UNSHARED_NAMES and copy.equal.count("return") < 2  # and not a row of error checks
-    if not (is_large and is_same) and not (is_logic and _was_shared(change, own, copy)):
-        return False
+        return None  # namesakes in two folders are drivers or versions, which are alike on purpose
+    (first, last), theirs = own.lines(copy.own), copy.source.lines(copy.theirs)
+    place = "" if copy.source is own else f" of {copy.source.path}"
+    where = f"lines {theirs[0]} to {theirs[1]}{place}"
+    names = len({token for token in copy.equal if len(token) > 3})
+    is_same = len(copy.equal) >= _PART_SHARE * max(len(copy.own), len(copy.theirs))
+    is_long = len(copy.equal) >= _PART_TOKENS and min(last - first, theirs[1] - theirs[0]) + 1 >= _PART_LINES
+    fix = "Move what they share into one function, and call it from both places."
+    if is_same and is_long and names >= _PART_NAMES:
+        title = f"These {last - first + 1} lines repeat existing code"
+    elif twins := _twin_functions(change, own, copy):
+        ours, other = twins
+        (first, last), where = ours.span, f"`{other.name}` on line {other.span[0]}{place}"
+        title = f"`{ours.name}` is a copy of " + ("its namesake" if ours.name == other.name else f"`{other.name}`")
+        fix = "Keep one of the two, where both callers can reach it."
+    elif names >= _UNSHARED_NAMES and (name := _was_shared(change, own, copy)):
+        title, fix = f"The code of `{name}` is now written twice", f"Keep `{name}`, and call it from both places."
+    else:
+        return None
+    return Hit(
+        (first, last),
+        title=title,
+        explanation=f"But for the names of variables, it is nearly the same as {where}. A later fix to one copy will "
+        "miss the other.",
+        fix=fix,
+        path=own.path,
+    )
+
+
+def _twin_functions(change: WholeChange, own: Tokens, copy: Copy) -> tuple[Function, Function] | None:
+    """A new function and another with the same parameters and body. Methods of two classes are alike by design."""
+    file = change.files[own.path]
+    if len(copy.longest) < (_UNSHARED_TOKENS if file.removed else _FUNCTION_TOKENS):
+        return None
+    for ours, tokens in _whole_functions(change, own, copy.own):
+        if all(map(file.after.line_map.is_changed, ours.span)):
+            is_long = len(tokens) >= _FUNCTION_TOKENS and ours.span[1] - ours.span[0] + 1 >= _FUNCTION_LINES
+            for other, theirs in _whole_functions(change, copy.source, copy.theirs):
+                is_twin = tokens == theirs and (copy.source is not own or ours.span != other.span)
+                is_within_reach = ours.owner == other.owner and (copy.source is own or not ours.owner)
+                was_used = len(tokens) >= _UNSHARED_TOKENS and other.name in file.shared(removed_names)
+                if is_twin and is_within_reach and (is_long or was_used):
+                    return ours, other
+    return None
+
+
+def _whole_functions(change: WholeChange, source: Tokens, stretch: range) -> Iterator[tuple[Function, list[str]]]:
+    """The outermost, undecorated functions that the stretch touches, with their tokens from the parameters on."""
+    if not (document := change.document(source.path)):
+        return
+    for function in document.functions:
+        is_touched = function.name and overlaps([source.lines(stretch)], *function.span)
+        if is_touched and not function.decorators and not document.function_around(function.node):
+            text = text_of(function.node.field("parameters")) + text_of(function.body)
+            yield function, Tokens(source.path, text).all
+
+
+def _is_a_new_repeat(change: WholeChange, own: Tokens, copy: Copy, sources: list[Tokens]) -> bool:
+    """Neither moved code, nor one more use of an idiom."""
     rarest = max(copy.longest, key=len)
     code = (
         file
@@ -124,29 +188,26 @@ def _role_of(path: str) -> str:
     return "" if folder_of(path).endswith(f"/{stem_of(path)}/") else stem_of(path)
 
 
-def _was_shared(change: WholeChange, own: Tokens, copy: Copy) -> bool:
-    """Whether most of this code stood in one place, which the change dissolves or rewrites to have it in two."""
-    files = [change.files[path] for path in {own.path, copy.source.path} if path in change.files]
+def _was_shared(change: WholeChange, own: Tokens, copy: Copy) -> str:
+    """The function that held most of this code, where the change dissolves it to have the code in two places."""
+    if copy.source.path not in change.files or copy.equal.count("return") > 1:  # a row of error checks is no logic
+        return ""
+    files = [change.files[path] for path in {own.path, copy.source.path}]
     tokens = own.all[copy.own.start : copy.own.stop][:_MOST_COMPARED]
     pieces = [tokens[start : start + _PIECE] for start in range(0, len(tokens) - _PIECE + 1, _PIECE // 2)]
-    once = [piece for piece in pieces if sum(file.shared(_before).count(piece) for file in files) == 1]
-    if copy.source.path not in change.files or len(once) * 2 < len(pieces):
-        return False
-    return sum(any(file.shared(_given_up).count(piece) for file in files) for piece in once) * 2 >= len(pieces)
+    once = [piece for piece in pieces if sum(file.shared(_before).count(piece) for file in files) <= 1]
+    places = ((own, copy.own), (copy.source, copy.theirs))
+    for name, body in change.shared(_dissolved):
+        is_its_code = sum(body.count(piece) > 0 for piece in once) * 2 >= len(pieces)
+        if is_its_code and all(_called(change.files[each.path], each.lines(at), name) for each, at in places):
+            return name
+    return ""
 
 
-def _hit(change: WholeChange, own: Tokens, copy: Copy) -> Hit:
-    first, last = copy.source.lines(copy.theirs)
-    where = f"lines {first} to {last}" + ("" if copy.source is own else f" of {copy.source.path}")
-    document = change.document(copy.source.path)
-    around = [f for f in (document.functions if document else ()) if f.span[0] <= first + 1 and last - 1 <= f.span[1]]
-    return Hit(
-        own.lines(copy.own),
-        title=f"This code repeats a part of `{around[-1].name}`" if around else f"This code repeats {where}",
-        explanation=f"But for the names of variables, it is nearly the same as {where}. A later fix to one copy will "
-        "miss the other.",
-        fix="Move what they share into one function, and call it from both places.",
-        path=own.path,
+def _called(file: FileChange, lines: Span, name: str) -> bool:
+    """Whether the function around the lines used to call the name."""
+    return any(
+        old and new and overlaps([new.span], *lines) and name in text_of(old.body) for old, new in file.edited_functions
     )
 
 
@@ -165,13 +226,19 @@ def {0}({1}):
     return report
 """
 _STATEMENT = _EXPORT.format("statement", "customer")
+_SLUG = """
+def slug_of(page):
+    words = page.title.strip().lower().replace("&", "and").split()
+    kept = [word.strip(MARKS) for word in words if word not in STOP_WORDS]
+    return "-".join(kept)[:LIMIT].rstrip("-")
+"""
 _TWICE = _STATEMENT + _EXPORT.format("reminder", "debtor")
 
 RULE = Rule(
     id="copied-code",
     kind="architecture/duplication",
     severity="low",
-    about="""Ten or more new lines repeat code that exists, or code that stood in one place is now written in two.
+    about="""A whole function or 40 lines repeat code that exists, or copies take the place of a shared function.
 
     Copies drift apart, and a fix reaches only one. Layout, comments and the names of variables are ignored. The rule
     speaks once for a change, and compares with the changed files, their imports and the folders around them. It leaves
@@ -183,9 +250,14 @@ RULE = Rule(
     fires=(
         Example("billing/reports.py", _TWICE, _STATEMENT),
         Example("billing/dunning.py", _EXPORT.format("reminder", "customer"), None, {"billing/reports.py": _STATEMENT}),
+        Example("shop/feeds.py", _SLUG, "from shop.text import slug_of\n", {"shop/text.py": _SLUG}),
     ),
     near_misses=(
+        Example("shop/feeds.py", _SLUG, None, {"shop/text.py": _SLUG}),
         Example("billing/reports.py", _TWICE, _TWICE.replace('"', "'").replace("    ", "  ")),
+        Example(
+            "billing/reports.py", _STATEMENT + _EXPORT.format("reminder", "debtor").replace("HIGH", "LOW"), _STATEMENT
+        ),
         Example("billing/mysql.py", _STATEMENT, None, {"billing/sqlite.py": _STATEMENT}),
         Example("billing/reports.py", f"LIMIT = 5\n{_EXPORT.format('statement', 'debtor')}", _STATEMENT),
         Example(

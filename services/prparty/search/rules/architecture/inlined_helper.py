@@ -1,26 +1,22 @@
-from collections import Counter
 from collections.abc import Iterator
 
-from prparty.search.analysis.edits.inlining import inlinings
+from prparty.search.analysis.edits.inlining import inlinings, spread_helper
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE
 
 
-def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
-    found = [(file, each) for file in files for each in file.digest(inlinings)]
-    copies = Counter(each.name for _, each in found)
-    name = next((each.name for _, each in found if each.remains_in or copies[each.name] > 1), None)
-    for file, each in found:
-        if each.name == name:
-            others = f"`{name}` in {each.remains_in}" if each.remains_in else f"{copies[name] - 1} more in this change"
-            yield Hit(
-                each.span,
-                title=f"A use of `{name}` is replaced by a copy of it",
-                explanation=f"There is now this copy and {others}, so a later fix to one will miss the rest.",
-                fix=f"Keep using `{name}`, and give it a parameter for whatever differs.",
-                path=file.path,
-            )
+def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    copies = spread_helper(files)
+    for file, (name, lines, remains_in) in copies:
+        others = f"`{name}` in {remains_in}" if remains_in else f"{len(copies) - 1} more in this change"
+        yield Hit(
+            lines,
+            title=f"A use of `{name}` is replaced by a copy of it",
+            explanation=f"There is now this copy and {others}, so a later fix to one will miss the rest.",
+            fix=f"Keep using `{name}`, and give it a parameter for whatever differs.",
+            path=file.path,
+        )
 
 
 _LABEL = "{0}.title.strip().lower().replace(' ', SEPARATOR)[:LIMIT]"
