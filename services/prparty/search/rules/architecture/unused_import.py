@@ -1,13 +1,16 @@
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
+from prparty.domain.changes import Span
 from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.changed_names import changed_names
-from prparty.search.analysis.text.wording import name_counts
-from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import FileChange
+from prparty.search.analysis.text.listing import listed
+from prparty.search.analysis.text.wording import identifiers_in, name_counts
+from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.document import Document
 from prparty.syntax.imports import WHOLE_MODULE, ImportStatement
 from prparty.syntax.languages import JAVASCRIPT
@@ -15,30 +18,75 @@ from prparty.syntax.nodes import enclosing, span
 
 # Files that import names for others to find there.
 _GATHERERS = ("__init__", "conftest", "compat", "settings")
-_EXCUSED = regex(r"noqa|pylint:|pyright:|eslint-disable|biome-ignore|@ts-")
+_TEMPLATED = regex(r"(?:^|/)(?:migrations|alembic)/|\.pyi$")  # a tool writes their imports
+_EXCUSED = regex(r"(?i)noqa|pylint:|pyright:|eslint-disable|biome-ignore|@ts-|re-?export|side.effect|(?:#|//).*regist")
+_TAKEN = regex(r"\b(\w++)(?=( import (?:\([^()]{0,4000}|.{0,400})|\.\w+))")
+_MOST_LISTED = 8  # other files
 _USED_UNSEEN = ("React", "h", "jsx", "annotations")
 
 
-def check(file: FileChange) -> Iterator[Hit]:
-    if file.is_deleted or (file.after.language == "python" and stem_of(file.path) in _GATHERERS):
+class _Leftover(NamedTuple):
+    names: list[str]
+    lines: Span  # of the first one's statement
+
+
+def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    found = [(file.path, leftover) for file in files if (leftover := file.digest(_leftover))]
+    if not found:
         return
+    (path, (names, lines)), *others = sorted(found, key=lambda each: -len(each[1].names))
+    more = "; ".join(f"{listed(leftover.names)} in {other}" for other, leftover in others[:_MOST_LISTED])
+    yield Hit(
+        lines,
+        title=f"{listed(names)} {'is' if len(names) == 1 else 'are'} imported and never used",
+        explanation="After this change the file shows a dependency that it doesn't have."
+        + (f" The same goes for {more}." if more else ""),
+        fix=f"Remove {listed(names, most=20)} from the imports.",
+        path=path,
+    )
+
+
+def _leftover(file: FileChange) -> _Leftover | None:
+    if file.is_deleted or (
+        file.language == "python" and (stem_of(file.path) in _GATHERERS or _TEMPLATED.search(file.path))
+    ):
+        return None
     # Most changes touch no name that stands only once, which saves them looking at the imports.
     counts = file.after.shared(name_counts)
     suspects = {name for name in file.shared(changed_names) if counts[name] == 1}
     unused = _unused(file.after.document, suspects)
-    if unused and file.source.before:
-        old_counts = file.before.shared(name_counts)
-        known = _unused(file.before.document, {name for name in unused if old_counts[name] == 1})
-        unused = {name: node for name, node in unused.items() if name not in known}
-    if unused:
-        names = ", ".join(f"`{name}`" for name in list(unused)[:5])
-        first, last = span(next(iter(unused.values())))
-        yield Hit(
-            (first, min(last, first + 9)),
-            title=f"{names} {'is' if len(unused) == 1 else 'are'} imported and never used",
-            explanation="After this change nothing in the file needs it, so it shows a dependency that isn't there.",
-            fix=f"Remove {names} from the imports.",
-        )
+    unused = {name: node for name, node in unused.items() if not _is_handed_on(file, name)}
+    if not unused or (file.source.before and _was_untidy(file.before)):
+        return None
+    first, last = span(next(iter(unused.values())))
+    return _Leftover(list(unused), (first, min(last, first + 9)))
+
+
+def _was_untidy(code: Code) -> bool:
+    """One more unused import is nothing to a file that lives with others."""
+    return bool(_unused(code.document, {name for name, count in code.shared(name_counts).items() if count == 1}))
+
+
+def _is_handed_on(file: FileChange, name: str) -> bool:
+    """Python's other modules can take an imported name from here, above all one that was defined here."""
+    if file.language != "python":
+        return False
+    if file.source.before and name in file.before.document.definitions:
+        return True
+    return (stem_of(file.path), name) in file.change.shared(_taken_names)
+
+
+def _taken_names(change: WholeChange) -> set[tuple[str, str]]:
+    """Each module that the Python files in view take a name from, with that name."""
+    texts = {path: file.text for path, file in change.related.items()}
+    texts |= {path: file.source.after for path, file in change.files.items()}
+    return {
+        (module, name)
+        for path, text in texts.items()
+        if path.endswith(".py")
+        for module, names in _TAKEN.findall(text)
+        for name in identifiers_in(names)
+    }
 
 
 def _unused(document: Document, suspects: set[str]) -> dict[str, SgNode]:
@@ -52,7 +100,7 @@ def _unused(document: Document, suspects: set[str]) -> dict[str, SgNode]:
 
 def _is_for_its_effect(document: Document, statement: ImportStatement, name: str) -> bool:
     node, (first, last) = statement.node, span(statement.node)
-    if node.kind() == "export_statement" or _EXCUSED.search("\n".join(document.lines[max(first - 2, 0) : last])):
+    if node.kind() == "export_statement" or _EXCUSED.search("\n".join(document.lines[max(first - 4, 0) : last])):
         return True
     if document.language != "python":
         return False
@@ -71,9 +119,9 @@ RULE = Rule(
     about="""The change adds an import that nothing uses, or removes an import's last use.
 
     It misleads readers about what the file depends on. A name that stands anywhere else in the file counts as used.
-    Package files that gather names, modules that are imported for their effect and lines that silence a linter are
-    left alone.""",
-    check=EachFile(check),
+    Names that are handed on to other modules, modules that are imported for their effect, lines that silence a linter
+    and files that had unused imports already are left alone. The rule speaks once for a change.""",
+    check=AllFiles(check, digest=_leftover),
     languages=JAVASCRIPT | {"python", "java"},
     whole_files=True,
     fires=(
@@ -84,6 +132,8 @@ RULE = Rule(
         Example("Cart.java", "import java.util.List;\n\nclass Cart {}\n", "class Cart {}\n"),
     ),
     near_misses=(
+        Example("cart.py", "import json\nimport os\n", "import os\n"),
+        Example("cart.py", "from shop.limits import MOST_ITEMS\n", "MOST_ITEMS = 9\n"),
         Example("cart.py", "from decimal import Decimal\n\nZERO = 1\n", "from decimal import Decimal\n\nZERO = 0\n"),
         Example("shop/__init__.py", "from shop.cart import Cart\n"),
         Example("index.ts", "export { sum } from './maths';\nimport './polyfills';\n"),
