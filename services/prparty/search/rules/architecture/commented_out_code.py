@@ -9,7 +9,7 @@ from prparty.syntax.languages import CODE
 _COMMENT = regex(r"\s*(?://|#)(?![/!:])(.{0,300})$")
 _STATEMENT = regex(r"(?:(?:const|let|var|return|await) )?[\w.\[\], ]{1,80}(?: [:+]?= \S.*|\w\(.*[(){,;])|.*\) [{]")
 _FRAGMENT = regex(r".*[;{}(),\[\]]|(?:if|elif|else|for|def|try|except|with)\b.*:|end|else|(?:return|def)\b.*|.* = .*")
-_FEWEST_LINES = 4
+_FEWEST_LINES = 7
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -37,7 +37,8 @@ def _is_code(texts: list[str]) -> bool:
 
 
 def _continues_a_comment(file: FileChange, line: int) -> bool:
-    return line > 1 and _COMMENT.match(file.after.document.lines[line - 2]) is not None
+    """A note just above, even with a blank line between, may say why the code is kept."""
+    return any(map(_COMMENT.match, file.after.document.lines[max(line - 3, 0) : line - 1]))
 
 
 def _removed_comments(change: WholeChange) -> set[str]:
@@ -45,13 +46,13 @@ def _removed_comments(change: WholeChange) -> set[str]:
     return {match[1].strip() for line in lines if (match := _COMMENT.match(line))}
 
 
-_BLOCK = "// const tax = rate(cart);\n// if (tax > 0) {\n//   cart.add(tax);\n// }\npay(cart);"
+_BLOCK = "// const tax = rate(cart);\n" + "// if (tax > 0) {\n//   cart.add(tax);\n// }\n" * 2 + "pay(cart);"
 
 RULE = Rule(
     id="commented-out-code",
     kind="architecture/dead_code",
     severity="low",
-    about="""Four or more new lines of comment hold nothing but code.
+    about="""Seven or more new lines of comment hold nothing but code.
 
     They are left from a trial. The rule leaves alone a block with any prose in it, and one that only moved.""",
     check=EachFile(check),

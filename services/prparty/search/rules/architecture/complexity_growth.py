@@ -1,13 +1,15 @@
 from collections.abc import Iterator
 
+from prparty.domain.changes import merge_spans
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.complexity import complexity
+from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import first_line
+from prparty.syntax.nodes import contains, first_line
 
-_TOO_MANY_PATHS = 20
-_SHARP_GROWTH = 10
+_TOO_MANY_PATHS = 40
+_SHARP_GROWTH = 20
 _DEEP = 4
 
 
@@ -19,14 +21,21 @@ def check(file: FileChange) -> Iterator[Hit]:
             continue
         before, after = complexity(old), complexity(new)
         has_grown = after.paths >= max(_TOO_MANY_PATHS, before.paths + _SHARP_GROWTH, before.paths * 3 // 2)
-        if has_grown and after.nesting >= _DEEP:
+        if has_grown and after.nesting >= _DEEP and _is_one_piece(file, new):
             yield Hit(
                 first_line(new.node),
                 title=f"`{new.name}` grows from {before.paths} paths to {after.paths}",
-                explanation=f"With its branches nested {after.nesting} deep, `{new.name}` now takes {after.paths} "
-                "tests to cover, and each later edit has to hold them all in mind.",
+                explanation=f"With its branches nested {after.nesting} deep, `{new.name}` is now hard to "
+                "test, and each later edit has to hold all its paths in mind.",
                 fix=f"Move the new branches of `{new.name}` into a function of their own, or return early.",
             )
+
+
+def _is_one_piece(file: FileChange, function: Function) -> bool:
+    """A component or a factory is already divided into the functions that it holds."""
+    inner = (each for each in file.after.functions if each is not function and contains(function.node, each.node))
+    lines = merge_spans([each.span for each in inner])
+    return sum(last - first for first, last in lines) * 4 < function.span[1] - function.span[0]
 
 
 _SIMPLE = "def price(order):\n    total = 0\n"
@@ -38,7 +47,7 @@ _NESTED = """\
                     total += 1
 """
 _FLAT = "    if order.{0}:\n        total += 1\n"
-_PARTS = ("goods", "services", "fees", "gifts")
+_PARTS = ("goods", "services", "fees", "gifts", "tips", "loans", "rents", "dues")
 
 RULE = Rule(
     id="complexity-growth",
@@ -46,11 +55,11 @@ RULE = Rule(
     severity="low",
     about="""One change makes a function much harder to follow.
 
-    It fires when a function gains at least 10 paths and half as many again as it had, ends with 20 or more, and
-    nests 4 deep. A long but flat list of cases is left alone.""",
+    It fires when a function gains at least 20 paths and half as many again as it had, ends with 40 or more, and
+    nests 4 deep. A long but flat list of cases is left alone, as is a function that is made of inner functions.""",
     check=EachFile(check),
     languages=CODE,
     whole_files=True,
     fires=(Example("prices.py", _SIMPLE + "".join(map(_NESTED.format, _PARTS)), _SIMPLE),),
-    near_misses=(Example("prices.py", _SIMPLE + "".join(_FLAT.format(f"fee_{n}") for n in range(22)), _SIMPLE),),
+    near_misses=(Example("prices.py", _SIMPLE + "".join(_FLAT.format(f"fee_{n}") for n in range(42)), _SIMPLE),),
 )

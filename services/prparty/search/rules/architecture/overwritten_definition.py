@@ -6,7 +6,7 @@ from ast_grep_py import SgNode
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import field, first_line, offset, parts, span, text_of
+from prparty.syntax.nodes import enclosing, field, first_line, offset, parts, span, text_of
 
 _TABLES = ("dictionary", "object", "hash")
 _DEFINITIONS = (
@@ -41,7 +41,7 @@ def _overwritten(code: Code) -> Iterator[tuple[str, SgNode, SgNode]]:
         for statement in parts(scope):
             if not (name := _name_defined_by(statement)):
                 continue
-            if name in seen and (scope.kind() in _TABLES or not _is_used_between(code, name, seen[name], statement)):
+            if name in seen and (scope.kind() in _TABLES or _is_lost(code, name, seen[name], statement)):
                 yield name, seen[name], statement
             seen[name] = statement
 
@@ -68,13 +68,24 @@ def _string_key(key: SgNode) -> str:
     return f'"{text[1:-1]}"' if text.startswith("'") else text
 
 
+def _is_lost(code: Code, name: str, first: SgNode, second: SgNode) -> bool:
+    if value := _unwrapped(first).field("right"):
+        is_stand_in = _unwrapped(second).kind() != "assignment" and value.text().startswith(("None", "ForwardRef"))
+        is_script_step = (
+            value.kind() in code.grammar.calls and not enclosing(first, code.grammar.classes) and name.islower()
+        )
+        if is_stand_in or is_script_step:
+            return False
+    return not _is_used_between(code, name, first, second)
+
+
 def _is_used_between(code: Code, name: str, first: SgNode, second: SgNode) -> bool:
     """A value that is read before it is replaced is not dead. A function's own body doesn't count as a read."""
     between = takewhile(lambda node: offset(node) < offset(second), first.next_all())
     assigning = _unwrapped(second).field("right")
     for node in (*between, *filter(None, [assigning])):
-        for use in code.document.nodes(*code.grammar.identifiers, "constant", within=node):
-            if use.text() == name:
+        for use in code.document.nodes(*code.grammar.identifiers, "constant", "simple_symbol", within=node):
+            if use.text().lstrip(":") == name:
                 return True
     return False
 
@@ -104,6 +115,8 @@ RULE = Rule(
         Example("cart.rb", "class Cart\n  def total\n    1\n  end\n\n  def total\n    2\n  end\nend\n"),
     ),
     near_misses=(
+        Example("models.py", "Case = ForwardRef('Case')\n\nclass Case: ...\n"),
+        Example("cart.rb", "class Cart\n  def sum; end\n  alias_method :old, :sum\n  def sum; end\nend\n"),
         Example("quotes.js", """export const names = { "'": 1, '"': 2 };"""),
         Example("settings.py", "APPS = ['shop']\nAPPS = APPS + ['debug']\n"),
         Example("cart.ts", "class Cart {\n  get size() { return 1; }\n  set size(value) {}\n}"),

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -22,6 +23,7 @@ _STILL_REACHED = (
     *("interface_declaration", "type_alias_declaration", "rescue", "ensure", "else", "heredoc_body", "ERROR"),
     *("break_statement", "pass_statement"),  # habits that mislead nobody
 )
+_FOR_THE_CHECKER = regex(r"return(?: (?:None|null|nil|undefined))?;?|assert False.*|continue;?")
 _BRANCHES = ("if_statement", "elif_clause", "if", "elsif")
 
 
@@ -31,9 +33,9 @@ def check(code: Code) -> Iterator[Hit]:
             word = exit_.text().split()[0].rstrip(";(")
             yield Hit(
                 (first_line(dead[0]), span(dead[-1])[1]),
-                title=f"`{excerpt(dead[0].text())}` can never run",
-                explanation=f"It follows the `{word}` on line {first_line(exit_)}, so whatever it is there for "
-                "doesn't happen.",
+                title=f"The code after this `{word}` can never run",
+                explanation=f"`{excerpt(dead[0].text())}` follows the `{word}` on line {first_line(exit_)}, so "
+                "whatever it is there for doesn't happen.",
                 fix=f"Move it above the `{word}` if it is needed, and otherwise delete it.",
                 key=" ".join(dead[0].text().split()),
             )
@@ -47,10 +49,12 @@ def _statements_after(exit_: SgNode) -> list[SgNode]:
         return []
     dead = []
     for node in exit_.next_all():
-        if node.is_named() and not node.kind().endswith("comment"):
+        if node.is_named() and not node.kind().endswith("comment") and not node.text().startswith(('"', "'")):
             if node.kind() in _STILL_REACHED or node.text().startswith("yield"):
                 break
             dead.append(node)
+    if len(dead) == 1 and _FOR_THE_CHECKER.fullmatch(dead[0].text()):
+        return []
     return [] if dead and block.find(kind="ERROR") else dead
 
 
@@ -99,6 +103,7 @@ RULE = Rule(
         Example("size.ts", "if (size > 9) { big(); } else if (size > 9) { huge(); }"),
     ),
     near_misses=(
+        Example("cart.js", "function add(item) {\n  throw new Error('full');\n  return null;\n}"),
         Example("cart.js", "function add(item) {\n  return check(item);\n  function check() {}\n}"),
         Example("cart.rb", "def add(item)\n  return if item.nil?\n  return save\nrescue Full\n  nil\nend\n"),
         Example("files.py", "def nothing():\n    return\n    yield\n"),

@@ -11,7 +11,24 @@ _LAYERS = {
     **dict.fromkeys(("service", "services", "usecase", "usecases"), _SERVICE),
     **dict.fromkeys(("views", "viewsets", "controller", "controllers", "routes", "routers", "handlers"), _WEB),
 }
-_ROLES = (*_LAYERS, "dto", "types", "utils", "util", "constants", "exception", "exceptions", "errors", "schemas")
+# Elsewhere these hold a page's addresses, components, database views or the handlers of events.
+_ONLY_IN = {"views": (".py",), "routes": (".py", ".go", "/"), "routers": (".py", ".go", "/"), "handlers": (".go", "/")}
+_ROLES = (
+    *_LAYERS,
+    "form",
+    "forms",
+    "request",
+    "response",
+    "dto",
+    "types",
+    "utils",
+    "util",
+    "constants",
+    "exception",
+    "exceptions",
+    "errors",
+    "schemas",
+)
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -43,9 +60,7 @@ def _layer_of(path: str) -> str:
     *folders, name = path.lower().split("/")
     for part in (*reversed(name.split(".")[:-1]), *reversed(folders)):
         if part in _ROLES:
-            # `signals/handlers.py` and `events/handlers/` handle no requests.
-            is_event = part == "handlers" and not path.endswith(("/", ".go"))
-            return "" if is_event else _LAYERS.get(part, "")
+            return _LAYERS.get(part, "") if path.endswith(_ONLY_IN.get(part, "")) else ""
     return ""
 
 
@@ -73,6 +88,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("src/services/nav.ts", "import { HOME } from '../routes';\n", None, {"src/routes.ts": "export {};\n"}),
         Example("shop/urls.py", "from shop.views import cart_url\n\nHOME = cart_url()\n", "HOME = '/'\n", _VIEWS),
         Example("shop/models.py", "def home():\n    from shop.views import cart_url\n", "HOME = '/'\n", _VIEWS),
     ),
