@@ -17,7 +17,7 @@ from prparty.syntax.imports import ImportStatement, imports_in
 from prparty.syntax.languages import CODE, is_test_path, language_of
 from prparty.syntax.nodes import descendants, field, parts, span, text_of
 
-_TYPE_DEFINITIONS = ("interface_declaration", "type_alias_declaration", "enum_declaration", "type_spec")
+_TYPE_DEFINITIONS = ("interface_declaration", "type_alias_declaration", "enum_declaration", "type_spec", "type_alias")
 _CLASS_WRAPPERS = ("export_statement", "decorated_definition")
 # A tree takes about 30 times its text, so this keeps some 60 MB: enough for the stages of a large review to share.
 _CACHED_CHARACTERS = 2_000_000

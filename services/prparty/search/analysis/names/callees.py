@@ -6,7 +6,7 @@ from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
-from prparty.syntax.nodes import parts, text_of
+from prparty.syntax.nodes import contains, parts, text_of
 
 
 class Callee(NamedTuple):
@@ -23,6 +23,7 @@ def callee_of(call: Call, code: Code, hint: str = "") -> Callee | None:
             function
             for function in code.shared(_functions_by_name).get(call.name, ())
             if (_is_method(function) if receiver else is_method or not _is_method(function))
+            and ((scope := document.function_around(function.node)) is None or contains(scope.node, call.node))
         ]
         if local or receiver:
             caller = document.function_around(call.node, named=True)

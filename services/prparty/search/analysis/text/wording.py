@@ -52,6 +52,14 @@ def excerpt(text: str, limit: int = 50) -> str:
     return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
 
 
+def listed(items: Iterable[str], most: int = 5) -> str:
+    """As "a, b and c", each once, with a count in place of any beyond the first few."""
+    names = list(dict.fromkeys(items))
+    if len(names) > most:
+        names[most:] = [f"{len(names) - most} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
 def closest_name(name: str, known: Iterable[str], cutoff: float = 0.8) -> str | None:
     """The known name that this one is most likely a slip for."""
     from difflib import get_close_matches

@@ -1,13 +1,19 @@
-import re
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
+from prparty.domain.changes import Span
+from prparty.search.analysis.control.nullness import null_tests, uses
+from prparty.search.analysis.control.paths import is_conditional
 from prparty.search.analysis.names.callers import CONSTRUCTORS, calls_of
+from prparty.search.analysis.text.wording import excerpt, listed, stems_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.calls import Call
-from prparty.syntax.functions import Function, Parameter
-from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import enclosing, span
+from prparty.syntax.document import Document
+from prparty.syntax.functions import Function, Parameter, decorators_of
+from prparty.syntax.languages import CODE, is_test_path
+from prparty.syntax.nodes import enclosing, parts, span, text_of
 
 _PLAIN_DECORATORS = ("@staticmethod", "@classmethod")
 _MOST_FUNCTIONS = 25
@@ -18,24 +24,32 @@ def check(file: FileChange) -> Iterator[Hit]:
         return
     resigned = [(old, new) for old, new in file.edited_functions if _shape(old) != _shape(new)]
     for old, new in resigned[:_MOST_FUNCTIONS]:
-        if not _has_one_plain_signature(file, new):
+        broken = list(_broken_calls(file, old, new)) if _has_one_plain_signature(file, new) else []
+        if not broken:
             continue
-        for document, call in calls_of(file, new):
-            if _is_spread(call) or _misfit(call, old):
-                continue
-            caller = file.change.files.get(document.path)
-            was_edited = caller is not None and caller.after.is_changed(call.node)
-            if problem := _misfit(call, new) or ("" if was_edited else _shift(call, old, new)):
-                name = new.owner if new.name in CONSTRUCTORS else new.name
-                first, last = span(call.node)
-                yield Hit(
-                    (first, min(last, first + 5)),
-                    title=f"A call to `{name}` no longer fits its parameters",
-                    explanation=f"The change makes `{name}` take ({', '.join(p.name for p in _parameters(new))}), "
-                    f"at {file.path}:{new.span[0]}. This call {problem}.",
-                    fix=f"Update this call, or keep `{name}` compatible with its old callers.",
-                    path=document.path,
-                )
+        # One edit is one fault, however many calls it breaks.
+        (path, (first, last), problem), *others = sorted(broken, key=lambda each: is_test_path(each[0]))
+        name = new.owner if new.name in CONSTRUCTORS else new.name
+        taken = excerpt(", ".join(parameter.name for parameter in _parameters(new)), 120)
+        places = listed([f"{other}:{lines[0]}" for other, lines, _ in others])
+        yield Hit(
+            (first, min(last, first + 5)),
+            title=f"A call to `{name}` no longer fits its parameters",
+            explanation=f"The change makes `{name}` take ({taken}), at {file.path}:{new.span[0]}. This call {problem}."
+            + (f" The old form also stays at {places}." if others else ""),
+            fix=f"Update each call, or keep `{name}` compatible with its old callers.",
+            path=path,
+        )
+
+
+def _broken_calls(file: FileChange, old: Function, new: Function) -> Iterator[tuple[str, Span, str]]:
+    for document, call in calls_of(file, new):
+        if _is_spread(call) or _misfit(call, old, file.before.document):
+            continue
+        caller = file.change.files.get(document.path)
+        was_edited = caller is not None and caller.after.is_changed(call.node)
+        if problem := _misfit(call, new, file.after.document) or ("" if was_edited else _shift(call, old, new)):
+            yield document.path, span(call.node), problem
 
 
 def _parameters(function: Function) -> list[Parameter]:
@@ -60,11 +74,23 @@ def _has_one_plain_signature(file: FileChange, function: Function) -> bool:
     if grammar.parser == "python" and any(item.text() not in _PLAIN_DECORATORS for item in function.decorators):
         return False
     holder = enclosing(function.node, grammar.classes)
-    if grammar.parser == "java" and holder and holder.field("superclass") and function.name != function.owner:
+    if holder and (holder.kind() == "singleton_class" or _may_add_signatures(holder, function)):
+        return False
+    if f"\n{function.name} = " in document.text and grammar.parser == "python":
         return False
     if any(node.text().find(f"{function.name}(") >= 0 for node in document.nodes("function_signature")):
         return False
     return sum(other.qualified_name == function.qualified_name for other in document.functions) == 1
+
+
+def _may_add_signatures(holder: SgNode, function: Function) -> bool:
+    language = function.grammar.parser
+    if language == "java" and function.name == function.owner:
+        return holder.kind() != "class_declaration" or any("Args" in node.text() for node in decorators_of(holder))
+    if language == "java":
+        return any(part.kind() in ("superclass", "extends_interfaces") for part in parts(holder))
+    is_wrapped = language == "python" and bool(decorators_of(holder))
+    return function.name in CONSTRUCTORS and (is_wrapped or "def self.new" in holder.text())
 
 
 def _is_spread(call: Call) -> bool:
@@ -75,8 +101,10 @@ def _is_spread(call: Call) -> bool:
     )
 
 
-def _misfit(call: Call, function: Function) -> str:
-    language, parameters = function.grammar.parser, _parameters(function)
+def _misfit(call: Call, function: Function, document: Document) -> str:
+    # No compiler counts the arguments if either file is plain JavaScript.
+    language = "javascript" if call.grammar.parser == "javascript" else function.grammar.parser
+    parameters = _parameters(function)
     positional = [parameter for parameter in parameters if not parameter.keyword_only and not parameter.variadic]
     count, keywords = len(call.arguments), set(call.keywords)
     if language == "ruby" and keywords and not any(parameter.keyword_only for parameter in parameters):
@@ -90,22 +118,37 @@ def _misfit(call: Call, function: Function) -> str:
     given = keywords | {parameter.name for parameter in positional[:count]}
     missing = [parameter for parameter in parameters if not parameter.optional and parameter.name not in given]
     if language == "javascript":
-        missing = [parameter for parameter in missing if _is_needed(parameter, function)]
+        missing = [parameter for parameter in missing if _is_needed(parameter, function, document)]
     return f"leaves out `{missing[0].name}`" if missing else ""
 
 
-def _is_needed(parameter: Parameter, function: Function) -> bool:
-    """JavaScript lets any argument be left out. One that the body never tests, and reads or computes with, is not."""
-    name, body = re.escape(parameter.name), function.body.text() if function.body else ""
-    is_tested = re.search(rf"(?:if \(|!|typeof |&& |\|\| ){name}\b|\b{name} ?(?:\?|\|\||&&|[=!]=)", body)
-    is_used = re.search(rf"\b{name}(?:[.\[(]| [-+*/] )|[-+*/] {name}\b", body)
-    return parameter.name.startswith("{") or bool(is_used and not is_tested)
+def _is_needed(parameter: Parameter, function: Function, document: Document) -> bool:
+    """JavaScript lets any argument be left out. One that the body always reads through, and never tests, is needed."""
+    name, body = parameter.name, function.body
+    if name.startswith(("{", "[")) or body is None:
+        return True
+    if (
+        any(test.value == name for test in null_tests(body, document))
+        or f"typeof {name}" in body.text()
+        or f"{name} = " in body.text()
+    ):
+        return False
+    reads = [use.node for use in uses(body, document) if use.value == name]
+    reads += [call.node for call in document.calls(within=body) if call.callee == name]
+    reads += [node for node in document.nodes("binary_expression", within=body) if _computes_with(name, node)]
+    return any(not is_conditional(node, body, function.grammar) for node in reads)
+
+
+def _computes_with(name: str, operation: SgNode) -> bool:
+    return text_of(operation.field("operator")) in ("+", "-", "*", "/") and name in map(text_of, parts(operation))
 
 
 def _shift(call: Call, old: Function, new: Function) -> str:
     before, after = ([p.name for p in _parameters(function) if not p.keyword_only] for function in (old, new))
-    for was, now in zip(before[: len(call.arguments)], after, strict=False):
-        if was != now and (was in after or now in before) and "_" not in (was, now):
+    for argument, was, now in zip(call.arguments, before, after, strict=False):
+        is_moved = was != now and (was in after or now in before) and "_" not in (was, now)
+        # The edit may have brought the parameters into line with their callers.
+        if is_moved and stems_in(argument.text()).isdisjoint(stems_in(now) - stems_in(was)):
             return f"still passes `{was}` in the place that is now `{now}`"
     return ""
 
@@ -125,6 +168,12 @@ RULE = Rule(
     languages=CODE,
     whole_files=True,
     fires=(
+        Example(
+            "src/log.js",
+            "export function log(text, sink) { sink.write(text); }",
+            "export function log(text) { write(text); }",
+            {"src/app.js": "import { log } from './log';\nlog('ready');"},
+        ),
         Example("prices.py", _WITH_TAX, _PRICES, {"cart.py": "from prices import total\n\nprint(total([1]))\n"}),
         Example("shop/prices.py", _WITH_TAX, _PRICES, {"shop/cart.py": "from . import prices\n\nprices.total([1])\n"}),
         Example(
@@ -156,6 +205,30 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "src/log.js",
+            "export function log(text, loud, sink) { if (loud) sink.write(text); }",
+            "export function log(text) { write(text); }",
+            {"src/app.js": "import { log } from './log';\nlog('ready');"},
+        ),
+        Example(
+            "box.py",
+            "def area(width, height):\n    pass\n",
+            "def area(height, width):\n    pass\n",
+            {"page.py": "from box import area\n\narea(page.width, page.height)\n"},
+        ),
+        Example(
+            "shop/Invoice.java",
+            "@AllArgsConstructor\nclass Invoice {\n  int id;\n  Invoice() {}\n}",
+            "class Invoice {\n  int id;\n  Invoice(int id) {}\n}",
+            {"shop/Till.java": "class Till {\n  Object open() { return new Invoice(1); }\n}"},
+        ),
+        Example(
+            "prices.py",
+            _WITH_TAX,
+            _PRICES,
+            {"cart.py": "from prices import total\n\ndef show(ways):\n    for total in ways:\n        total([1])\n"},
+        ),
         Example(
             "prices.py",
             "def total(items, tax=1):\n    return sum(items) * tax\n",

@@ -2,6 +2,7 @@ import json
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.document import Document
@@ -11,8 +12,11 @@ from prparty.syntax.nodes import leaves
 _PAIRS = ("()", "[]", "{}")
 # Many tools allow comments and last commas in their own JSON files.
 _STRICT_JSON = regex(
-    r"(?:^|/)(?:package|composer|manifest|app)\.json$|(?i:locale|i18n|lang|translation|messages).*\.json$"
+    r"(?:^|/)(?:package|composer|manifest|app)\.json$"
+    r"|(?i:(?:^|[/_.-])(?:locales?|i18n|langs?|languages|translations?|messages))(?:[/_.-].*)?(?<!config)\.json$"
 )
+# Links, templates and the dialect with comments are no plain JSON, and aren't meant to be.
+_OTHER_FORM = regex(r"\A(?!\s*[{\[])|(?m:^[ \t]*(?://|/\*|\{[{%]|<%))|: (?:\{\{|<%|\$\{)")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -20,17 +24,26 @@ def check(file: FileChange) -> Iterator[Hit]:
         return
     before, after = file.source.before, file.source.after
     if _STRICT_JSON.search(file.path):
-        if (error := _json_error(after)) and not (before and _json_error(before)):
+        error = _json_error(after)
+        if (
+            error
+            and not (before and _json_error(before))
+            and (before or not _OTHER_FORM.search(after))
+            and "{" in after
+        ):
             yield _hit(error.lineno, error.msg)
-    elif file.after.language in CODE - {"python"} and _surplus(after) != _surplus(before):
-        pair = _unmatched(file.after.document)
-        if pair and not _unmatched(file.before.document) and not file.before.document.syntax_errors:
-            yield _hit(file.source.hunks[0].new_start, f"its `{pair[0]}` and `{pair[1]}` don't pair up")
+    elif file.after.language in CODE - {"python"} and not file.is_new:
+        gained = [now - was for was, now in zip(_surplus(before), _surplus(after), strict=True)]
+        # A parser that has lost its way miscounts, so the plain text must show the same surplus.
+        if any(gained) and _unmatched(file.after.document) == gained and not file.before.document.syntax_errors:
+            pair = next(pair for pair, count in zip(_PAIRS, gained, strict=True) if count)
+            hunks = (hunk for hunk, old, new in file.digest(replacements) if _surplus(old) != _surplus(new))
+            yield _hit(next(hunks, file.source.hunks[0]).new_start, f"its `{pair[0]}` and `{pair[1]}` don't pair up")
 
 
 def _json_error(text: str) -> json.JSONDecodeError | None:
     try:
-        json.loads(text, parse_int=str)
+        json.loads(text.removeprefix("\ufeff"), parse_int=str)
     except json.JSONDecodeError as error:
         return error
     return None
@@ -40,12 +53,11 @@ def _surplus(text: str) -> list[int]:
     return [text.count(opening) - text.count(closing) for opening, closing in map(tuple, _PAIRS)]
 
 
-def _unmatched(document: Document) -> str:
+def _unmatched(document: Document) -> list[int]:
     """A grammar can lag behind its language, so an error in the tree proves less than a bracket with no partner."""
     tokens = [leaf for leaf in leaves(document.root) if not leaf.is_named()]
     is_faulty = document.syntax_errors or any(not token.text() and token.kind() in ")]}" for token in tokens)
-    surplus = _surplus("".join(token.text() for token in tokens))
-    return next((pair for pair, count in zip(_PAIRS, surplus, strict=True) if count and is_faulty), "")
+    return _surplus("".join(token.text() for token in tokens)) if is_faulty else []
 
 
 def _hit(line: int, reason: str) -> Hit:
@@ -63,7 +75,8 @@ RULE = Rule(
     severity="high",
     about="""A source file has a bracket with no partner, or a manifest or translation file is no longer JSON.
 
-    A file that didn't parse before is left alone. Python has `python-slip`.""",
+    A file that didn't parse before is left alone, and so is new source, which may be a template or use syntax that
+    is newer than the grammar. Python has `python-slip`.""",
     check=EachFile(check),
     languages=CODE | {"json"},
     whole_files=True,
@@ -76,6 +89,10 @@ RULE = Rule(
         Example("package.json", before='{"name": "shop"}', after='{"name": "shop",}'),
     ),
     near_misses=(
+        Example("packages/i18n/tsconfig.json", '{"strict": true,}'),
+        Example("locales/de.json", before='{"a": "b"}', after='\ufeff{"a": "c"}'),
+        Example("locales/pt.json", "pt-BR.json"),
+        Example("starter/package.json", '{"private": {{ private }}}'),
         Example("sum.ts", before="const a = 1;", after="const a = '(' + /[{]/.source; // :)"),
         Example("tsconfig.json", before="{}", after='{"strict": true, // for now\n}'),
     ),

@@ -4,13 +4,13 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import BLOCKS, leaves_early, statement_of, statements
-from prparty.search.analysis.text.wording import excerpt
+from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import contains, field, first_line
+from prparty.syntax.nodes import contains, field, first_line, offset
 
-_STATUS = r"(?:[45]\d\d|http\.Status(?!OK|Created|Accepted|NoContent|Partial|NotModified)\w+)"
+_STATUS = r"(?:[45]\d\d|http\.Status(?!OK|Created|Accepted|NoContent|Partial|NotModified|Switching|Continue)\w+)"
 _FAILURE = r"(?:\w*Error\w*|Err\w*|NotFound\w*|BadRequest|Forbidden|Unauthorized|Redirect\w*)"
 _RESPONSES = {
     "go": regex(
@@ -23,21 +23,25 @@ _RESPONSES = {
         r"|(?:next|done|cb|callback)\((?:err(?:or)?\)|new \w*Error)"
         r"|(?:badRequest|unauthorized|forbidden|notFound)\(res\b)"
     ),
-    "ruby": regex(r"(?:render|redirect_to|head)\b(?![^\n]*\breturn\b)"),
+    "ruby": regex(r"(?:render|redirect_to|head)[ (](?!=|[^\n]*\b(?:return|if|unless)\b)"),
 }
 _GUARDS = ("if_statement", "if", "unless", "if_modifier", "unless_modifier", "catch_clause")
-_TIDYING = regex(r"(?i)return\W*(?:nil)?$|(?:[\w.]*\.)?(?:log|slog|console)\w*\.|defer |break|continue")
+_TIDYING = regex(r"(?i)return\b[^(]*$|(?:[\w.]*\.)?(?:log|slog|console)\w*\.|defer |break|continue")
+_SETS_STATUS = regex(r"\w+\.(?:WriteHeader|Status|SetStatus\w*)\(")
+_ASKS_IF_SENT = ("headersSent", "writableEnded", "Written()", "IsAborted()", "performed?")
+_CHANNELS = frozenset({"w", "rw", "writer", "c", "ctx", "res", "response", "reply", "next", "done", "cb", "callback"})
 
 
 def check(code: Code) -> Iterator[Hit]:
+    if code.language == "ruby" and "controller" not in code.path:
+        return  # a view renders many times
     responds = _RESPONSES["javascript" if code.language in JAVASCRIPT else code.language]
     for guard in code.nodes(*_GUARDS):
         body = field(guard, "consequence", "body")
         response = next((node for node in statements(body) if responds.match(node.text())), None)
         if response is None or leaves_early(body) or not (following := _what_follows(guard, code)):
             continue
-        # In Rails, work after a render is usual. Only a second render is sure to fail.
-        if code.language != "ruby" or any(responds.match(node.text()) for node in following):
+        if _is_harmful(response, guard, following, code):
             yield Hit(
                 response,
                 title=f"The handler carries on after `{excerpt(response.text().partition('(')[0], 40)}`",
@@ -45,6 +49,24 @@ def check(code: Code) -> Iterator[Hit]:
                 "for the request that was just refused, and a second response may follow.",
                 fix="Return after sending the response.",
             )
+
+
+def _is_harmful(response: SgNode, guard: SgNode, following: list[SgNode], code: Code) -> bool:
+    """Whether what follows is sure to go on with the request."""
+    function = code.document.function_around(guard)
+    rest = guard.text()[response.range().end.index - offset(guard) :]
+    if function is None or "return" in rest or any(test in function.node.text() for test in _ASKS_IF_SENT):
+        return False
+    if code.language == "ruby":  # work after a render is usual, and only a second render is sure to fail
+        return any(_RESPONSES["ruby"].match(node.text()) for node in following)
+    if _SETS_STATUS.match(response.text()) and response.text().partition(".")[0] in identifiers_in(following[0].text()):
+        return False  # the body that goes with the status
+    # A later `if` may well rule out the case that was refused.
+    sure = (node for node in following if node.kind() != "if_statement" or node.field("alternative"))
+    work = identifiers_in(" ".join(node.text() for node in sure if not _TIDYING.match(node.text())))
+    channels = _CHANNELS & identifiers_in(response.text())
+    request = set() if guard.kind() == "catch_clause" else {parameter.name for parameter in function.parameters}
+    return not work.isdisjoint(channels | request)
 
 
 def _what_follows(guard: SgNode, code: Code) -> list[SgNode]:
@@ -73,7 +95,8 @@ RULE = Rule(
     severity="high",
     about="""A handler sends an error response and doesn't return.
 
-    The rest of the handler runs for a request that it has refused. A response with nothing after it is left alone.""",
+    The rest of the handler runs for a request that it has refused. A response after which nothing touches
+    the request or the response is left alone, and so is a status that its body follows.""",
     check=EachSide(check),
     languages=JAVASCRIPT | {"go", "ruby"},
     fires=(
@@ -99,9 +122,17 @@ RULE = Rule(
                 render(w, order)
             }""",
         ),
-        Example("orders.rb", "def show\n  head :not_found unless @order\n  render json: @order\nend"),
+        Example("orders_controller.rb", "def show\n  head :not_found unless @order\n  render json: @order\nend"),
     ),
     near_misses=(
+        Example("views/page.rb", "def template\n  render Banner.new if new?\n  render Footer.new\nend"),
+        Example(
+            "up.go", "package a\nfunc up(w Writer) {\n\tif down {\n\t\tw.WriteHeader(503)\n\t}\n\tw.Write(report)\n}"
+        ),
+        Example(
+            "up.js",
+            "function up(req, res) {\n  try { send(res); } catch { res.sendStatus(500); }\n  unlink(req.file);\n}",
+        ),
         Example("orders.js", "function show(req, res) {\n  if (!req.order) return res.sendStatus(404);\n  send();\n}"),
         Example("orders.js", "function show(req, res) {\n  if (req.order) send();\n  else res.sendStatus(404);\n}"),
     ),

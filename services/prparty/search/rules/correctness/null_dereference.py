@@ -2,23 +2,37 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from prparty.domain.patterns import regex
 from prparty.search.analysis.control.conditions import alternatives
 from prparty.search.analysis.control.nullness import NOTHING, Use, compared_with_null, null_tests, uses
-from prparty.search.analysis.control.paths import is_conditional, statement_of, statements
-from prparty.search.analysis.database.queries import is_one_off
+from prparty.search.analysis.control.paths import is_conditional, statements
+from prparty.search.analysis.names.callees import callee_of
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call, assignment
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import contains, enclosing, first_line, offset, text_of
+from prparty.syntax.nodes import contains, text_of
 
 _MOST_BETWEEN = 5  # statements between a Go call and the test of its error
-_MAY_FIND_NOTHING = {
-    "python": regex(r".*\b(?:objects|query)\..*\b(?:first|last|one_or_none)$|re\.(?:match|search|fullmatch)$"),
-    "ruby": regex(r".*\.find_by$"),
-}
+_GIVES_POINTER = (
+    "get",
+    "find",
+    "load",
+    "open",
+    "new",
+    "create",
+    "post",
+    "do",
+    "fetch",
+    "dial",
+    "query",
+    "begin",
+    "stat",
+)
+_SIMPLE = (
+    *("expression_statement", "return_statement", "raise_statement", "throw_statement", "assignment_statement"),
+    *("lexical_declaration", "local_variable_declaration", "short_var_declaration", "defer_statement"),
+)
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -26,17 +40,6 @@ def check(code: Code) -> Iterator[Hit]:
         yield from _used_where_absent(branch, code)
         if code.language == "go":
             yield from _used_despite_error(branch, code)
-    if finder := _MAY_FIND_NOTHING.get(code.language):
-        for call in code.calls_to("first", "last", "one_or_none", "match", "search", "fullmatch", "find_by"):
-            if finder.match(call.callee) and (use := _unchecked_use(call, code)):
-                yield Hit(
-                    first_line(use),
-                    title=f"The result of `{call.name}` is used without a check",
-                    explanation=f"`{call.callee}` gives {NOTHING[code.language]} when nothing matches, "
-                    "and this line then fails.",
-                    fix="Handle the case where nothing matches.",
-                    severity="low",
-                )
 
 
 def _used_where_absent(branch: SgNode, code: Code) -> Iterator[Hit]:
@@ -46,7 +49,9 @@ def _used_where_absent(branch: SgNode, code: Code) -> Iterator[Hit]:
     for clauses in alternatives(condition, code.grammar):
         for index, clause in enumerate(clauses):
             value = text_of(compared_with_null(clause.node)) if clause.holds else ""
-            later = [other.node for other in clauses[index + 1 :]] + statements(body)[:1]
+            # Anything that runs in between may give it a value.
+            later = [other.node for other in clauses[index + 1 :]] or statements(body)
+            later = [node for node in later[:1] if not contains(body, node) or node.kind() in _SIMPLE]
             for use in (use for node in later for use in uses(node, code.document)) if value else ():
                 if use.value == value and _is_certain(use, branch, code):
                     yield Hit(
@@ -62,8 +67,14 @@ def _used_where_absent(branch: SgNode, code: Code) -> Iterator[Hit]:
 def _is_certain(use: Use, branch: SgNode, code: Code) -> bool:
     is_retested = sum(test.value == use.value for test in null_tests(branch, code.document)) > 1
     body = branch.field("consequence") or branch
-    is_nested = contains(body, use.node) and is_conditional(use.node, body, code.grammar)
-    return not (is_retested or is_nested or f"{use.value} =" in body.text() or _is_go_method(use, code))
+    is_read = use.node.text().lstrip("*").startswith(use.value) and ".__" not in use.node.text()
+    is_sure = not contains(body, use.node) or _is_sure_to_run(use.node, body, code)
+    return is_read and is_sure and not (is_retested or _is_go_method(use, code))
+
+
+def _is_sure_to_run(node: SgNode, block: SgNode, code: Code) -> bool:
+    closure = code.document.function_around(node)
+    return not (closure and contains(block, closure.node)) and not is_conditional(node, block, code.grammar)
 
 
 def _is_go_method(use: Use, code: Code) -> bool:
@@ -86,12 +97,16 @@ def _used_despite_error(branch: SgNode, code: Code) -> Iterator[Hit]:
     name = targets[0].text()
     if call is None or any(f"{name} {test} nil" in node.text() for node in (branch, *between) for test in ("!=", "==")):
         return
-    handling = [branch.field("consequence") or branch] if _may_be_pointer(call) else []
-    for use in (use for node in (*reversed(between), *handling) for use in uses(node, code.document)):
-        # Code that first asks which error it has may know that a value comes with it.
-        is_considered = any(test in branch.text() for test in ("IsErr", "errors.Is(", "errors.As(", "err == "))
-        is_early = not contains(branch, use.node)
-        if use.value == name and (is_early or not (is_considered or _is_go_method(use, code))):
+    # Code that asks which error it has may know that a value comes with it, and a handler may supply one.
+    is_considered = any(
+        test in branch.text() for test in ("IsErr", "errors.Is(", "errors.As(", "err == ", f"{name} = ")
+    )
+    handling = [] if is_considered else statements(branch.field("consequence"))
+    for statement in (node for node in (*reversed(between), *handling) if node.kind() in _SIMPLE):
+        is_early = not contains(branch, statement)
+        for use in uses(statement, code.document):
+            if use.value != name or (not is_early and _is_go_method(use, code)) or not _fails_with_nil(call, code):
+                continue
             yield Hit(
                 use.node,
                 title=f"`{use.node.text()}` is read although `{call.name}` may have failed",
@@ -102,33 +117,11 @@ def _used_despite_error(branch: SgNode, code: Code) -> Iterator[Hit]:
             return
 
 
-def _may_be_pointer(call: Call) -> bool:
+def _fails_with_nil(call: Call, code: Code) -> bool:
     """Commands and the like return a partial result along with their error."""
-    return call.name.lower().startswith(
-        ("get", "find", "load", "open", "new", "parse", "create", "post", "do", "fetch")
-    )
-
-
-def _unchecked_use(call: Call, code: Code) -> SgNode | None:
-    parent, statement = call.node.parent(), statement_of(call.node)
-    if parent is None or enclosing(call.node, ("try_statement",)) or is_one_off(code):
-        return None
-    if parent.kind() == "parenthesized_expression":
-        parent = parent.parent() or parent
-    is_kept = parent.kind() in code.grammar.assignments
-    value = text_of(parent.field("left")) if is_kept else call.node.text()[:200]
-    following = statement.next()
-    nearby = [statement, *filter(None, (following, following and following.next()))]
-    if (is_kept and statement.kind() in code.grammar.conditionals) or code.shared(_may_know_it_exists):
-        return None
-    if any(test.value == value for node in nearby for test in null_tests(node, code.document)):
-        return None
-    later = (use.node for node in nearby for use in uses(node, code.document) if use.value == value)
-    return next((node for node in later if offset(node) >= offset(call.node)), None)
-
-
-def _may_know_it_exists(code: Code) -> bool:
-    return any(word in code.text for word in (".exists()", ".count()", "assert ", ".exists?"))
+    if callee := callee_of(call, code):
+        return "return nil, " in callee.function.node.text()
+    return call.name.lower().startswith(_GIVES_POINTER)
 
 
 RULE = Rule(
@@ -137,11 +130,10 @@ RULE = Rule(
     severity="high",
     about="""A value is read through where it is, or may well be, null.
 
-    That is the branch that has just found it null, a Go result whose error is not nil, or a lookup such as
-    `first()` that is never checked.""",
+    That is the branch that has just found it null, or a Go result whose error may not be nil.""",
     check=EachSide(check),
     languages=CODE,
-    triggers=("nil", "null", "None", "first(", "last(", "one_or_none", "re.", "find_by"),
+    triggers=("nil", "null", "None"),
     fires=(
         Example(
             "db.go",
@@ -161,9 +153,15 @@ RULE = Rule(
                 return nil
             }""",
         ),
-        Example("cart.py", "def total(pk):\n    cart = Cart.objects.filter(pk=pk).first()\n    return cart.total"),
+        Example("cart.py", "def total(cart):\n    if cart is None:\n        return cart.total"),
     ),
     near_misses=(
+        Example("chart.js", "if (chart == null) {\n  whenReady(() => chart.draw());\n}"),
+        Example("chart.js", "if (chart == null) {\n  store.set(chart);\n}"),
+        Example(
+            "cfg.go",
+            "package a\nfunc run() {\n\tc, err := load()\n\tif err != nil {\n\t\tc = fresh()\n\t\tc.Port = 80\n\t}\n}",
+        ),
         Example("Cart.java", "class Cart { void f(User u) { if (u == null || u.isGuest()) { greet(); } } }"),
         Example("cart.py", "def total(pk):\n    cart = Cart.objects.first()\n    return cart.total if cart else 0"),
     ),

@@ -1,0 +1,28 @@
+"""What the correctness rules say of changes to several files."""
+
+from tests.support.reviews import review_of
+
+
+def found(rule, before, after):
+    return [finding for finding in review_of(before, after).findings if finding.rule == rule]
+
+
+def test_a_removed_name_is_one_finding_that_lists_every_file():
+    users = {f"shop/{name}.py": "from shop.tax import rate\n" for name in ("cart", "till")}
+    [finding] = found("removed-export", users | {"shop/tax.py": "rate = 20\n"}, {"shop/tax.py": "vat = 20\n"})
+    assert "shop/cart.py" in finding.explanation
+    assert "shop/till.py" in finding.explanation
+
+
+def test_a_changed_signature_is_one_finding_outside_the_tests():
+    call = "from prices import total\n\ntotal(1)\n"
+    before = {"prices.py": "def total(a):\n    pass\n", "tests/test_prices.py": call, "till.py": call}
+    [finding] = found("broken-caller", before, {"prices.py": "def total(a, b):\n    pass\n"})
+    assert finding.file == "till.py"
+    assert "tests/test_prices.py:3" in finding.explanation
+
+
+def test_a_file_that_is_now_generated_is_not_missing():
+    before = {"src/version.ts": "export const version = 1;\n", "src/app.ts": "import { version } from './version';\n"}
+    assert found("removed-export", before, {"src/version.ts": None})
+    assert not found("removed-export", before, {"src/version.ts": None, ".gitignore": "src/version.ts\n"})
