@@ -47,7 +47,7 @@ def test_a_variable_named_like_a_package_is_not_a_use_of_that_package():
 
 
 def test_a_new_projects_bundle_is_searched_only_for_serious_security_faults():
-    filler = "try{a()}catch(e){};" * 100
+    filler = "try{save()}catch(e){};" * 100
     project = {"web/package.json": "{}\n"}
     assert rules_of({}, project | {"web/src/app.js": filler}) == ["swallowed-error"]
     assert rules_of({}, project | {"web/dist/app.js": filler}) == []

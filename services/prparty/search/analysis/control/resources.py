@@ -1,4 +1,4 @@
-"""Files, connections, results and timers that a function opens and then neither closes nor hands on."""
+"""Files, connections, responses and results that a function opens and then neither closes nor hands on."""
 
 from bisect import bisect_right
 from itertools import takewhile
@@ -18,7 +18,7 @@ _OPENERS = {
         r"(?P<file>(?:io\.|codecs\.|gzip\.|tarfile\.)?open|(?:zipfile\.)?ZipFile)$|(?P<connection>(?:sqlite3|psycopg2?|pymysql)\.connect|socket\.socket)$"
     ),
     "go": regex(
-        r"(?P<file>os\.(?:Open|Create|OpenFile|CreateTemp))$|(?P<ticker>time\.NewTicker)$|(?P<connection>net\.Dial\w*)$"
+        r"(?P<file>os\.(?:Open|Create|OpenFile|CreateTemp))$|(?P<connection>net\.Dial\w*)$"
         r"|(?P<response>http\.(?:Get|Post|PostForm|Head)|[\w.]*[cC]lient\.Do)$"
         r"|(?P<result>(?:[\w.]*\.)?(?:db|DB|tx|conn|stmt)\.Queryx?(?:Context)?)$"
     ),
@@ -28,9 +28,12 @@ _OPENERS = {
     "ruby": regex(r"(?P<file>File\.(?:open|new))$"),
     "javascript": regex(r"(?P<connection>[\w.]*[pP]ool\.(?:connect|getConnection)|[\w.]*\.createQueryRunner)$"),
 }
-_CUES = ("pen", "Zip", "onnect", "socket", "Create", "Ticker", "Dial", "http.", ".Do(", ".Query", "File")
+_CUES = ("pen", "Zip", "onnect", "socket", "Create", "Dial", "http.", ".Do(", ".Query", "File")
 _CLOSES = regex(r"(?i)\.(?:body\.)?(?:close|stop|release|end|destroy)\b")
 _ONLY_READS = regex(r"(?:json|yaml|csv|pickle|toml|io|ioutil|bufio|fmt|shutil|xml|JSON|YAML)\.|print$")
+_WRAPS = regex(r"New|Nop|(?i:reader|writer|wrapper)")
+# Other libraries have a `Do` and a `Query`, whose results need no closing.
+_MARKS = {"response": ("Body", "Status", "Header"), "result": ("Next(",)}
 _MEMBERS = ("attribute", "selector_expression", "member_expression", "method_invocation", "field_access", "call")
 _HARMLESS = ("for_statement", "for_in_clause", "binary_expression", "comparison_operator", "if_statement")
 
@@ -53,14 +56,16 @@ def leaks(code: Code) -> list[Leak]:
         if call is None or node.kind() in ("resource", "assignment_statement") or call.node.field("block"):
             continue
         opened = openers.match(call.callee)
-        if opened and not _is_released(targets[0], code):
+        if opened and not _is_released(targets[0], opened.lastgroup or "", code):
             found.append(Leak(call, targets[0].text(), opened.lastgroup or ""))
     return found
 
 
-def _is_released(target: SgNode, code: Code) -> bool:
+def _is_released(target: SgNode, what: str, code: Code) -> bool:
     function = code.document.function_around(target, named=True) or code.document.function_around(target)
     if function is None or function.name == "main" or target.text() == "_":
+        return True
+    if what in _MARKS and not any(f"{target.text()}.{mark}" in function.node.text() for mark in _MARKS[what]):
         return True
     namesakes = code.shared(_mentions)[target.text()]
     later = takewhile(
@@ -86,4 +91,13 @@ def _keeps_open(mention: SgNode, code: Code) -> bool:
     if parent.kind() in _MEMBERS:
         return not _CLOSES.match(parent.text(), len(node.text()))
     outer = as_call(parent.parent(), code.grammar) if parent.kind() in ("arguments", "argument_list") else None
+    if outer and _WRAPS.search(outer.name) and _outlives(outer.node):
+        return False
     return bool(_ONLY_READS.match(outer.callee)) if outer else parent.kind() in _HARMLESS
+
+
+def _outlives(wrapper: SgNode) -> bool:
+    """Whether a reader around the thing is returned or stored, and so needs it open."""
+    holder = wrapper.parent() or wrapper
+    holder = (holder.parent() or holder) if holder.kind() == "expression_list" else holder
+    return holder.kind() == "return_statement" or "." in text_of(holder.field("left"))

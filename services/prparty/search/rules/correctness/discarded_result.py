@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.names.callers import is_local
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
@@ -11,7 +12,8 @@ from prparty.syntax.nodes import enclosing, first_line
 
 _BUILDS_ERROR = {
     "python": regex(
-        r"(?:\w+\.)*(?:[A-Z]\w*(?:Error|Exception)|Exception|Http404|PermissionDenied|(?:Http|Json)Response\w*|redirect)$"
+        r"(?:\w+\.)*(?!(?:Log|Set|Show|Print|Raise|Handle|Report|On|Add)[A-Z])"
+        r"(?:[A-Z]\w*(?:Error|Exception)|Exception|Http404|PermissionDenied|(?:Http|Json)Response\w*)$|redirect$"
     ),
     "go": regex(r"fmt\.Errorf$|errors\.(?:New|Wrapf?)$|status\.Errorf?$|echo\.NewHTTPError$"),
 }
@@ -32,6 +34,7 @@ _RETURNS_A_COPY = {
     "java": ("trim", "toLowerCase", "toUpperCase", "substring"),
     "javascript": ("trim", "toLowerCase", "toUpperCase", "concat", "toSorted"),
 }
+_AMBIGUOUS = ("trim", "concat", "lower", "upper", "exclude", "order_by")
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -47,7 +50,7 @@ def check(code: Code) -> Iterator[Hit]:
             if builds_error
             else call.is_construction and _CONSTRUCTS_ERROR.match(call.name)
         )
-        if is_error and call.callee not in ("self.redirect",) and not _is_switch_value(statement):
+        if is_error and (call.name != "redirect" or _returns_redirects(code)) and not _is_switch_value(statement):
             yield Hit(
                 first_line(node),
                 title=f"`{call.callee}` is built and then dropped",
@@ -57,7 +60,7 @@ def check(code: Code) -> Iterator[Hit]:
             )
         elif (
             call.name in copies
-            and call.receiver
+            and _is_on_plain_value(call, code)
             and not _is_switch_value(statement)
             and not enclosing(node, ("try_statement",))
         ):
@@ -68,6 +71,18 @@ def check(code: Code) -> Iterator[Hit]:
                 "so this line does nothing.",
                 fix="Assign the result.",
             )
+
+
+def _returns_redirects(code: Code) -> bool:
+    """In some frameworks `redirect` raises."""
+    return any(word in code.document.text for word in ("django", "flask", "return redirect("))
+
+
+def _is_on_plain_value(call: Call, code: Code) -> bool:
+    """Caches, windows and builders have methods of the same names, which do change them."""
+    if call.receiver is None or code.language == "go":
+        return call.chain[0] in ("strings", "bytes")
+    return call.name not in _AMBIGUOUS or is_local(code.document, call.node, call.receiver.text())
 
 
 def _is_switch_value(statement: SgNode) -> bool:
@@ -88,5 +103,9 @@ RULE = Rule(
         Example("age.py", "def check(age):\n    if age < 0:\n        ValueError('negative')"),
         Example("name.ts", "function tidy(name: string) {\n  name.trim();\n  return name;\n}"),
     ),
-    near_misses=(Example("age.py", "def check(age):\n    if age < 0:\n        raise ValueError('negative')"),),
+    near_misses=(
+        Example("feed.ts", "function tidy() {\n  this.cache.trim();\n}"),
+        Example("app.py", "from bottle import redirect\n\ndef home():\n    redirect('/start')"),
+        Example("age.py", "def check(age):\n    if age < 0:\n        raise ValueError('negative')"),
+    ),
 )

@@ -1,12 +1,16 @@
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import from_removal
 from prparty.search.analysis.names.bindings import declared_names, is_assigned, unbound
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
-from prparty.syntax.nodes import first_line
+from prparty.syntax.nodes import contains, first_line
+
+_GLOBALS_COMMENT = regex(r"/\* ?globals? ([^*]*)")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -17,9 +21,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     announced = identifiers_in(" ".join(_GLOBALS_COMMENT.findall(file.source.after)))
     for node in assigned:
         name = node.text()
-        # At the top level, a script may mean to set a global, unless the name was declared until now.
-        is_slip = file.after.document.function_around(node) or name in declared_names(file.before)
-        if name not in known and name not in announced and is_slip:
+        if name not in known and name not in announced and _is_slip(node, file):
             yield Hit(
                 from_removal(file.after, name, first_line(node)) or node,
                 title=f"`{name}` is assigned without being declared",
@@ -29,7 +31,22 @@ def check(file: FileChange) -> Iterator[Hit]:
             )
 
 
-_GLOBALS_COMMENT = regex(r"/\* ?globals? ([^*]*)")
+def _is_slip(target: SgNode, file: FileChange) -> bool:
+    """A script may mean to set a global that another script declares or reads."""
+    name, document = target.text(), file.after.document
+    others = (other.added_text for other in file.change.files.values() if other.path != file.path)
+    if any(f"{start}{name}" in text for text in others for start in ("\nvar ", "\nlet ", "window.")):
+        return False
+    if name in declared_names(file.before):
+        return True
+    function = next(reversed(list(document.functions_around(target))), None)
+    if function is None or f"window.{name}" in document.text:
+        return False
+    is_module = bool(document.imports) or any(word in document.text for word in ("exports", "export ", "use strict"))
+    mentions = [node for node in file.after.shared(unbound) if node.text() == name]
+    is_scratch = len(mentions) > 1 and mentions[0] == target and contains(function.node, mentions[-1])
+    return is_module or is_scratch
+
 
 RULE = Rule(
     id="implicit-global",
@@ -37,7 +54,8 @@ RULE = Rule(
     severity="medium",
     about="""Code assigns to a name that nothing declares.
 
-    Names that the file already shared with the page, or lists in a `global` comment, are left alone.""",
+    Names that the file already shared with the page, or lists in a `global` comment, are left alone. So is one that
+    a plain script sets and doesn't read, since another script may.""",
     check=EachFile(check),
     languages={"javascript"},
     whole_files=True,
@@ -45,5 +63,8 @@ RULE = Rule(
         Example("menu.js", "Menu = function () {};\n", before="var Menu = function () {};\n"),
         Example("sum.js", "function sum(items) {\n  total = 0;\n  for (item of items) total += item;\n}"),
     ),
-    near_misses=(Example("sum.js", "let total;\nfunction reset(start) {\n  start = start || 0;\n  total = start;\n}"),),
+    near_misses=(
+        Example("menu.js", "function close() {\n  isMenuOpen = false;\n}"),
+        Example("sum.js", "let total;\nfunction reset(start) {\n  start = start || 0;\n  total = start;\n}"),
+    ),
 )

@@ -20,6 +20,7 @@ def check(code: Code) -> Iterator[Hit]:
         body = text_of(loop.field("body"))
         read = next((form for form in (f"{items}[{index}]", f"{items}.get({index})") if form in body), None)
         is_tested = any(test in body for test in (f"{items}.length", f"{items}.size", f"len({items})"))
+        is_tested |= bool(read) and any(f"{read}{end}" in body for end in (" = ", "?", " ?", " ||", " ==", " !="))
         if read and not is_tested:
             yield Hit(
                 first_line(loop),
@@ -35,7 +36,7 @@ RULE = Rule(
     severity="medium",
     about="""A loop counts up to and including a list's length, and indexes the list with its counter.
 
-    A loop that tests the length again in its body is left alone.""",
+    A loop that tests the length again in its body, tests the item or only writes it is left alone.""",
     check=EachSide(check),
     languages=CODE - {"ruby"},
     triggers=("<=", "range("),
@@ -43,5 +44,8 @@ RULE = Rule(
         Example("sum.ts", "for (let i = 0; i <= items.length; i++) sum += items[i].price;"),
         Example("sum.py", "for i in range(len(items) + 1):\n    print(items[i])"),
     ),
-    near_misses=(Example("sum.ts", "for (let i = 1; i <= items.length; i++) sum += items[i - 1].price;"),),
+    near_misses=(
+        Example("cut.js", "for (let i = 0; i <= text.length; i++) take(text[i] ?? END);"),
+        Example("sum.ts", "for (let i = 1; i <= items.length; i++) sum += items[i - 1].price;"),
+    ),
 )

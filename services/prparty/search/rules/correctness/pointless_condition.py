@@ -36,7 +36,7 @@ def check(code: Code) -> Iterator[Hit]:
             and not otherwise.field("initializer")
         ):
             yield Hit(again, f"`{excerpt(again.text())}` is tested twice", "The second branch can never run.", _MEANT)
-        elif then.text() == otherwise.text():
+        elif then.text() == otherwise.text() and then.kind() not in _LITERALS:  # two equal labels or styles do no harm
             yield Hit(
                 condition,
                 "Both branches are the same",
@@ -88,5 +88,8 @@ RULE = Rule(
         Example("state.ts", "const open = state !== 'paid' || state !== 'sent';"),
         Example("State.java", 'class State { boolean paid(String s) { return s == "paid"; } }'),
     ),
-    near_misses=(Example("same.js", "const isNan = (x) => x !== x;\nconst tie = roll() === roll();"),),
+    near_misses=(
+        Example("tone.js", "const tone = isOn ? 'dark' : 'dark';"),
+        Example("same.js", "const isNan = (x) => x !== x;\nconst tie = roll() === roll();"),
+    ),
 )

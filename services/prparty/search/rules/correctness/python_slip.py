@@ -2,9 +2,13 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.outside_tools import run_tool
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.document import Document
+from prparty.syntax.nodes import first_line, offset
 
 _UNDEFINED = (
     "correctness/undefined",
@@ -27,6 +31,8 @@ _HANDLING = (
     "Correct the handler.",
 )
 _SYNTAX = "invalid-syntax"
+_NOT_RUN = regex(r"\{\{|_template/|(?:^|/)(?:templates?|fixtures|testdata|tests?/(?:data|resources|samples))/")
+_SETTINGS = regex(r"settings|conf")
 # Ruff's code, to the kind, severity, consequence and remedy.
 _CHECKS = {
     **dict.fromkeys(("F821", "F822", "F823", "PLE0118"), _UNDEFINED),
@@ -34,7 +40,7 @@ _CHECKS = {
     **dict.fromkeys(("PLE1205", "PLE1206", "PLE1307"), _FORMAT),
     **dict.fromkeys(("F701", "F702", "F706", "F707"), _MISPLACED),
     **dict.fromkeys(("F601", "F631", "F632", "F634", "B002", "B015", "PLE0101", "PLW0177"), _INEFFECTIVE),
-    **dict.fromkeys(("B012", "B016", "B025", "B030", "PLW0711"), _HANDLING),
+    **dict.fromkeys(("B016", "B025", "B030", "PLW0711"), _HANDLING),
 }
 # The newest version accepts the most syntax and knows the most built-in names.
 _OPTIONS = ("check", "--isolated", "--no-cache", "--exit-zero", "--target-version=py314", "--output-format=json")
@@ -52,16 +58,36 @@ def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
             continue
         broken = [problem for problem in problems if problem[0] == _SYNTAX]
         for code, message, line in broken[:1] or problems:
-            # A name that was already undefined, and worked, is put there by a framework.
-            if (code, message) not in old:
+            if (code, message) not in old and not (code == "F821" and _is_harmless(message, line, file, old)):
                 kind, severity, consequence, fix = _CHECKS.get(code, _MISPLACED)
                 title = message.partition(". ")[0].rstrip(".")
                 title = f"The file no longer parses: {title}" if code == _SYNTAX else title
                 yield Hit(line, title, consequence, fix, severity=severity, kind=kind, path=file.path)  # type: ignore[arg-type]
 
 
+def _is_harmless(message: str, line: int, file: FileChange, old: Counter[tuple[str, str]]) -> bool:
+    """Whether an undefined name is put there from outside, or never looked up."""
+    name = message.split("`")[1]
+    was_in_use = name in identifiers_in(file.source.before)
+    # A file that worked with undefined names is given them by whatever runs it, and so are many settings files.
+    if not was_in_use and any(code == "F821" for code, _ in old):
+        return True
+    if not was_in_use and _SETTINGS.search(file.path) and (name.isupper() or name in ("c", "get_config", "env")):
+        return True
+    return (name, line) not in file.digest(_evaluated_names)
+
+
+def _evaluated_names(file: FileChange) -> set[tuple[str, int]]:
+    """Not those in a quoted or postponed annotation. The tree is its own, since this runs beside the other rules."""
+    document = Document(file.path, file.source.after)
+    is_postponed = "from __future__ import annotations" in document.text
+    notes = document.nodes("type") if is_postponed else []
+    noted = {offset(name) for note in notes for name in document.nodes("identifier", within=note)}
+    return {(name.text(), first_line(name)) for name in document.nodes("identifier") if offset(name) not in noted}
+
+
 def _is_template(file: FileChange) -> bool:
-    return "{{" in file.path or "_template/" in file.path or "\n<<<<<<< " in file.source.after
+    return _NOT_RUN.search(file.path) is not None or "\n<<<<<<< " in file.source.after
 
 
 def _problems(texts: dict[FileChange, str]) -> dict[FileChange, list[Problem]]:
@@ -74,8 +100,9 @@ def _problems(texts: dict[FileChange, str]) -> dict[FileChange, list[Problem]]:
         run_tool("ruff", [*_OPTIONS, f"--select={','.join(_CHECKS)}", "--no-respect-gitignore"], copies)
     ):
         file = files[int(item["filename"].rpartition("m")[2].removesuffix(".py"))]
-        # A package may list its modules in `__all__`.
-        if not (item["code"] == "F822" and file.path.endswith("__init__.py")):
+        # A package may list its modules in `__all__`. Ruff can fix a repeated key only when the values agree too.
+        is_listing = item["code"] == "F822" and file.path.endswith("__init__.py")
+        if not is_listing and not (item["code"] == "F601" and item["fix"]):
             found.setdefault(file, []).append((item["code"] or _SYNTAX, item["message"], item["location"]["row"]))
     return found
 
@@ -87,17 +114,23 @@ RULE = Rule(
     about="""Python code names something undefined, no longer parses, or makes another near-certain slip.
 
     These are a few of ruff's checks, run without the repository's configuration: undefined names, format strings that
-    don't fit their values, `is` with a literal, repeated keys, and handlers that can't work. `noqa` is honoured.""",
+    don't fit their values, `is` with a literal, repeated keys, and handlers that can't work. `noqa` is honoured,
+    and a name in an annotation that is never evaluated is left alone.""",
     check=AllFiles(check, waits=True),
     languages={"python"},
     files="all",
     whole_files=True,
     fires=(
+        Example("stamp.py", "units = {'s': 1, 's': 60}"),
         Example("stamp.py", before="import time\nnow = time.time()", after="now = time.time()"),
         Example("stamp.py", "def now(:\n    pass"),
         Example("stamp.py", "label = '%s of %s' % (1, 2, 3)"),
     ),
     near_misses=(
+        Example("order.py", "class Order:\n    buyer: 'Buyer'"),
+        Example("order.py", "from __future__ import annotations\n\ndef pay(buyer: Buyer): ..."),
+        Example("settings/local.py", "INSTALLED_APPS += ['toolbar']"),
+        Example("stamp.py", "units = {'s': 1, 's': 1}"),
         Example("stamp.py", before="a = _('one')", after="a = _('one')\nb = _('two')"),
         Example("stamp.py", "from time import *\nnow = time()"),
     ),

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
+from itertools import takewhile
 
-from prparty.search.analysis.control.paths import is_conditional, statement_of
+from prparty.search.analysis.control.paths import is_conditional
 from prparty.search.analysis.names.origins import names_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -32,11 +33,14 @@ def check(code: Code) -> Iterator[Hit]:
 
 
 def _always_runs(call: Call, function: Function, code: Code) -> bool:
-    parent = call.node.parent()
-    is_operand = parent is not None and parent.kind() == "binary_expression"
-    earlier = statement_of(call.node).prev_all()
-    may_have_left = any(node.kind() == "if_statement" and "return" in node.text() for node in earlier)
-    return not (is_operand or may_have_left or is_conditional(call.node, function.node, code.grammar))
+    between = takewhile(lambda node: node != function.node, call.node.ancestors())
+    is_guarded = any(node.kind() in ("binary_expression", "catch_clause", *code.grammar.loops) for node in between)
+    exits = code.document.nodes("return_statement", within=function.node)
+    may_have_left = any(
+        node.range().end.index <= offset(call.node) and code.document.function_around(node) is function
+        for node in exits
+    )
+    return not (is_guarded or may_have_left or is_conditional(call.node, function.node, code.grammar))
 
 
 def _reruns_on(state: str, function: Function, code: Code) -> bool:
@@ -99,6 +103,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "List.jsx",
+            "function List() {\n  const [items, setItems] = useState([]);\n"
+            "  useEffect(() => { if (items.length) return; try { setItems([1]); } finally {} }, [items]);\n}",
+        ),
         Example(
             "List.jsx",
             """

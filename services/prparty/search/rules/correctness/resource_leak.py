@@ -1,7 +1,10 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.control.paths import leaves_early, statement_of, statements
+from prparty.domain.patterns import regex
+from prparty.search.analysis.control.paths import statement_of, statements
 from prparty.search.analysis.control.resources import leaks
+from prparty.search.analysis.database.queries import is_one_off
+from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -15,18 +18,19 @@ _REMEDIES = {
     "java": "Open it in a try-with-resources statement.",
     "ruby": "Open it with a block.",
 }
+_CLOSED = regex(r"with open\(|\.close\(")
 _UNDONE_BY = {"setInterval": "clearInterval", "addEventListener": "removeEventListener"}
 
 
 def check(code: Code) -> Iterator[Hit]:
-    for call, name, what in code.shared(leaks):
+    for call, name, what in [] if is_one_off(code) else code.shared(leaks):
         yield Hit(
             first_line(call.node),
-            title=f"The {what} `{name}` is never {'stopped' if what == 'ticker' else 'closed'}",
-            explanation=f"Each call leaves what `{call.callee}` opened behind, until the process runs out.",
+            title=f"The {what} `{name}` is never closed",
+            explanation=f"What `{call.callee}` opened stays open after the function ends, on every call.",
             fix=_REMEDIES.get(code.language, "Release it in a `finally` block."),
-            # The collector closes it in the end, and so does reading rows to the last.
-            severity="low" if code.language in ("python", "ruby") or what == "ticker" else "medium",
+            # The collector closes it in the end.
+            severity="low" if code.language in ("python", "ruby") else "medium",
         )
     if code.language == "python":
         yield from _opened_in_passing(code)
@@ -39,7 +43,8 @@ def check(code: Code) -> Iterator[Hit]:
 def _opened_in_passing(code: Code) -> Iterator[Hit]:
     for call in code.calls_to("read", "readlines", "write", "load"):
         opened = as_call(call.arguments[0] if call.name == "load" and call.arguments else call.receiver, code.grammar)
-        if opened and opened.callee == "open":
+        # The collector closes it at once, so it matters only to a project that used to close it.
+        if opened and opened.callee == "open" and _CLOSED.search(replaced_text(code, first_line(opened.node))):
             yield Hit(
                 opened.node,
                 title=f"`{excerpt(opened.node.text())}` is never closed",
@@ -52,11 +57,14 @@ def _opened_in_passing(code: Code) -> Iterator[Hit]:
 def _returns_while_locked(code: Code) -> Iterator[Hit]:
     for call in code.calls_to("Lock", "RLock"):
         unlock = f"{text_of(call.receiver)}.{call.name.replace('Lock', 'Unlock')}()"
+        function = code.document.function_around(call.node)
+        text = function.node.text() if function else ""
+        if f"defer {unlock}" in text or text.find(unlock) < text.find(call.node.text()):
+            continue  # it takes back a lock that it had let go of, and that something else releases
         later = statement_of(call.node).next_all()
         held = next((later[:index] for index, node in enumerate(later) if node.text() == unlock), [])
-        for node in held:
-            skips_unlock = node.kind() == "if_statement" and "return" in node.text() and unlock not in node.text()
-            if skips_unlock and leaves_early(node.field("consequence")):
+        for node in (node for node in held if node.kind() == "if_statement" and "unlock" not in node.text().lower()):
+            if any(last.kind() == "return_statement" for last in statements(node.field("consequence"))[-1:]):
                 yield Hit(
                     statements(node.field("consequence"))[-1],
                     title=f"This path leaves `{text_of(call.receiver)}` locked",
@@ -74,8 +82,7 @@ def _effects_without_cleanup(code: Code) -> Iterator[Hit]:
             if (
                 undo
                 and text_of(call.receiver) in ("", "window", "document")
-                and undo not in text
-                and "once" not in text
+                and not any(word in text for word in (undo, "once", "signal"))
             ):
                 yield Hit(
                     first_line(call.node),
@@ -91,12 +98,13 @@ RULE = Rule(
     severity="medium",
     about="""A file, connection, response, lock or timer is taken and never given back.
 
-    One that is returned, stored or passed to code that might close it is left alone.""",
+    One that is returned, stored or passed to code that might close it is left alone, and so is one in a script.""",
     check=EachSide(check),
     languages=CODE,
     whole_files=True,
     in_components=True,
     fires=(
+        Example("notes.py", "text = open(path).read()", before="with open(path) as file:\n    text = file.read()"),
         Example("notes.py", "def load(path):\n    file = open(path)\n    return json.load(file)"),
         Example(
             "feed.go",
@@ -117,6 +125,9 @@ RULE = Rule(
         Example("Clock.jsx", "function Clock() {\n  useEffect(() => { setInterval(tick, 1000); }, []);\n}"),
     ),
     near_misses=(
+        Example("notes.py", "VERSION = open('VERSION').read()"),
+        Example("notes.py", "def rows(path):\n    file = open(path)\n    return csv.reader(file)"),
+        Example("kv.go", "package a\nfunc Get() {\n\treply := client.Do(ctx, key)\n\tshow(reply.Text())\n}"),
         Example("notes.py", "def send(path):\n    file = open(path)\n    return FileResponse(file)"),
         Example("feed.go", "package a\nfunc Ping() {\n\tresp, _ := http.Get(url)\n\tdefer resp.Body.Close()\n}"),
     ),

@@ -4,6 +4,8 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import statements
+from prparty.search.analysis.edits.counterparts import replaced_text
+from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
@@ -15,27 +17,30 @@ _EMPTY_HANDLER = regex(
     r"|catch\s*(?:\((?:(?P<java>\w+) )?(?!ignore|_|expected)\w+(?:: \w+)?\))?\s*\{\s*\}$"
     r"|rescue ?(?P<ruby>\w*)(?: ?=> \w+)?\s*(?:nil\s*)?$"
 )
+_LONGEST_REPORT = 4  # lines
+_STORES = regex(r"(?i)(?:save|commit|insert|upsert|persist|bulk_?(?:create|update))")
+_CHANGES_RECORDS = regex(r"(?i)(?:objects|prisma|repo\w*|db)\.(?:\w+\.)?(?:create|update|delete)")
+_CAN_BE_LOST = regex(r"(?i)cache|storage|session|cookie|cursor|scroll|selection|focus|insert(?:Before|Adjacent|Rule|$)")
+_REPORTS = regex(r"\b(?:raise|throw)\b|(?i:log\w*|console)\.|, err$|return err\b|Errorf\(")
 
 
 def check(code: Code) -> Iterator[Hit]:
     for handler in code.nodes(*code.grammar.catches):
         match = _EMPTY_HANDLER.match(handler.text()) if handler.is_named() else None
-        is_explained = "#" in "".join(code.document.lines[first_line(handler) - 1 : span(handler)[1] + 1])
-        if (
-            match
-            and not (is_explained or _is_best_effort(handler))
-            and (match["python"] or match["java"] or match["ruby"] or "") in _EVERYTHING
-        ):
+        if not match or (match["python"] or match["java"] or match["ruby"] or "") not in _EVERYTHING:
+            continue
+        attempt = handler.parent() or handler
+        if (loss := _loss(attempt, handler, code)) and not _is_explained(attempt, code):
             yield Hit(
                 handler,
                 title="Every error is caught and dropped",
-                explanation="A failure here, even a plain bug, leaves no trace, "
-                "and the code carries on as if it had worked.",
+                explanation=f"{loss}, and the code carries on as if it had worked.",
                 fix="Catch only the error that is expected, log it, or say in a comment why it doesn't matter.",
                 severity="medium" if handler.text().startswith("except:") else None,  # it swallows Ctrl-C too
             )
     for branch in code.nodes("if_statement") if code.language == "go" else ():
-        if _reports_success(branch, code):
+        source = branch.field("initializer") or branch.prev() or branch
+        if _reports_success(branch, code) and _loss(source, statements(branch.field("consequence"))[0], code):
             yield Hit(
                 branch,
                 title="An error is returned as success",
@@ -45,11 +50,19 @@ def check(code: Code) -> Iterator[Hit]:
             )
 
 
-def _is_best_effort(handler: SgNode) -> bool:
-    """`try { one(); } catch {}` is how JavaScript says that one step may fail."""
-    attempt = handler.parent()
-    is_unnamed = handler.text().startswith("catch") and "(" not in handler.text()
-    return is_unnamed and attempt is not None and len(statements(attempt.field("body"))) == 1
+def _loss(attempt: SgNode, handler: SgNode, code: Code) -> str:
+    """What the silence costs. Most empty handlers stand around a step that is allowed to fail."""
+    for call in code.document.calls(within=attempt):
+        if (_STORES.match(call.name) or _CHANGES_RECORDS.search(call.callee)) and not _CAN_BE_LOST.search(call.callee):
+            return f"When `{excerpt(call.callee)}` fails, the data is lost without a trace"
+    replaced = replaced_text(code, span(handler)[1])
+    is_silenced = not code.line_map.is_changed(first_line(attempt)) and len(replaced.split("\n")) <= _LONGEST_REPORT
+    return "A failure that used to be reported now leaves no trace" if is_silenced and _REPORTS.search(replaced) else ""
+
+
+def _is_explained(attempt: SgNode, code: Code) -> bool:
+    lines = code.document.lines[max(first_line(attempt) - 2, 0) : span(attempt)[1] + 1]
+    return any("#" in line or "// " in line for line in lines)
 
 
 def _reports_success(branch: SgNode, code: Code) -> bool:
@@ -65,18 +78,27 @@ RULE = Rule(
     id="swallowed-error",
     kind="correctness/error_handling",
     severity="low",
-    about="""A handler catches every error and does nothing, or Go code answers an error with nil.
+    about="""A handler drops every error of code that stores data, or an edit silences an error that was reported.
 
-    A handler for one particular error, or with a comment, is left alone.""",
+    In Go that is an error answered with nil. A handler for one particular error, one with a comment, and one around
+    a step that only reads or tidies are left alone.""",
     check=EachSide(check),
     languages=CODE,
     triggers=("except", "catch", "rescue", "err != nil"),
     fires=(
+        Example(
+            "load.py",
+            "try:\n    load()\nexcept Exception:\n    pass",
+            before="try:\n    load()\nexcept Exception:\n    log.exception('load')",
+        ),
         Example("save.py", "try:\n    save()\nexcept Exception:\n    pass"),
         Example("save.ts", "try { save(); } catch (error) {}"),
-        Example("save.go", "package a\nfunc Save() error {\n\tif err := write(); err != nil {\n\t\treturn nil\n\t}\n}"),
+        Example(
+            "save.go", "package a\nfunc Save() error {\n\tif err := commit(); err != nil {\n\t\treturn nil\n\t}\n}"
+        ),
     ),
     near_misses=(
+        Example("reason.ts", "try { const body = await reply.json(); reason = body.error; } catch (error) {}"),
         Example("save.ts", "try { cache.trim(); } catch {}"),
         Example("save.py", "try:\n    remove()\nexcept FileNotFoundError:\n    pass"),
         Example("save.ts", "try { save(); } catch { /* storage may be full */ }"),

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import is_conditional, leaves_early, statements
 from prparty.search.analysis.edits.counterparts import from_removal
 from prparty.search.analysis.text.wording import identifiers_in
@@ -12,6 +13,8 @@ from prparty.syntax.functions import Function
 from prparty.syntax.nodes import first_line, offset, parts, span, text_of
 
 _FORKS = ("if_statement", "try_statement")
+_MAY_RAISE = regex(r"fail|err|exc|abort|exit|retry|raise|throw|skip|handle|die|fatal|redirect|reject")
+_LEAVES = regex(r"\b(?:raise|return)\b")
 _LONGEST_FUNCTION = 400  # lines; each fork reads its function once
 
 
@@ -62,11 +65,20 @@ def _assigned(fork: SgNode, function: Function, code: Code) -> set[str]:
 
 
 def _settles(block: SgNode, name: str) -> bool:
-    """A block that mentions the name may assign it, and one that ends in a call named like a failure may raise."""
-    last = text_of(next(reversed(statements(block)), None)).partition("(")[0].lower()
-    fails = last.startswith("assert") or last.endswith(("fail", "error", "abort", "exit", "retry", "raise", "skip"))
-    is_logged = "log" in last or "messages" in last
-    return leaves_early(block) or name in identifiers_in(block.text()) or (fails and not is_logged)
+    """A block that mentions the name may assign it, and one that ends in a fork, or a call named like a failure,
+    may leave."""
+    last = next(reversed(statements(block)), block)
+    action = last.text().partition("(")[0].lower()
+    is_call = last.kind() == "expression_statement" and parts(last)[0].kind() in ("call", "await")
+    may_raise = is_call and _MAY_RAISE.search(action) and not ("log" in action or "messages" in action)
+    may_leave = last.kind() in (*_FORKS, "with_statement") and _LEAVES.search(last.text())
+    return bool(
+        leaves_early(block)
+        or name in identifiers_in(block.text())
+        or may_raise
+        or may_leave
+        or action.startswith("assert")
+    )
 
 
 def _is_first_mention(name: str, node: SgNode, function: Function) -> bool:
@@ -84,6 +96,8 @@ def _hit(name: str, fork: SgNode, following: list[SgNode], code: Code) -> Hit | 
     # A later branch may repeat the test, and a chain of `elif` may cover every case.
     may_be_safe = is_conditional(read, statement.parent() or statement, code.grammar) or not _is_plain(statement, read)
     if place is None and (may_be_safe or fork.field("alternative") or not _follows_directly(statement, fork)):
+        return None
+    if may_be_safe and (condition := fork.field("condition")) and condition.text() in statement.text():
         return None
     path = "when the `try` block raises" if fork.kind() == "try_statement" else "when no branch assigns it"
     return Hit(
@@ -142,6 +156,7 @@ RULE = Rule(
         Example("pages.py", _IF.format(""), before=_IF.format("    text = ''\n")),
     ),
     near_misses=(
+        Example("pages.py", _TRY.format("", "raise_not_found(page)")),
         Example("pages.py", _TRY.format("", "return None")),
         Example("pages.py", _TRY.format("    text = ''\n", "pass")),
         Example("pages.py", _IF.format("")),

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import from_removal
 from prparty.search.analysis.names.bindings import declared_names, is_assigned, unbound
 from prparty.search.analysis.names.origins import names_in
@@ -10,7 +11,7 @@ from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import first_line, offset
+from prparty.syntax.nodes import first_line, offset, text_of
 
 # Imports that a newer runtime or compiler makes needless.
 _ALSO_GLOBAL = frozenset(
@@ -30,6 +31,14 @@ _ALSO_GLOBAL = frozenset(
     | {"AbortController", "TextEncoder", "TextDecoder", "WebSocket", "ResizeObserver", "ReadableStream", "Map", "Set"}
     | {"Text", "Image", "Node", "Comment", "Document", "Notification", "Event", "Error", "Element", "Option", "Range"}
 )
+# The grammar reads the type in sql<boolean>`…` as a comparison.
+_TYPE_WORDS = frozenset({"string", "number", "boolean", "bigint", "any", "unknown", "never", "object", "void"})
+_FRAMEWORK_METHODS = frozenset(
+    {"params", "request", "response", "session", "headers", "current_user", "logger", "name", "id", "all", "count"}
+    | {"connection", "table_name", "attributes", "errors", "options", "object", "record", "scope", "user", "config"}
+)
+_NEW_ANCESTOR = regex(r"(?m)^[ \t]*(?:include |extend |delegate|class \S+ <)")
+_SILENCERS = ("no-undef", "@ts-ignore", "@ts-expect-error")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -67,6 +76,8 @@ def _in_javascript(file: FileChange) -> Iterator[tuple[SgNode, SeverityWord]]:
         was_local = name in removed and from_removal(file.after, name, line) is not None
         if name in known or not (is_module or was_local) or not (is_edit or name in removed or name in declared):
             continue
+        if name in _TYPE_WORDS or _is_announced(name, line, file):
+            continue
         is_component = (parent := node.parent()) is not None and parent.kind().startswith("jsx_") and name[0].isupper()
         if (
             name[0].islower()
@@ -77,6 +88,15 @@ def _in_javascript(file: FileChange) -> Iterator[tuple[SgNode, SeverityWord]]:
             yield node, "high" if name in removed else "medium"
 
 
+def _is_announced(name: str, line: int, file: FileChange) -> bool:
+    """Whether the code says that the name is a global."""
+    nearby = " ".join(file.after.document.lines[max(line - 2, 0) : line])
+    marks = [f"{start}{name}" for start in ("typeof ", "window.", "global.", "globalThis.")]
+    marks += [f"declare {word} {name}" for word in ("const", "let", "var", "function")]
+    texts = (file.source.after, *(other.added_text for other in file.change.files.values()))
+    return any(word in nearby for word in _SILENCERS) or any(mark in text for text in texts for mark in marks)
+
+
 def _imports_by_itself(change: WholeChange) -> bool:
     return any("nuxt.config" in path or "auto-imports" in path for path in change.paths)
 
@@ -85,19 +105,14 @@ def _in_ruby(file: FileChange) -> Iterator[tuple[SgNode, SeverityWord]]:
     """A bare name may be a method from anywhere, so only one that is known as a local variable counts."""
     document = file.after.document
     for old, new in file.edited_functions:
-        mine = _locals(new.node, document)
+        was_local = _locals(old.node, file.before.document)
         # A class method has no attributes that a name could stand for.
-        suspects = (
-            file.after.shared(_all_locals)
-            if new.node.kind() == "singleton_method"
-            else _locals(old.node, file.before.document)
-        )
-        was_bare = {node.text() for node in _bare_names(old, file.before.document)} - _locals(
-            old.node, file.before.document
-        )
+        suspects = file.after.shared(_all_locals) if new.node.kind() == "singleton_method" else was_local
+        suspects = suspects - _locals(new.node, document)
+        was_bare = {node.text() for node in _bare_names(old, file.before.document)} - was_local
         for node in _bare_names(new, document):
             name = node.text()
-            if name in suspects and name not in mine and name not in was_bare and not _may_be_method(name, file):
+            if name in suspects and name not in was_bare and not _may_be_method(name, old, file):
                 yield node, "medium"
 
 
@@ -118,10 +133,26 @@ def _locals(within: SgNode, document: Document) -> set[str]:
     return {name for target in targets if target.kind() != "call" for name in names_in(target, document)}
 
 
-def _may_be_method(name: str, file: FileChange) -> bool:
-    texts = (other.source.after for other in file.change.files.values())
+def _may_be_method(name: str, old: Function, file: FileChange) -> bool:
+    if name in _FRAMEWORK_METHODS or _NEW_ANCESTOR.search(file.added_text):
+        return True
+    change = file.change
+    texts = (
+        *(other.source.after for other in change.files.values()),
+        *(other.text for other in change.related.values()),
+    )
     marks = (f"def {name}", f"def self.{name}", f":{name}", f"<{name}>")
-    return any(mark in text for text in texts for mark in marks)
+    # A local that was filled from a method of its own name, or that another function reads unassigned, hid a method.
+    document = file.before.document
+    others = (other for other in document.functions if name in other.node.text() and other.node != old.node)
+    return (
+        f"self.{name}" in old.node.text()
+        or any(mark in text for text in texts for mark in marks)
+        or any(
+            name in map(text_of, _bare_names(other, document)) and name not in _locals(other.node, document)
+            for other in others
+        )
+    )
 
 
 RULE = Rule(
@@ -150,6 +181,19 @@ RULE = Rule(
         Example("price.rb", before="def gross\n  rate = 2\n  net * rate\nend", after="def gross\n  net * rate\nend"),
     ),
     near_misses=(
+        Example(
+            "q.ts",
+            "import { sql } from 'db';\nrun(sql<boolean>`false`);",
+            before="import { sql } from 'db';\nrun(sql`true`);",
+        ),
+        Example(
+            "ad.js", "import a from 'a';\nif (window.tracker) tracker.hit(a);", before="import a from 'a';\nsend(a);"
+        ),
+        Example(
+            "pages.rb",
+            "def show\n  list(params)\nend",
+            before="def show\n  list(params, ->(params) { params.keys })\nend",
+        ),
         Example(
             "price.tsx",
             """
