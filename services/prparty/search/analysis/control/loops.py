@@ -17,6 +17,7 @@ _ITERATORS = (
     *("map", "forEach", "flatMap", "filter", "reduce", "each", "each_with_index", "each_with_object", "find_each"),
     *("collect", "flat_map", "filter_map", "select", "reject", "sum"),
 )
+_LONGEST_LABEL = 40
 _LITERALS = ("array", "list", "tuple", "set", "dictionary", "object", "hash", "composite_literal", "symbol_array")
 _BATCHED = regex(r"(?i)batch|chunk|each_slice|partition|retr(?:y|ies)|attempt")
 _CONSTANT = regex(
@@ -68,7 +69,9 @@ class Loop:
         """The collection, for a message."""
         call = as_call(self.source, self.document.grammar)
         text = self.source.text()
-        return text if len(text) <= 40 and "\n" not in text else call.callee if call else text.split()[0][:40]
+        if len(text) <= _LONGEST_LABEL and "\n" not in text:
+            return text.removesuffix(".stream()")
+        return (".".join(call.chain[:2]) if call else text).split()[0][:_LONGEST_LABEL]
 
 
 def loops(code: Code) -> list[Loop]:
@@ -102,6 +105,9 @@ def _written(node: SgNode, document: Document) -> Iterator[Loop]:
 def _callback(call: Call, document: Document) -> Loop | None:
     closure = call.node.field("block") or next(iter(call.arguments), None)
     if not call.receiver or not closure or closure.kind() not in document.grammar.closures:
+        return None
+    # Java's `Optional` has `map` and `filter` too.
+    if document.language == "java" and call.name != "forEach" and "stream" not in call.callee.lower():
         return None
     function = Function(closure, document.grammar)
     items = [parameter.node for parameter in function.parameters]

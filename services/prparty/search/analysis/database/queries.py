@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -49,9 +50,12 @@ _RUBY_WRITES = regex(
     r"(?:create|find_or_create_by|update_all|delete_all|destroy_all|update_columns?)!?$|(?:save|update|destroy)!$"
 )
 _ONE_OFF = regex(
-    r"(?i)(?:^|/)(?:\w*migrat\w*|alembic|seeds?|seeders?|scripts?|commands|tasks/maintenance|examples?)[/.]|\.rake$"
+    r"(?i)(?:^|/)(?:[\w-]*(?:migrat|backfill)[\w-]*|alembic|seed(?:s|ers?|[_-]\w+|data)?|scripts?|bin|commands"
+    r"|tasks/maintenance|examples?|demo)[/.]|\.rake$"
 )
-
+_QUERYSET = regex(
+    r"\.objects\.(?:all|filter|exclude|order_by)\(|\.query\.(?:all|filter|order_by)|^[A-Z]\w+\.(?:where|all|order)\b"
+)
 
 _LONGEST_CHAIN = 20
 
@@ -85,6 +89,11 @@ def queries_among(calls: list[Call], document: Document) -> list[Query]:
 def is_one_off(code: Code) -> bool:
     """Migrations, seeds and scripts run with nobody waiting."""
     return _ONE_OFF.search(code.path) is not None or declares_migration(code.document.text)
+
+
+def is_queryset(text: str) -> bool:
+    """Whether the expression is a query of Django, SQLAlchemy or Rails that runs when something walks it."""
+    return _QUERYSET.search(text) is not None
 
 
 def sql_text(node: SgNode, document: Document) -> str:
@@ -179,6 +188,10 @@ def _is_evaluated(call: Call) -> bool:
 def _go(call: Call) -> Query | None:
     if any(_HANDLE.match(name) for name in call.chain[:-1]) and call.name in _GO_READS | _GO_WRITES:
         target = text_of(next(iter(call.arguments), None)).lstrip("&").partition("{")[0]
+        if len(call.arguments) == 1 and call.arguments[0].kind() in call.grammar.strings:
+            return None  # it names the table of a statement that is only being built
+        if target.lower().endswith("ctx"):  # Ent names the table after the handle
+            target = next(name for handle, name in pairwise(call.chain) if _HANDLE.match(handle))
         return Query(call, call.name in _GO_WRITES, target if target.replace(".", "_").isidentifier() else "", "orm")
     # In Go a `repo` is as often a git repository.
     return None if call.chain[-2].lower().endswith("repo") and len(call.chain) == 2 else _by_repository(call)
@@ -193,7 +206,7 @@ def _ruby(call: Call) -> Query | None:
     chain = call.chain
     is_model = _is_model(chain[0]) and chain[0] not in ("File", "Dir", "Find", "Rails", "Gem")
     if _RUBY_WRITES.match(call.name) and (is_model or call.name != "create"):
-        return Query(call, True, chain[0], "orm")
+        return Query(call, True, chain[0] if is_model or len(chain) < 3 else chain[1], "orm")
     if call.node.field("block"):
         return None
     if (is_model and call.name in _RUBY_READS) or (

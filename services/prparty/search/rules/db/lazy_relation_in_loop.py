@@ -5,14 +5,11 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.loops import Loop, loops
 from prparty.search.analysis.control.paths import is_conditional
-from prparty.search.analysis.database.queries import is_one_off
+from prparty.search.analysis.database.queries import is_one_off, is_queryset
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.nodes import first_line, text_of
 
-_QUERYSET = regex(
-    r"\.objects\.(?:all|filter|exclude|order_by)\(|\.query\.(?:all|filter|order_by)|^[A-Z]\w+\.(?:where|all|order)\b"
-)
 _LOADS_MORE = regex(r"related|values|joinedload|selectinload|options|includes|preload|eager_load|pluck|with_|\[:\d\]")
 _READS_MANY = ("all", "filter", "exclude", "count", "exists", "first", "values_list", "where")
 # Only a row has these; a date, a string or a file doesn't.
@@ -42,7 +39,7 @@ def check(code: Code) -> Iterator[Hit]:
         if read is None or not loop.grows_with_data or is_one_off(code):
             continue
         origins = [origin.text() for origin in loop.origins]
-        if any(map(_QUERYSET.search, origins)) and not any(map(_LOADS_MORE.search, origins)):
+        if any(map(is_queryset, origins)) and not any(map(_LOADS_MORE.search, origins)):
             node, relation, is_many = read
             loader = "includes" if code.language == "ruby" else "prefetch_related" if is_many else "select_related"
             if ".query." in "".join(origins):

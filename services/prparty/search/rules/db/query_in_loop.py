@@ -1,50 +1,100 @@
+from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from prparty.domain.changes import Span, merge_spans, overlaps
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.loops import Loop, loops
-from prparty.search.analysis.control.paths import is_conditional, leaves_early, statement_of
-from prparty.search.analysis.database.migrations import is_migration
-from prparty.search.analysis.database.queries import Query, is_one_off, queries, queries_among
+from prparty.search.analysis.control.paths import is_conditional, statements
+from prparty.search.analysis.database.queries import Query, is_one_off, is_queryset, queries, queries_among
+from prparty.search.analysis.edits.counterparts import edited_scopes
 from prparty.search.analysis.names.callees import Callee, callee_of
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule, SeverityWord
-from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import Call
+from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.calls import Call, as_call
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import contains, enclosing, offset, span, text_of
+from prparty.syntax.nodes import contains, first_line, offset, span, text_of
 
 _LONGEST_SPAN = 10
-_PICKS_ONE = regex(r"""\(?(\w+) ===? ["']\w*["']\)?$""")
+_LONGEST_NAME = 40
+_MOST_STATEMENTS = 3  # the query, a check of its result, and keeping it
+_IN_BULK = regex(
+    r"(?i:\bin ?\(?[?$:%]|= ?any ?\(|(?:bulk|batch)\w{0,30}\(|prefetch|preload|(?:joined|selectin)load|by_?ids|allbyid)"
+    r"|\bIN ?\(|\bJOIN\s|__in\b|\.in_\(|\bin: |\$in\b|Op\.in\b|[a-z]In\(|inArray|select_related|\binclude: "
+    r"|\.includes\(:|\.(?:annotate|index_by|executemany|saveAll|(?:create|insert|update|delete)(?:Many|_all))\b"
+)
+_PAGED = regex(
+    r"(?i)\b(?:limit|take:|offset|skip:)|page_?size|per_?page|paginat|order.?by|\.order\(|latest|\.last\b|for.?update"
+)
+_ACTS = regex(
+    r"(?i)_?(?:save|create|insert|update|upsert|delete|destroy|remove|commit|flush|send|publish|enqueue|emit|notify"
+    r"|deliver|perform|dispatch|upload|download|open|write|sync|import|process|handle|post$|fetch$|request$|delay$"
+    r"|\$?transaction)|\w*(?:or_?create|or_?init)"
+)
+_KEEPS = regex(
+    r"(?i)push|append|extend|add(?:all)?$|put|set(?!tings)|merge|assign|concat|scan|debug|info|warn|error|log(?:ger)?$"
+)
+
+
+class _Trip(NamedTuple):
+    call: Call  # in the loop
+    query: Query  # which it is, or which it runs
 
 
 def check(code: Code) -> Iterator[Hit]:
-    reported: set[int] = set()
+    reported: set[int] = set()  # the advice for one loop holds for its whole function
     for loop in code.shared(loops):
-        trips = [trip for trip in _round_trips(loop, code) if offset(trip[0].node) not in reported]
-        if trips and loop.grows_with_data and not _runs_jobs(loop, code):
-            reported.update(offset(call.node) for call, _ in trips)
-            call, query = min(trips, key=lambda trip: trip[1].writes)
-            # One-off code may take its time, except that a migration's row-by-row writes hold locks.
-            if not is_one_off(code) or (query.writes and is_migration(code.path) and code.language != "ruby"):
-                yield _hit(call, query, loop, code, only_reads=not any(query.writes for _, query in trips))
+        scope = code.document.function_around(loop.node, named=True)
+        place = offset(scope.node if scope else loop.node)
+        trips = list(_round_trips(loop, code)) if place not in reported else []
+        for trip in trips if trips and loop.grows_with_data else ():
+            if (severity := _weigh(trip, trips, loop, code)) and not _was_in_a_loop(trip, code):
+                reported.add(place)
+                yield _hit(trip, loop, severity)
+                break
 
 
-def _runs_jobs(loop: Loop, code: Code) -> bool:
-    """Each round opens a transaction or a file, so it is meant to succeed or fail alone."""
-    return any(call.name in ("transaction", "$transaction", "open") for call in code.document.calls(within=loop.body))
+def _was_in_a_loop(trip: _Trip, code: Code) -> bool:
+    """An old query doesn't become a new fault because the code around it now shows more."""
+    was, now = (side.shared(_calls_in_loops)[trip.call.callee] for side in (code.file.before, code))
+    return code is code.file.after and was >= now
 
 
-def _round_trips(loop: Loop, code: Code) -> Iterator[tuple[Call, Query]]:
-    """The calls in the loop that query for its current element, each with the query that it runs."""
+def _calls_in_loops(code: Code) -> Counter[str]:
+    bodies = code.shared(_loop_bodies)
+    return Counter(call.callee for call in code.calls if overlaps(bodies, *span(call.node)))
+
+
+def _loop_bodies(code: Code) -> list[Span]:
+    return merge_spans([span(loop.body) for loop in code.shared(loops)])
+
+
+def _weigh(trip: _Trip, trips: list[_Trip], loop: Loop, code: Code) -> SeverityWord | None:
+    """None without evidence that the round trips matter and that one query could replace them."""
+    call, query = trip
+    is_plain = not query.writes and not is_conditional(call.node, loop.body, code.grammar)
+    is_plain = is_plain and _only_gathers(loop, trips, code)
+    walks_rows = _walks_rows(loop, code)
+    is_avoidable = is_plain and not is_one_off(code) and not _PAGED.search(query.call.node.text())
+    if not (is_avoidable and (walks_rows or _looks_up_keys(trip, loop, code))) and not _replaces_bulk(trip, code):
+        return None
+    if not is_plain or query.style == "repository":
+        return "low"
+    return "high" if query.call.node == call.node and (walks_rows or query.style == "sql") else "medium"
+
+
+def _round_trips(loop: Loop, code: Code) -> Iterator[_Trip]:
+    """The calls in the loop that query for its current element."""
     direct = code.shared(_queries_by_offset)
     for call in code.document.calls(within=loop.body):
         query = direct.get(offset(call.node))
         if query and query.call.node.range() != call.node.range():
             continue
-        query = query or _saves_item(call, loop, code) or _through_helper(call, loop, code)
-        if query and loop.varies(call.node) and not _is_rare(call, query, loop) and _could_be_bulk(query):
-            yield call, query
+        query = query or _saves_item(call, loop, code) or _through_helper(call, code)
+        if query and loop.varies(call.node):
+            yield _Trip(call, query)
 
 
 def _queries_by_offset(code: Code) -> dict[int, Query]:
@@ -52,18 +102,13 @@ def _queries_by_offset(code: Code) -> dict[int, Query]:
 
 
 def _saves_item(call: Call, loop: Loop, code: Code) -> Query | None:
-    """In a Django migration `save()` has no signals or overrides to run, so a bulk update does the same."""
     is_save = call.name == "save" and len(call.chain) == 2 and call.chain[0] in loop.items
-    return (
-        Query(call, True, "", "orm") if is_save and code.language == "python" and "migrations/" in code.path else None
-    )
+    return Query(call, True, "", "orm") if is_save and code.language == "python" else None
 
 
-def _through_helper(call: Call, loop: Loop, code: Code) -> Query | None:
+def _through_helper(call: Call, code: Code) -> Query | None:
     # A helper whose result nobody wants is a whole operation, which no single query replaces.
-    if _stands_alone(call):
-        return None
-    callee = callee_of(call, code) if call.arguments or call.keywords else None
+    callee = None if _stands_alone(call) else callee_of(call, code)
     if callee is None or (callee.document is code.document and contains(callee.function.node, call.node)):
         return None
     known = code.shared(_lookups)
@@ -90,71 +135,103 @@ def _lookups(_: Code) -> dict[Callee, Query | None]:
 
 def _lookup_in(function: Function, document: Document) -> Query | None:
     """The query that a function always runs, if it only reads."""
-    inner = queries_among(document.calls(within=function.node), document)
-    if any(query.writes for query in inner) or "cache" in function.node.text().lower():
+    calls = document.calls(within=function.node)
+    inner = queries_among(calls, document)
+    acts = any(query.writes for query in inner) or any(_ACTS.match(call.name) for call in calls)
+    if acts or "cache" in function.node.text().lower():
         return None
     return next(
         (query for query in inner if not is_conditional(query.call.node, function.node, document.grammar)), None
     )
 
 
-def _could_be_bulk(query: Query) -> bool:
-    """Not when the loop goes on to use the row that it has just made."""
-    name = query.call.name.lower()
-    return not (query.writes and "create" in name and ("_or_" in name or not _stands_alone(query.call)))
+def _replaces_bulk(trip: _Trip, code: Code) -> bool:
+    return code is code.file.after and overlaps(code.file.shared(_lost_bulk)[trip.query.writes], *span(trip.call.node))
 
 
-def _is_rare(call: Call, query: Query, loop: Loop) -> bool:
-    """Whether most rounds of the loop may pass it by."""
-    if is_conditional(call.node, loop.body, call.grammar):
-        branch = enclosing(call.node, ("if_statement",))
-        if branch and (picked := _PICKS_ONE.match(text_of(branch.field("condition")))) and picked[1] in loop.items:
-            return True
-        return query.writes or query.style == "repository" or leaves_early(statement_of(call.node).parent())
-    return False
+def _lost_bulk(file: FileChange) -> dict[bool, list[Span]]:
+    """For writes and for reads: the edited functions that had a bulk statement, or a query before their loops."""
+    lost: dict[bool, list[Span]] = {True: [], False: []}
+    for old, new in file.shared(edited_scopes):
+        had_more = len(_IN_BULK.findall(old.node.text())) > len(_IN_BULK.findall(new.node.text()))
+        for writes in lost if had_more else _outside_loops(old, file.before) - _outside_loops(new, file.after):
+            lost[writes].append(new.span)
+    return {writes: merge_spans(spans) for writes, spans in lost.items()}
 
 
-def _walks_query_result(loop: Loop, code: Code) -> bool:
+def _outside_loops(function: Function, code: Code) -> Counter[bool]:
+    """How many writes and reads it makes there."""
+    found = queries_among(code.document.calls(within=function.node), code.document)
+    lines = ((query.writes, first_line(query.call.node)) for query in found)
+    return Counter(writes for writes, line in lines if not overlaps(code.shared(_loop_bodies), line, line))
+
+
+def _walks_rows(loop: Loop, code: Code) -> bool:
+    """Whether the collection is what another query found. A field of one row is seldom long."""
+    source = loop.source.text()
+    if loop.source.kind() in code.grammar.members and not source.endswith(".rows"):
+        return False
     known = code.shared(_queries_by_offset)
-    return any(offset(origin) in known or ".objects." in origin.text() for origin in loop.origins)
+    for origin in loop.origins[:2]:
+        call = as_call(origin, code.grammar)
+        if offset(origin) in known or is_queryset(origin.text()) or (call and _through_helper(call, code)):
+            return True
+    # Go fills a slice through a pointer.
+    function = code.document.function_around(loop.node) if code.language == "go" else None
+    return function is not None and any(f"{name}(&{source})" in function.node.text() for name in ("Find", "Scan"))
 
 
-def _awaits_for_each_argument(call: Call, loop: Loop, code: Code) -> bool:
-    """The caller decides how many round trips there are, and each waits for the last."""
-    function = code.document.function_around(call.node)
-    is_argument = function is not None and loop.label.partition(".")[0] in (each.name for each in function.parameters)
-    return is_argument and text_of(call.node.parent()).startswith("await ")
+def _looks_up_keys(trip: _Trip, loop: Loop, code: Code) -> bool:
+    """The caller decides how many there are, and the loop does little but look each one up."""
+    function = code.document.function_around(loop.node)
+    is_argument = function is not None and loop.label in (each.name for each in function.parameters)
+    is_given = is_argument or loop.label.endswith(("_ids", "Ids", "IDs"))
+    return is_given and trip.query.style != "repository" and len(statements(loop.body)) <= _MOST_STATEMENTS
 
 
-def _hit(call: Call, query: Query, loop: Loop, code: Code, *, only_reads: bool) -> Hit:
+def _only_gathers(loop: Loop, trips: list[_Trip], code: Code) -> bool:
+    """A loop that writes, sends or waits for anything else is a series of jobs, and a query is the least of each."""
+    if any(trip.query.writes for trip in trips):
+        return False
+    reads = {offset(trip.call.node) for trip in trips}
+    known = code.shared(_queries_by_offset)
+    for call in code.document.calls(within=loop.body):
+        is_awaited = text_of(call.node.parent()).startswith("await ") and call.chain[0] != "Promise"
+        has_effect = _stands_alone(call) and (not any(map(_KEEPS.match, call.chain[-3:])) or "session" in call.chain)
+        query = known.get(offset(call.node))
+        is_read = not query.writes if query else offset(call.node) in reads
+        if _ACTS.match(call.name) or (not is_read and (is_awaited or has_effect)):
+            return False
+    return True
+
+
+def _hit(trip: _Trip, loop: Loop, severity: SeverityWord) -> Hit:
+    call, query = trip
     first, last = span(call.node)
     at = call.node if last - first < _LONGEST_SPAN else (first, first + _LONGEST_SPAN - 1)
+    is_short = call.node.text().startswith(call.callee) and len(call.callee) <= _LONGEST_NAME
+    subject = f"`{call.callee}`" if is_short else "The loop"
     if query.writes:
+        bulk = _BULK_WRITES.get(loop.document.language, "one multi-row statement")
         return Hit(
             at,
-            title=f"`{call.callee}` writes one row at a time",
+            title=f"{subject} writes one row at a time",
             explanation=f"It makes a round trip to the database for each element of `{loop.label}`, "
             "so the time that it holds its connection and locks grows with the data.",
-            fix=f"Collect the rows in the loop and write them in bulk ({_BULK_WRITES.get(code.language, _ANY_BULK)}).",
-            severity="low",
+            fix=f"Collect the rows in the loop and write them in bulk ({bulk}).",
+            severity=severity,
         )
-    severity: SeverityWord = "medium"
-    if query.style == "repository" or is_conditional(call.node, loop.body, code.grammar) or not only_reads:
-        severity = "low"
-    elif query.style == "sql" or _walks_query_result(loop, code) or _awaits_for_each_argument(call, loop, code):
-        severity = "high"
     return Hit(
         at,
-        title=f"`{call.callee}` runs a query for each element of `{loop.label}`",
-        explanation=f"With a thousand elements in `{loop.label}` that is a thousand round trips to the database, "
-        "so the response slows down as the data grows.",
+        title=f"{subject} runs a query for each element of `{loop.label}`",
+        explanation=f"Each element of `{loop.label}` costs a round trip to the database, "
+        "so the time taken grows with their number.",
         fix=f"Fetch the rows for all of `{loop.label}` in one query, with a join or `IN`, "
         "and look them up in the loop.",
         severity=severity,
     )
 
 
-_ANY_BULK = "one multi-row statement"
 _BULK_WRITES = {"python": "`bulk_create` or `bulk_update`", "ruby": "`insert_all` or `update_all`", "java": "`saveAll`"}
 
 RULE = Rule(
@@ -163,10 +240,10 @@ RULE = Rule(
     severity="high",
     about="""A loop queries the database once for each element, directly or through a helper.
 
-    The number of round trips grows with the data. It is high for a read that is written in SQL, that follows
-    another query's rows or that is awaited for each element of an argument. It is low for writes and for calls known
-    only by their names. Loops over fixed lists, retries and batches
-    are left alone, as are reads in migrations and scripts.""",
+    The number of round trips grows with the data. In new code it counts when the loop only gathers data, and walks
+    another query's rows or looks up the keys that it was given. Any query counts, even a write, when the loop takes the
+    place of a bulk statement. It is high for a direct read that is written in SQL or follows another query's rows.
+    Fixed lists, batches, a page of rows for each element, and new loops in migrations and scripts are left alone.""",
     check=EachSide(check),
     languages=CODE,
     fires=(
@@ -194,7 +271,10 @@ RULE = Rule(
         ),
         Example(
             "shop/migrations/0002_totals.py",
-            """
+            before="""
+            def fill(apps, schema_editor):
+                apps.get_model("shop", "Order").objects.update(total=F("net") + F("tax"))""",
+            after="""
             def fill(apps, schema_editor):
                 for order in apps.get_model("shop", "Order").objects.all():
                     order.total = order.net + order.tax
@@ -225,6 +305,34 @@ RULE = Rule(
         Example("orders.rb", "def owners(orders)\n  orders.map { |order| User.find(order.owner_id) }\nend"),
     ),
     near_misses=(
+        Example(
+            "shop/migrations/0002_totals.py",
+            """
+            def fill(apps, schema_editor):
+                for order in Order.objects.all():
+                    Bill.objects.filter(order=order).update(total=order.total)""",
+        ),
+        Example(
+            "digest.py",
+            """
+            def remind():
+                for member in Member.objects.all():
+                    loans = Loan.objects.filter(member=member).count()
+                    mailer.remind(member, loans)""",
+        ),
+        Example(
+            "shelves.ts",
+            """
+            export async function previews() {
+              const shelves = await prisma.shelf.findMany();
+              return Promise.all(shelves.map(({ id }) => prisma.book.findMany({ where: { shelf: id }, take: 3 })));
+            }""",
+        ),
+        Example("health.rb", "def feeds\n  settings.feeds.map { |url| Feed.find_by(url: url) }\nend"),
+        Example(
+            "Orders.java",
+            "class Orders { Object load(Optional<Long> id) { return id.map(it -> orderRepository.findById(it)); } }",
+        ),
         Example(
             "forms.py",
             """

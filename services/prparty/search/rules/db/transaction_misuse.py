@@ -8,7 +8,7 @@ from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import first_line, offset, text_of
+from prparty.syntax.nodes import enclosing, first_line, offset, text_of
 
 _BEGINS = ("Begin", "BeginTx", "Beginx")
 _HANDLES = ("tx", "trx", "txn", "transaction", "t", "manager", "entityManager")
@@ -45,9 +45,12 @@ def _by_hand(begin: Call, handle: str, function: Function, code: Code) -> Iterat
     calls = [call for call in code.document.calls(within=function.node) if offset(call.node) > offset(begin.node)]
     text = function.node.text().lower()
     endings = {call.name: call for call in calls if call.chain[0] == handle}
+    # Another function may end a transaction that it is handed.
+    is_handed_on = any(handle in map(text_of, call.arguments) for call in calls)
     if commit := endings.get("Commit"):
         yield from _outside([call for call in calls if offset(call.node) < offset(commit.node)], begin, handle, code)
-        if "rollback" not in text and len(code.document.nodes("return_statement", within=function.node)) > 3:
+        has_cleanup = "rollback" in text or (is_handed_on and "defer " in text)
+        if not has_cleanup and len(code.document.nodes("return_statement", within=function.node)) > 3:
             yield Hit(
                 begin.node,
                 title=f"`{handle}` is never rolled back",
@@ -55,7 +58,9 @@ def _by_hand(begin: Call, handle: str, function: Function, code: Code) -> Iterat
                 fix=f"Add `defer {handle}.Rollback()` once it has begun.",
                 severity="medium",
             )
-    elif any(name.startswith("Exec") for name in endings) and "commit" not in text and f"return {handle}" not in text:
+    elif any(name.startswith("Exec") for name in endings) and not (
+        is_handed_on or "commit" in text or f"return {handle}" in text
+    ):
         yield Hit(
             begin.node,
             title=f"`{handle}` is never committed",
@@ -67,9 +72,15 @@ def _by_hand(begin: Call, handle: str, function: Function, code: Code) -> Iterat
 def _outside(calls: list[Call], opener: Call, handle: str, code: Code) -> Iterator[Hit]:
     """Queries that go to the handle that the transaction came from."""
     outer = opener.chain[:-1]
+    if outer in ((), ("this",)):  # a helper of the project's own, which may pass the transaction along unseen
+        return
+    has_written = False
     for query in queries_among(calls, code.document):
         call = query.call
-        if call.chain[: len(outer)] == outer and handle not in names_in(statement_of(call.node), code.document):
+        if call.chain[: len(outer)] != outer or handle in names_in(statement_of(call.node), code.document):
+            has_written |= query.writes
+        # Until the transaction has written, a read sees the same rows outside it.
+        elif (query.writes or has_written) and _runs_there(call, code):
             yield Hit(
                 first_line(call.node),
                 title=f"`{call.callee}` runs outside the transaction around it",
@@ -79,6 +90,13 @@ def _outside(calls: list[Call], opener: Call, handle: str, code: Code) -> Iterat
                 fix=f"Run it on `{handle}`.",
                 severity="high" if query.writes else "medium",
             )
+
+
+def _runs_there(call: Call, code: Code) -> bool:
+    """Not a query that is only built, nor one that records a failure."""
+    is_run = code.language == "go" or text_of(call.node.parent()).startswith(("await ", "return "))
+    after_rollback = text_of(statement_of(call.node).prev()).removeprefix("_ = ").startswith("tx.Rollback(")
+    return is_run and not after_rollback and enclosing(call.node, code.grammar.catches) is None
 
 
 RULE = Rule(
@@ -104,5 +122,20 @@ RULE = Rule(
         Example("teams.go", 'package a\nfunc Wipe() {\n\ttx, _ := db.Begin()\n\ttx.Exec("DELETE FROM teams")\n}'),
         Example("teams.js", "async function start() {\n  await pool.query('BEGIN');\n}"),
     ),
-    near_misses=(Example("teams.js", "knex.transaction((trx) => knex('teams').transacting(trx).insert({ name }));"),),
+    near_misses=(
+        Example("teams.js", "knex.transaction((trx) => knex('teams').transacting(trx).insert({ name }));"),
+        Example("teams.js", "transaction(async (tx) => { await db.team.create({ data }); });"),
+        Example(
+            "teams.go",
+            """
+            package teams
+            func (s *Store) Wipe() error {
+                tx, _ := s.db.Begin()
+                defer tx.Rollback()
+                statement, _, _ := s.db.builder.Delete("teams").ToSql()
+                tx.Exec(statement)
+                return tx.Commit()
+            }""",
+        ),
+    ),
 )
