@@ -1,4 +1,6 @@
-"""The steps that Django, Alembic, Rails, Knex, Sequelize, TypeORM and db-migrate write as calls."""
+"""The steps that Django, Alembic, Rails, Knex, Kysely, Sequelize, TypeORM and db-migrate write as calls."""
+
+from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.database.sql import Step
@@ -22,7 +24,11 @@ _ACTIONS = {
 _TABLE_BLOCKS = ("alterTable", "table", "batch_alter_table")
 _FIRST_NAME = regex(r"""["'`:]([\w.]+)([#$]?\{|["'] ?[+%])?""")
 _REQUIRED = regex(r"nullable=False|(?:null|allowNull|isNullable): false|notNull: true|\.notNullable\(")
-_HAS_DEFAULT = regex(r"server_default|default(?:Value)?:|\.defaultTo\(|autoIncrement|isGenerated|Identity\(")
+_HAS_DEFAULT = regex(
+    r"server_default|default(?:Value)?(?::|\s*=>)|\.default(?:To)?\(|autoIncrement|[gG]enerated|Identity\(|Computed\("
+    r"|serial|\bas: |primary_?[kK]ey|\.\.\.\w|\*\*\w"
+)
+_CONCURRENT = regex(r"(?i)concurrently(?!\s*[=:]\s*false)")
 
 
 def step_of(call: Call) -> Step | None:
@@ -30,25 +36,34 @@ def step_of(call: Call) -> Step | None:
     if action is None and call.name != "notNullable":
         return None
     line = first_line(call.node)
-    table = _surrounding_table(call)
+    table = _chained_table(call) or _surrounding_table(call)
+    if action == "add_column" and "createTable" in call.chain:  # part of a new table, and no step of its own
+        return None
     if action is None:
         return _knex_column(call, table)
     given = call.arguments or [call.keywords[key] for key in ("model_name", "name") if key in call.keywords]
     names = [_name_in(argument.text()) for argument in given]
     if call.name == "create_index" and not table:  # Alembic names the index first
         names = names[1::-1]
+    if call.name == "createIndex" and "schema" in call.chain:  # Kysely names the table further on
+        names = [_name_in(_whole_chain(call).text().partition(".on(")[2]), *names]
     table, name, *_ = [*([table] if table else []), *names, "", ""]
-    text = call.node.text()
+    text = text_of(call.node.field("arguments"))
     required = bool(_REQUIRED.search(text)) and not _HAS_DEFAULT.search(text)
-    return Step(
-        action, table, "" if action.endswith("_table") else name, line, required, "concurrently" in text.lower()
-    )
+    concurrent = bool(_CONCURRENT.search(text))
+    return Step(action, table, "" if action.endswith("_table") else name, line, required, concurrent)
 
 
 def _name_in(text: str) -> str:
     """ "?" stands for a name that is worked out when the migration runs."""
     match = _FIRST_NAME.search(text.replace(": ", " "))
     return match[1].rpartition(".")[2] if match and not match[2] else "?"
+
+
+def _chained_table(call: Call) -> str:
+    """The table in Kysely's `alterTable("books").addColumn(…)`."""
+    is_chained = "alterTable" in call.chain[:-1] and call.name.endswith("Column")
+    return _name_in(call.node.text().partition("alterTable(")[2]) if is_chained else ""
 
 
 def _surrounding_table(call: Call) -> str:
@@ -63,10 +78,15 @@ def _surrounding_table(call: Call) -> str:
     return ""
 
 
-def _knex_column(call: Call, table: str) -> Step | None:
+def _whole_chain(call: Call) -> SgNode:
     whole = call.node
     while (parent := whole.parent()) and parent.kind() in ("member_expression", "call_expression"):
         whole = parent
+    return whole
+
+
+def _knex_column(call: Call, table: str) -> Step | None:
+    whole = _whole_chain(call)
     text = whole.text()
     if not table or ".alter(" in text:
         return None

@@ -1,15 +1,22 @@
 from collections.abc import Iterator
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.database.migrations import LANGUAGES, Migration, is_migration
 from prparty.search.analysis.database.sql import Step
-from prparty.search.analysis.text.wording import IDENTIFIER
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
-from prparty.search.engine.subjects import Code, WholeChange
+from prparty.search.engine.subjects import Code
+
+# A squashed migration repeats old steps.
+_KEEPS_DATA = regex(r"SeparateDatabaseAndState|\breplaces = ")
+_PRESERVES = regex(r"(?i)rename|\bwhere\b|\bupdate\b|\binsert\b|RunPython")
+_WORD_BREAK = regex(r"(?<=[a-z])(?=[A-Z])")
+_ANOTHER_KIND = frozenset({"id", "ids", "at", "is", "has", "enabled", "hash", "hashed", "encrypted", "count", "type"})
 
 
 def check(code: Code) -> Iterator[Hit]:
     migration = code.shared(Migration)
-    if not migration.up or "SeparateDatabaseAndState" in code.document.text:
+    if not migration.up or _KEEPS_DATA.search(code.document.text):
         return
     first_copy = min((step.line for step in migration.up if step.action == "copy"), default=len(code.document.text))
     added = {step.table: step for step in migration.up if step.action == "add_column"}
@@ -17,33 +24,33 @@ def check(code: Code) -> Iterator[Hit]:
     for step in migration.on_existing_tables:
         if step.line > first_copy or "?" in step.table + step.name:
             continue
-        if step.action == "empty_table":
+        if step.action == "drop_column" and step.table in added and _is_renamed(step.name, added[step.table].name):
+            if not _is_copied_elsewhere(step, code):
+                yield _replaced(step, added[step.table])
+        elif step.action == "empty_table" and _used_to_keep(step, code):
             yield _emptied(step)
-        elif step.action == "drop_column" and step.table in added and _look_alike(step.name, added[step.table].name):
-            yield _replaced(step, added[step.table])
-        elif step.action in ("drop_column", "drop_table") and not _is_retired(step, code):
+        elif step.action in ("drop_column", "drop_table") and _used_to_keep(step, code):
             drops.append(step)
     if drops:
         yield _dropped(drops)
 
 
-def _look_alike(old: str, new: str) -> bool:
-    old, new = (name.lower().replace("_", "") for name in (old, new))
-    return old in new or new in old
+def _is_renamed(old: str, new: str) -> bool:
+    """Nobody drops and adds the same name by accident, and `x_id` or `x_at` holds other values than `x`."""
+    was, now = (set(_WORD_BREAK.sub("_", name).lower().split("_")) for name in (old, new))
+    return old != new and (was <= now or now <= was) and (was ^ now).isdisjoint(_ANOTHER_KIND)
 
 
-def _is_retired(step: Step, code: Code) -> bool:
-    """The change takes the name out of the code too, so the loss is meant."""
-    name = (step.name or step.table).replace("_", "").lower()
-    return not code.file.change.shared(_removed_words).isdisjoint(
-        (name, name.removesuffix("s"), name.removesuffix("id"))
-    )
+def _is_copied_elsewhere(step: Step, code: Code) -> bool:
+    others = (file for file in code.file.change.files.values() if file is not code.file and is_migration(file.path))
+    return any(step.name in file.added_text for file in others)
 
 
-def _removed_words(change: WholeChange) -> set[str]:
-    files = (file for file in change.files.values() if not is_migration(file.path))
-    lines = (line for file in files for _, line in file.removed)
-    return {word for line in lines for word in IDENTIFIER.findall(line.lower().replace("_", ""))}
+def _used_to_keep(step: Step, code: Code) -> bool:
+    """A new migration drops data on purpose. This one renamed, copied or chose among it until the change."""
+    if code is not code.file.after or not _PRESERVES.search(code.file.removed_text):
+        return False
+    return (step.name or step.table).lower() in identifiers_in(code.file.removed_text.lower())
 
 
 def _emptied(step: Step) -> Hit:
@@ -72,8 +79,8 @@ def _dropped(steps: list[Step]) -> Hit:
     return Hit(
         steps[0].line,
         title=f"The migration drops `{first}`{more}",
-        explanation="No rollback brings the data back, and any running version that still uses it starts to fail.",
-        fix="Check that no deployed code uses it, and that its data is kept or unwanted.",
+        explanation="It used to keep that data first. Now the data is lost, and no rollback brings it back.",
+        fix="Rename it, or copy its data before dropping it.",
         key=first,
     )
 
@@ -82,19 +89,25 @@ RULE = Rule(
     id="destructive-migration",
     kind="db/data_loss",
     severity="medium",
-    about="""A migration empties a table, drops data, or renames a column by dropping it and adding another.
+    about="""A migration renames a column by dropping it and adding another, or is edited so that it loses data.
 
-    No down step restores the data. A drop is left alone when the data is copied first, or when the change also takes
-    the name out of the code.""",
+    No down step restores the data. Dropping or emptying counts only in a migration that used to rename, copy or choose
+    among that data. A new migration that does so is taken to mean it.""",
     check=EachSide(check),
     languages=LANGUAGES,
     fires=(
         Example("migrations/006.sql", "ALTER TABLE users DROP COLUMN name, ADD COLUMN full_name text;"),
-        Example("migrations/006.sql", "DELETE FROM invoices;"),
-        Example("db/migrate/006_tidy.rb", "def change\n  remove_column :users, :phone\nend"),
-        Example("shop/migrations/0006.py", "operations = [migrations.RemoveField(model_name='user', name='phone')]"),
+        Example("migrations/006.sql", "DELETE FROM invoices;", before="DELETE FROM invoices WHERE total IS NULL;"),
+        Example(
+            "db/migrate/006_tidy.rb",
+            "def change\n  remove_column :users, :phone\nend",
+            before="def change\n  rename_column :users, :phone, :mobile\nend",
+        ),
     ),
     near_misses=(
+        Example("shop/migrations/0006.py", "operations = [migrations.RemoveField(model_name='user', name='phone')]"),
+        Example("migrations/006.sql", "ALTER TABLE books DROP COLUMN words, ADD COLUMN words tsvector;"),
+        Example("migrations/006.sql", "ALTER TABLE books DROP COLUMN shelf, ADD COLUMN shelf_id int;"),
         Example("migrations/006.py", "op.execute('CREATE TEMP TABLE ids (id int)')\nop.execute('DROP TABLE ids')"),
         Example(
             "migrations/006.sql",

@@ -6,39 +6,60 @@ from prparty.search.analysis.database.sql import Step
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
+from prparty.syntax.document import Document
 
 _UNDOES = {"drop_table": "create_table", "drop_column": "add_column", "drop_index": "create_index"}
 _MAKES = ("create_table", "add_column")
+_DOWN_HEADING = regex(r"(?im)(?:\b(?:def|func|function|async|const|goose|migrate)[ :]|exports\.|^ *)_?down(?:grade)?\b")
 _DOWN_FILE = regex(r"(?<=[./_-])down(?=\.sql$)")
 
 
 def check(code: Code) -> Iterator[Hit]:
     migration = code.shared(Migration)
     down = migration.down
-    up = migration.up or _up_file(code)
+    up_file = None if migration.up else _up_file(code)
+    up = Migration(code, up_file).up if up_file else migration.up
     yield from _repeated(migration)
-    if code is code.file.after and up and not down and code.file.before.shared(Migration).down:
+    if code is code.file.after and up and not down and _lost_its_down_step(code, migration):
         yield from (_left_behind(step, code.file.source.hunks[-1].new_start) for step in up if step.action in _MAKES)
-    if not up or not down or any("?" in step.table + step.name or step.action == "rename" for step in up + down):
+    # Rails reverses `change` by itself.
+    if not up or not any(step.action in _UNDOES for step in down) or "def change" in code.document.text:
+        return
+    if any("?" in step.table + step.name or step.action == "rename" for step in up + down):
         return
     undone = {(_UNDOES.get(step.action), _subject(step)) for step in down}
     dropped = {step.table.lower() for step in down + up if step.action == "drop_table"}
-    words = _words_of_down_step(code, down)
+    # Either step may do its work in a way that isn't recognised, so only a name that it never mentions counts.
+    heading = _DOWN_HEADING.search(code.document.text)
+    start = 0 if up_file else heading.start() if heading else len("\n".join(code.document.lines[: down[0].line - 1]))
+    up_words = identifiers_in((up_file.text if up_file else code.document.text[:start]).lower())
+    down_words = identifiers_in(code.document.text[start:].lower())
     left = [
         step
         for step in up
         if step.action in _UNDOES.values() and (step.action, _subject(step)) not in undone
-        if step.table.lower() not in dropped
+        if step.table.lower() not in dropped and _label(step)
     ]
-    done = {(step.action, _subject(step)) for step in up}
     for step in down:
-        meant = [other for other in left if other.action == _UNDOES.get(step.action) and _label(other)]
-        if meant and (meant[0].action, _subject(step)) not in done:
+        meant = [other for other in left if other.action == _UNDOES.get(step.action) and not _names(down_words, other)]
+        if meant and not _names(up_words, step):
             left.remove(meant[0])
             yield _wrong_name(step, meant[0])
-    for step in left:
-        if step.action in _MAKES and (step.name or step.table).lower() not in words:
-            yield _left_behind(step, down[0].line)
+    missed = (step for step in left if step.action in _MAKES and not _names(down_words, step))
+    if first := next(missed, None):
+        yield _left_behind(first, down[0].line)
+
+
+def _lost_its_down_step(code: Code, migration: Migration) -> bool:
+    was = code.file.before.shared(Migration)
+    return bool(was.down) and [step.label for step in was.up] == [step.label for step in migration.up]
+
+
+def _names(words: set[str], step: Step) -> bool:
+    """Rails calls the column `owner_id` the reference `owner`."""
+    name = (step.name or step.table).lower()
+    has_table = step.action.endswith("index") or step.table.lower() in words
+    return has_table and not words.isdisjoint((name, f"{name}_id", name.removesuffix("_id")))
 
 
 def _repeated(migration: Migration) -> Iterator[Hit]:
@@ -53,16 +74,9 @@ def _repeated(migration: Migration) -> Iterator[Hit]:
         )
 
 
-def _up_file(code: Code) -> list[Step]:
+def _up_file(code: Code) -> Document | None:
     path = _DOWN_FILE.sub("up", code.path)
-    document = code.file.change.document(path) if path != code.path else None
-    return Migration(code, document).up if document else []
-
-
-def _words_of_down_step(code: Code, down: list[Step]) -> set[str]:
-    """It may undo a step in a way that isn't recognised, such as by a list of names."""
-    lines = code.document.lines[down[0].line - 1 : down[-1].line + 5]
-    return identifiers_in(" ".join(lines).lower())
+    return code.file.change.document(path) if path != code.path else None
 
 
 def _subject(step: Step) -> str:
@@ -124,6 +138,26 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "migrations/006-tags.ts",
+            """
+            export async function up(db) {
+              await db.schema.createTable("tags").addColumn("id", "uuid").addColumn("name", "text").execute();
+              await db.schema.alterTable("books").addColumn("tag", "uuid").execute();
+            }
+            export async function down(db) {
+              await db.schema.alterTable("books").dropColumn("tag").execute();
+              await db.schema.dropTable("tags").execute();
+            }""",
+        ),
+        Example(
+            "db/migrate/6_pages.rb",
+            """
+            def change
+              add_column :books, :pages, :integer
+              reversible { |way| way.down { remove_column :books, :leaves } }
+            end""",
+        ),
         Example(
             "alembic/versions/a1_pages.py",
             """

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.database.migrations import is_migration
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -8,6 +9,7 @@ from prparty.syntax.nodes import first_line, text_of
 from prparty.v1.finding_pb2 import Trait
 
 _QUERIES = frozenset({"objects", "query", "findAll", "findOne", "bulkCreate", "find_each", "where", "update_all"})
+_OWN_MODEL = regex(r"(?:< |Class\.new\()(?:ActiveRecord::Base|ApplicationRecord)")
 _REMEDIES = {
     "python": "Get `{0}` from `apps.get_model` in Django, or describe the table inside the migration.",
     "ruby": "Define a small `{0}` class inside the migration, or use SQL.",
@@ -38,7 +40,10 @@ def check(code: Code) -> Iterator[Hit]:
 def _is_live(model: str, code: Code) -> bool:
     text = code.document.text
     if code.language == "ruby":
-        return model[:1].isupper() and not model.isupper() and f"class {model}" not in text and f"{model} =" not in text
+        # Many Rails projects do it freely. One that defines models inside a migration knows better.
+        has_own = any(_OWN_MODEL.search(side) for side in (text, code.file.source.before))
+        is_own = f"class {model}" in text or f"{model} =" in text
+        return has_own and model[:1].isupper() and not model.isupper() and not is_own
     if f"{model} = get_user_model()" in text:
         return True
     is_imported = any(model in found.names and "models" in found.specifier for found in code.document.imports)
@@ -52,7 +57,7 @@ RULE = Rule(
     about="""A migration queries through a model imported from the application.
 
     The model moves on and the migration doesn't, so it works today and fails on a later install. Importing a constant
-    or a field type is left alone.""",
+    or a field type is left alone, and so is a Rails migration that never defined a model of its own.""",
     check=EachSide(check),
     languages=JAVASCRIPT | {"python", "ruby"},
     whole_files=True,
@@ -65,8 +70,14 @@ RULE = Rule(
             def fill(apps, schema_editor):
                 Order.objects.update(state="open")""",
         ),
+        Example(
+            "db/migrate/9_plans.rb",
+            "def up\n  Plan.update_all(price: 0)\nend",
+            before="class Plan < ActiveRecord::Base; end\ndef up\n  Plan.update_all(price: 0)\nend",
+        ),
     ),
     near_misses=(
+        Example("db/migrate/9_plans.rb", "def up\n  Plan.where(price: nil).update_all(price: 0)\nend"),
         Example(
             "shop/migrations/0009.py",
             """
