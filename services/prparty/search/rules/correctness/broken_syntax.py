@@ -31,7 +31,7 @@ def check(file: FileChange) -> Iterator[Hit]:
             and (before or not _OTHER_FORM.search(after))
             and "{" in after
         ):
-            yield _hit(error.lineno, error.msg)
+            yield _hit(error.lineno, error.msg.removesuffix(" at"))
     elif file.after.language in CODE - {"python"} and not file.is_new:
         gained = [now - was for was, now in zip(_surplus(before), _surplus(after), strict=True)]
         # A parser that has lost its way miscounts, so the plain text must show the same surplus.

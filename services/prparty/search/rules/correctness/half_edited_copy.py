@@ -24,9 +24,10 @@ def check(code: Code) -> Iterator[Hit]:
         # The original never needs the new name, and the copy has taken it on everywhere but once.
         if (
             new not in original
+            and len(original) == len(copy)
             and copy.count(old) == 1
             and copy.count(new) >= 2
-            and original.count(old) == copy.count(new) + 1
+            and all((was == old) == (now in renamed) for was, now in zip(original, copy, strict=True))
         ):
             lines = second.text().split("\n")
             index = next(index for index, line in enumerate(lines) if old in _TOKEN.findall(line))
@@ -50,7 +51,7 @@ RULE = Rule(
     severity="medium",
     about="""A block copies the one before it with one name replaced, and misses the name in one place.
 
-    The two blocks must use their names equally often, so blocks that only look alike are left alone.""",
+    The two blocks must have their names in the same places, so blocks that only look alike are left alone.""",
     check=EachSide(check),
     languages=CODE,
     fires=(
@@ -60,5 +61,8 @@ RULE = Rule(
             "if (height > limit) {\n  warn(height);\n  clip(width);\n}",
         ),
     ),
-    near_misses=(Example("box.js", "if (width) {\n  clip(width);\n}\nif (height) {\n  clip(height, width);\n}"),),
+    near_misses=(
+        Example("find.js", "if (kind) {\n  where('kind', kind);\n}\nif (owner) {\n  narrow(query, kind, owner);\n}"),
+        Example("box.js", "if (width) {\n  clip(width);\n}\nif (height) {\n  clip(height, width);\n}"),
+    ),
 )

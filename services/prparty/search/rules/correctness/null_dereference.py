@@ -119,7 +119,8 @@ def _used_despite_error(branch: SgNode, code: Code) -> Iterator[Hit]:
 
 def _fails_with_nil(call: Call, code: Code) -> bool:
     """Commands and the like return a partial result along with their error."""
-    if callee := callee_of(call, code):
+    callee = callee_of(call, code)
+    if callee and not text_of(callee.function.node.field("result")).startswith("(*"):
         return "return nil, " in callee.function.node.text()
     return call.name.lower().startswith(_GIVES_POINTER)
 

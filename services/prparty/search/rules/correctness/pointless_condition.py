@@ -21,14 +21,14 @@ def check(code: Code) -> Iterator[Hit]:
         if len(sides) == 3 and (verdict := _judge(sides[0], sides[1].text(), sides[2], code)):
             yield Hit(node, f"`{excerpt(node.text())}` {verdict[0]}", _ALWAYS, verdict[1])
     for branch in code.nodes("if_statement", "ternary_expression"):
-        condition, then = branch.field("condition"), branch.field("consequence")
+        condition = branch.field("condition")
         tested = next(iter(parts(condition)), None)
         if tested and tested.kind() == "assignment_expression" and parts(tested)[-1].kind() in _LITERALS:
             yield Hit(tested, f"`{excerpt(tested.text())}` assigns instead of comparing", _ALWAYS, "Compare the two.")
         otherwise = branch.field("alternative")
         if otherwise and otherwise.kind() == "else_clause":
             otherwise = parts(otherwise)[0]
-        if not condition or not then or not otherwise:
+        if not condition or not otherwise:
             continue
         if (
             (again := otherwise.field("condition"))
@@ -36,14 +36,6 @@ def check(code: Code) -> Iterator[Hit]:
             and not otherwise.field("initializer")
         ):
             yield Hit(again, f"`{excerpt(again.text())}` is tested twice", "The second branch can never run.", _MEANT)
-        elif then.text() == otherwise.text() and then.kind() not in _LITERALS:  # two equal labels or styles do no harm
-            yield Hit(
-                condition,
-                "Both branches are the same",
-                f"`{excerpt(condition.text())}` decides nothing.",
-                "Correct one branch, or drop the condition.",
-                severity="low",
-            )
 
 
 _ALWAYS = "The outcome doesn't depend on the value that was meant to be tested."

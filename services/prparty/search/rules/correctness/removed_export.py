@@ -41,7 +41,9 @@ def check(file: FileChange) -> Iterator[Hit]:
             if not _is_optional(statement)
         ]
         if uses and not _is_supplied(old_path, file.change):
-            yield _hit(uses, f"moves `{old_path}` to {file.path}" if file.source.old_path else f"deletes `{old_path}`")
+            hit = _hit(uses, f"moves `{old_path}` to {file.path}" if file.source.old_path else f"deletes `{old_path}`")
+            # With one title, all the stale imports of a file are one finding.
+            yield hit._replace(title=f"`{hit.path.rpartition('/')[2]}` imports a file that is gone")
     elif any(hunk.old_count for hunk in file.source.hunks) and (uses := list(_uses_of_lost_names(file))):
         names = listed([f"`{use.name}`" for use in uses])
         yield _hit(uses, f"removes {names} from {file.path}")
