@@ -1,12 +1,16 @@
 from collections.abc import Iterator
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.names.origins import names_in
+from prparty.search.analysis.testing.suite_edits import edits_only_tests
 from prparty.search.analysis.testing.suites import test_cases
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line
+
+_CHECKS = regex(r"(?i)^_?(?:assert|expect|check|verify|wait|has|is|find|should)")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -19,6 +23,8 @@ def check(file: FileChange) -> Iterator[Hit]:
             continue
         unused = {parameter.name for parameter in new.parameters} - _names_used(new, file.after)
         for name in sorted(unused & _names_used(old, file.before) - {"t", "_"}):
+            if not _CHECKS.search(new.name) and not file.change.shared(edits_only_tests):
+                continue  # the code under test no longer takes it
             yield Hit(
                 first_line(new.node),
                 title=f"The helper `{new.name}` now ignores `{name}`",

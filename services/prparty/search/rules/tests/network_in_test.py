@@ -20,16 +20,21 @@ _CLIENT = regex(
     r"(?:requests|httpx|axios|https?|got|Faraday|HTTParty|Net\.HTTP)\.(?i:get|post|put|head|delete|request|get_response)"
     r"|fetch|axios|got|(?:\w+\.)*urlopen|URI\.open"
 )
+_HANDLES_TEXT = regex(r"(?i)parse|ur[li]$|assert|expect|equal|valid|\.(?:set|add|fill|type|to)")
+_MEANT_TO_BE_LIVE = regex(r"(?i)(?<![a-z])(?:live|e2e|smoke|manual|external|acceptance)(?![a-z])")
 _FAKES = regex(r"(?i)mock|nock|msw|\bresponses\b|respx|vcr|stub|httpretty|patch\b|gock|intercept|RoundTrip|spyOn")
 
 
 def check(code: Code) -> Iterator[Hit]:
+    if _MEANT_TO_BE_LIVE.search(code.path):
+        return
     for call in code.calls:
         given = string_value(call.arguments[0], code.grammar, "") if call.arguments else None
         host = match[1] if given and (match := _URL.match(given)) else ""
         if not host or _RESERVED.search(host):
             continue
-        if (host.endswith(_ECHO_SERVICES) or _CLIENT.fullmatch(call.callee)) and not code.shared(_fakes_the_network):
+        is_echo = host.endswith(_ECHO_SERVICES) and not _HANDLES_TEXT.search(call.callee)
+        if (is_echo or _CLIENT.fullmatch(call.callee)) and not code.shared(_fakes_the_network):
             yield Hit(
                 call.node,
                 title=f"The test calls `{host}` over the internet",
@@ -57,6 +62,7 @@ RULE = Rule(
     whole_files=True,
     fires=(Example("test_rates.py", "def test_rates():\n    assert requests.get('https://rates.acme.io/eur').ok"),),
     near_misses=(
+        Example("test_rates.py", "def test_host():\n    assert urlparse('https://httpbin.org/get').host"),
         Example(
             "test_rates.py", "@responses.activate\ndef test_rates():\n    assert requests.get('https://acme.io').ok"
         ),

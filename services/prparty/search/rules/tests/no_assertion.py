@@ -7,7 +7,7 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
 from prparty.syntax.languages import CODE, is_test_path
-from prparty.syntax.nodes import first_line, parts
+from prparty.syntax.nodes import enclosing, first_line, parts, text_of
 
 # A test that only shows that something runs usually says so.
 _SMOKE_TEST = regex(
@@ -27,6 +27,8 @@ def check(code: Code) -> Iterator[Hit]:
         text = case.node.text().replace(case.heading.text(), "", 1)
         if ASSERTION.search(text) or _EXCUSED.search(text) or _SMOKE_TEST.search(case.name):
             continue
+        if _switches_off_an_inherited_test(case, code):
+            continue
         if _drops_its_result(case) and not any(
             _may_assert(call, code) for call in code.document.calls(within=case.body)
         ):
@@ -36,6 +38,13 @@ def check(code: Code) -> Iterator[Hit]:
                 explanation="It passes whatever the code returns, as long as nothing throws.",
                 fix="Assert the result that its name promises.",
             )
+
+
+def _switches_off_an_inherited_test(case: TestCase, code: Code) -> bool:
+    holder = enclosing(case.node, code.grammar.classes)
+    bases = text_of(holder and holder.field("superclasses"))
+    is_empty = case.body.text().endswith("pass")
+    return "@Override" in case.node.text() or (is_empty and bases not in ("", "(TestCase)", "(unittest.TestCase)"))
 
 
 def _drops_its_result(case: TestCase) -> bool:
@@ -80,6 +89,7 @@ RULE = Rule(
         Example("cart.test.js", "it('sums the prices', () => { const sum = total([1, 2]); });"),
     ),
     near_misses=(
+        Example("test_cart.py", "class TestGift(TestCart):\n    def test_total(self):\n        pass"),
         Example("test_cart.py", "def test_total(self):\n    self.compare(total([1, 2]), 3)"),
         Example("cart.test.js", "it('does not crash when empty', () => { total([]); });"),
     ),

@@ -20,7 +20,9 @@ _ANY_ORDER = regex(
 )
 # These also serve where order has no part, so they count only when a position takes their place.
 _LOOKUPS = ("some", "find", "assertIn", "toContain", "toContainEqual", "assert_includes")
-_IGNORES_ORDER = regex(r"assertCountEqual|ElementsMatch|InAnyOrder|match_array|contain_exactly")
+_IGNORES_ORDER = regex(
+    r"assertCountEqual|ElementsMatch|InAnyOrder|match_array|contain_exactly|(?i:_same_|any_?order|unordered)"
+)
 _BY_POSITION = regex(r"\[\d\]|\.get\(\d\)|\.(?:first|last)\b")
 _COMPARES = regex(r"(?i)equal|\beq\b|==|containsExactly|\.is\(|\bHash(?:Map|Set)\b|toMatch")
 _UNORDERED = regex(r"(?:list|tuple)\((?:set\(|\{[^:}]*\}|os\.listdir\()|os\.listdir\(|glob\.glob\(")
@@ -46,13 +48,20 @@ def _now_depends_on_order(loss: Loss, file: FileChange) -> bool:
         return file.change.shared(edits_only_tests) and _BY_POSITION.search(loss.new_text) is not None
     if _IGNORES_ORDER.search(loss.new_text) and not _IGNORES_ORDER.search(loss.old_line):
         return False
-    if file.change.shared(_adds_an_order) or _is_rewritten(loss, file):
+    if file.shared(_calls_a_new_helper) or file.change.shared(_adds_an_order) or _is_rewritten(loss, file):
         return False
     if file.change.shared(edits_only_tests):
         return True
     # The code changed too, so the test may now be about something else.
     names = identifiers_in(loss.old_line)
     return _COMPARES.search(loss.new_text) is not None and len(names & identifiers_in(loss.new_text)) * 2 > len(names)
+
+
+def _calls_a_new_helper(file: FileChange) -> bool:
+    """The safeguard may have moved into it."""
+    names = {function.name for function in file.after.functions if not function.name.lower().startswith("test")}
+    new = names - file.shared(_old_names) - {""}
+    return any(call.name in new for call in file.after.calls)
 
 
 def _is_rewritten(loss: Loss, file: FileChange) -> bool:
@@ -100,6 +109,7 @@ RULE = Rule(
         Example("test_tags.py", "assert os.listdir(folder) == ['a', 'b']"),
     ),
     near_misses=(
+        Example("test_tags.py", "assert_same_tags(tags(), wanted)", before="assert set(tags()) == wanted"),
         Example("test_tags.py", "self.assertCountEqual(a, b)", before="self.assertEqual(sorted(a), sorted(b))"),
         Example("test_tags.py", "assert count_by(colour, shelf) == expected", before="assert sorted(tags()) == ['a']"),
         Example("test_tags.py", "assert self.bill == 1", before="assert self.order == cache.set(1)"),

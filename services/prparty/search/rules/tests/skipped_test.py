@@ -11,18 +11,24 @@ _SKIP = regex(
     r"|x(?:it|test|describe|context)(?=[( ]['\"`])"
     r"|@(?:pytest\.mark\.skip|unittest\.skip|skip|Disabled|Ignore)(?=(?:\(\))?\s*$)|t\.Skip(?:Now)?\(\)|skip$)"
 )
+_REASON = regex(r"(?i)\s(?://|#|/\*) |todo|flaky|manual|requires")
+_HABIT = 3  # skips; a file with so many holds tests that are run by hand
 _COMMENTS = ("//", "#", "*", "/*")
 
 
 def check(code: Code) -> Iterator[Hit]:
     lines = code.document.lines
+    if code is code.file.after and sum(map(bool, map(_SKIP.match, code.file.source.before.split("\n")))) >= _HABIT:
+        return
     for number, line in code.lines():
         above = lines[number - 2].strip() if number > 1 else ""
-        if (mark := _SKIP.match(line)) and not above.startswith((*_COMMENTS, "if ", "unless ")):
+        if not (mark := _SKIP.match(line)) or above.startswith((*_COMMENTS, "if ", "unless ", "else", "} else")):
+            continue
+        if not _REASON.search("\n".join(lines[number - 1 : number + 1])):
             yield Hit(
                 number,
-                title=f"`{mark[1]}` switches a test off, with no reason given",
-                explanation="The suite passes without checking this behaviour, and nothing says until when.",
+                title="A test is switched off, with no reason given",
+                explanation=f"With `{mark[1]}` the suite passes without this check, and nothing says until when.",
                 fix="Repair the test, or say why it is skipped.",
             )
 
@@ -33,7 +39,7 @@ RULE = Rule(
     severity="low",
     about="""A test is skipped always, and nothing says why.
 
-    Such tests stay off for years. A skip with a condition, a reason or a comment above it is left alone.""",
+    Such tests stay off for years. A skip with a condition, a reason or a comment beside it is left alone.""",
     check=EachSide(check),
     languages=CODE,
     files="tests",
@@ -43,6 +49,7 @@ RULE = Rule(
         Example("CartTest.java", "class CartTest {\n  @Disabled\n  @Test void adds() { assertTrue(add()); }\n}"),
     ),
     near_misses=(
+        Example("cart.test.ts", "it.skip('adds', () => {\n  // The till is away until May.\n  add(1, 1);\n});"),
         Example("test_cart.py", "@pytest.mark.skip(reason='needs a till')\ndef test_adds():\n    assert add(1, 1)"),
         Example("cart_test.go", "package cart\nfunc TestAdd(t *testing.T) {\n\tif short {\n\t\tt.Skip()\n\t}\n}"),
     ),

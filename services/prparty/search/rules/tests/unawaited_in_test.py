@@ -8,7 +8,12 @@ from prparty.syntax.calls import Call
 from prparty.syntax.languages import JAVASCRIPT
 from prparty.syntax.nodes import first_line, parts
 
-_ALWAYS_ASYNC = regex(r"waitFor\w*|find(?:All)?By[A-Z]\w+")
+_ALWAYS_ASYNC = regex(
+    r"page\.waitFor\w*|waitFor(?:ElementToBeRemoved)?"
+    r"|(?:screen\.)?find(?:All)?By(?:Role|TestId|Title|DisplayValue|(?:Label|Placeholder|Alt)?Text)"
+)
+# People await these needlessly, or by what they are given.
+_SELDOM_ASYNC = ("expect", "act", "fireEvent", "render", "cy", "jest", "console")
 _ASYNC_MATCHERS = ("rejects", "resolves", "throwsAsync", "notThrowsAsync")
 _HTTP_METHODS = ("get", "post", "put", "patch", "delete")
 
@@ -33,14 +38,13 @@ def _gives_a_promise(call: Call, code: Code) -> bool:
     chain = call.chain
     if any(name in _ASYNC_MATCHERS for name in chain[1:]) and chain[0] in ("expect", "t", "assert"):
         return True
-    if _ALWAYS_ASYNC.fullmatch(call.name) and chain[0] in (call.name, "screen", "page"):
+    if _ALWAYS_ASYNC.fullmatch(call.callee):
         return True
     if call.name == "expect" and any(name in _HTTP_METHODS for name in chain):
         return "done" not in call.node.text()
     function = code.document.function_around(call.node)
     is_in_async = function is not None and function.is_async
-    # `expect` and `act` are awaited or not by what they are given.
-    return is_in_async and chain[0] not in ("expect", "act") and call.callee in code.file.shared(_lost_awaits)
+    return is_in_async and chain[0] not in _SELDOM_ASYNC and call.callee in code.file.shared(_lost_awaits)
 
 
 def _lost_awaits(file: FileChange) -> set[str]:
@@ -83,6 +87,7 @@ RULE = Rule(
         Example("cart.test.ts", _TEST.format(""), before=_TEST.format("await ")),
     ),
     near_misses=(
+        Example("cart.test.ts", "it('opens', () => { waitForSpinner(); cy.get('h1'); });"),
         Example("cart.test.ts", "it('refuses', () => expect(pay(-1)).rejects.toThrow());"),
         Example("cart.test.ts", _TEST.format("")),
     ),

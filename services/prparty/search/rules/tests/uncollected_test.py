@@ -11,6 +11,8 @@ from prparty.syntax.nodes import enclosing, first_line, text_of
 
 _ASSERTS = regex(r"\bassert|\bt\.(?:Error|Fatal)|\brequire\.|\bverify\(")
 _HOOKS = ("setup", "teardown", "_", "assert", "check", "verify")
+_NOT_A_TEST = regex(r"fixture|property|contextmanager|staticmethod|override\b")
+_PLAIN_BASES = (":", "(TestCase)", "(unittest.TestCase)", " < Minitest::Test", " < ActiveSupport::TestCase")
 _HOW = {
     "python": "Start its name with `test_`.",
     "ruby": "Start its name with `test_`.",
@@ -52,6 +54,11 @@ def _looks_like_a_test(function: Function, code: Code) -> bool:
     holder = function.owner
     is_suite = "Test" in holder and not any(word in holder for word in ("Base", "Mixin", "Util", "Helper"))
     is_suite = is_suite and "def test" in text_of(enclosing(function.node, code.grammar.classes))
+    if not is_suite or any(_NOT_A_TEST.search(decorator.text()) for decorator in function.decorators):
+        return False
+    # A base class of the project's own may call it as a hook.
+    is_meant = "test" in function.name.lower() or f"def test_{function.name}(" in code.file.source.before
+    is_suite = is_meant or any(f"class {holder}{bases}" in code.document.text for bases in _PLAIN_BASES)
     return is_suite and parameters in (["self"], []) and not enclosing(function.node, code.grammar.functions)
 
 
@@ -81,5 +88,8 @@ RULE = Rule(
             "CartTest.java", "class CartTest {\n@Test void adds() {}\npublic void testRemoves() { assertTrue(x); }\n}"
         ),
     ),
-    near_misses=(Example("test_cart.py", _SUITE.format("self.removes()")),),
+    near_misses=(
+        Example("test_cart.py", _SUITE.format("add()").replace("TestCase", "ShopCase")),
+        Example("test_cart.py", _SUITE.format("self.removes()")),
+    ),
 )

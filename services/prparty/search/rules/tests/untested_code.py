@@ -8,6 +8,7 @@ from prparty.search.analysis.edits.hunks import code_lines
 from prparty.search.analysis.testing.reach import (
     NewFunction,
     added_functions,
+    is_exported,
     known_tests,
     module_name,
     new_functions,
@@ -23,6 +24,8 @@ _SHORTEST = 5  # lines
 _LONGEST_QUOTE = 10  # lines
 _LONGEST_ASIDE = 15  # lines added to a test file; more are most likely there for the new code
 _SMALL_PROJECT = 20  # source files, too few to show which folders are tested by custom
+_FEWEST_NEIGHBOURS = 3
+_CONSTRUCTORS = {"initialize", "constructor"}
 _CALLED = regex(r"(?<!def )(?<!func )(?<!function )\b(\w+)\(")
 _NOT_UNIT_TESTED = regex(r"(?:migrations|migrate|scripts|examples|docs|tools|cmd)/|\.stories\.|magefile")
 
@@ -33,7 +36,7 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     if not wanting or _brings_its_tests(change):
         return
     untested = [new for new in with_their_tests(change, wanting) if not new.tests]
-    expected = {file: _is_tested_by_custom(file) for file in {new.file for new in untested}}
+    expected = {file: _custom_of_testing(file) for file in {new.file for new in untested}}
     untested = [new for new in untested if expected[new.file]]
     if not untested:
         return
@@ -42,10 +45,10 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     first, last = worst.span
     yield Hit(
         (first, last) if last - first < _LONGEST_QUOTE else first,
-        title=f"`{worst.name}` is new and has no test",
-        explanation=f"No test of this change or this file reaches `{worst.name}`, so the suite "
-        "will still pass when it breaks." + (f" The same goes for {others}." if others else ""),
-        fix=f"Add a test that calls `{worst.name}` with ordinary input, with empty input and with a failure.",
+        title=f"`{worst.name}` is new and has no test of its own",
+        explanation=f"{expected[worst.file]}, but no test names `{worst.name}`, so nothing states what it should do."
+        + (f" The same goes for {others}." if others else ""),
+        fix=f"Add a test of `{worst.name}` with ordinary input, with empty input and with a failure.",
         path=worst.file.path,
     )
 
@@ -73,6 +76,7 @@ def _needs_a_test(new: NewFunction) -> bool:
         and not _is_called_unnamed(new)
         and _has_logic(new)
         and not _replaces_code(new)
+        and not _has_a_tested_caller(new)
         and not new.file.after.document.nodes("jsx_element", "jsx_self_closing_element", within=new.function.node)
     )
 
@@ -116,7 +120,7 @@ def _added_names(change: WholeChange) -> Counter[str]:
 def _is_called_unnamed(new: NewFunction) -> bool:
     """The language or a framework calls such a method, so a test can reach it without naming it."""
     text = new.function.declaration.text()
-    is_special = new.own_name in ("initialize", "constructor") or new.own_name.startswith(("[", "before_", "after_"))
+    is_special = new.own_name in _CONSTRUCTORS or new.own_name.startswith(("[", "before_", "after_"))
     if is_special or new.own_name == (new.function.owner or None) or text.startswith(("@property", "get ")):
         return True
     # Nothing marks an override in Python, but a new subclass's method that nothing calls is most likely one.
@@ -127,19 +131,39 @@ def _is_called_unnamed(new: NewFunction) -> bool:
     return "@Override" in text or "super(" in text or "super." in text
 
 
-def _is_tested_by_custom(file: FileChange) -> bool:
-    """Whether this project would test the file: it tests the file's other functions, or half of its neighbours."""
-    change = file.change
-    names = {function.name for function in file.after.document.functions}
+def _has_a_tested_caller(new: NewFunction) -> bool:
+    """Older code that now calls it, in its own file or in one with tests, may lead a test to it."""
+    return new.own_name in new.file.change.shared(_called_by_tested_code)
+
+
+def _called_by_tested_code(change: WholeChange) -> set[str]:
+    _, tested = change.shared(_sources_and_tested_modules)
+    files = (file for file in change.files.values() if not file.is_new and module_name(file.path) in tested)
+    fresh = {(new.file, line) for new in change.shared(new_functions) for line in range(new.span[0], new.span[1] + 1)}
+    lines = (line for file in files for number, line in file.added if (file, number) not in fresh)
+    return {name for line in lines for name in _CALLED.findall(line)}
+
+
+def _custom_of_testing(file: FileChange) -> str:
+    """What shows that this project would test a new function of the file, as a clause. Empty if nothing does."""
+    change, old = file.change, file.before
+    names = {each.name for each in old.document.functions if is_exported(each, old)} - _CONSTRUCTORS
+    names = names or {each.name for each in old.document.functions if each.name}
     for path, text in change.shared(known_tests).items():
-        if path in change.related and file.path in change.related[path].for_paths and names & identifiers_in(text):
-            return True
+        is_own = path in change.related and file.path in change.related[path].for_paths
+        is_own = is_own and module_name(path) == module_name(file.path)
+        if is_own and names and len(names & identifiers_in(text)) * 3 >= len(names) * 2:
+            return f"`{path}` tests other functions of this file"
     sources, tested = change.shared(_sources_and_tested_modules)
     if len(sources) <= _SMALL_PROJECT:
-        return bool(tested)
+        return "The project has tests" if tested else ""
+    # Where the file's other functions go without, so may this one. A name that many files share proves nothing.
+    modules = Counter(map(module_name, sources))
     folder = folder_of(file.path)
-    neighbours = [path for path in sources if folder_of(path) == folder and path != file.path]
-    return sum(module_name(path) in tested for path in neighbours) * 2 >= max(len(neighbours), 1)
+    neighbours = [module_name(path) for path in sources if folder_of(path) == folder and path != file.path]
+    count = sum(name in tested and modules[name] == 1 for name in neighbours)
+    is_custom = not names and count >= _FEWEST_NEIGHBOURS and count * 4 >= len(neighbours) * 3
+    return "Most files of this folder have tests" if is_custom else ""
 
 
 def _sources_and_tested_modules(change: WholeChange) -> tuple[list[str], set[str]]:
@@ -165,13 +189,15 @@ RULE = Rule(
     about="""A change adds a public function with some logic, and no test.
 
     Nothing will notice when the function breaks. The rule speaks once for a change, and only where the project tests
-    that file or half of its neighbours. It leaves alone moved code, components, scripts, migrations, and a change that
-    adds to the tests of the code that it touches.""",
+    two in three of that file's public functions by name or, for a new file, three in four of its neighbours. It leaves
+    alone moved code, what tested code calls, components, scripts, migrations, and a change that adds to the tests of
+    the code that it touches.""",
     check=AllFiles(check, digest=added_functions),
     languages=CODE,
     whole_files=True,
     fires=(Example("cart.py", _CART + _TOTAL, before=_CART, unchanged=_TESTS),),
     near_misses=(
+        Example("cart.py", _CART.replace(":\n", ":\n    log(total(items))\n") + _TOTAL, _CART, _TESTS),
         Example("cart.py", _CART + "class Sum(Column):" + _TOTAL.replace("\n", "\n    "), _CART, _TESTS),
         Example("cart.py", _CART + _TOTAL, before=_CART),
         Example("cart.py", _CART + _TOTAL, before=_CART + _TOTAL.replace("total", "add_up"), unchanged=_TESTS),

@@ -12,6 +12,7 @@ from prparty.search.analysis.testing.reach import (
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.complexity import complexity
 from prparty.syntax.languages import CODE
 
 _LONGEST_QUOTE = 20  # lines
@@ -41,21 +42,29 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     for new in with_their_tests(change, [new for new in public if _refusal(new) or _stores_its_input(new)]):
         first, last = new.span
         # A helper, such as a list of routes, is used by tests that aren't in view.
-        if new.tests and all(map(asserts, new.tests)) and not any(map(expects_failure, new.tests)):
+        direct = next((path for path in new.tests if _calls(tests[path], new)), None)
+        if direct and all(map(asserts, new.tests)) and not any(map(expects_failure, new.tests)):
             number, line = _refusal(new) or (first, "")
             harm = (
-                f"no test runs line {number}, `{excerpt(line, 80)}`. That check could break or vanish unnoticed."
+                f"it never runs line {number}, `{excerpt(line, 80)}`. That check could break or vanish unnoticed."
                 if line
                 else "nothing shows what is stored or answered when the input is missing or wrong."
             )
             yield Hit(
                 new.span if last - first < _LONGEST_QUOTE else number,
                 title=f"Only the success of `{new.name}` is tested",
-                explanation=f"`{new.tests[0]}` never expects a failure, so {harm}",
+                explanation=f"`{direct}` never expects a failure, so {harm}",
                 fix=f"Add a test that gives `{new.name}` bad input and asserts the error.",
                 path=new.file.path,
             )
             return
+
+
+def _calls(test: str, new: NewFunction) -> bool:
+    """Through a caller or a stand-in, the test may have no way to give it bad input."""
+    if new.route:
+        return True
+    return f"{new.own_name}(" in test and not new.own_name.startswith("use")  # a hook's throw guards its provider
 
 
 def _stores_its_input(new: NewFunction) -> bool:
@@ -65,6 +74,8 @@ def _stores_its_input(new: NewFunction) -> bool:
 
 def _refusal(new: NewFunction) -> tuple[int, str] | None:
     first, last = new.span
+    if complexity(new.function).paths == 1:
+        return None  # refusing is all that it does
     lines = enumerate(new.file.after.document.lines[first - 1 : last], first)
     return next(((number, line) for number, line in lines if _REFUSAL.search(line)), None)
 

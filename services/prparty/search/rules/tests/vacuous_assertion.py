@@ -9,7 +9,7 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call, member
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import enclosing, first_line, parts, text_of
+from prparty.syntax.nodes import contains, enclosing, first_line, parts, text_of
 
 _UNCALLED_MATCHER = regex(r"to(?:Be|Have|Throw|Match)\w*|assert_(?:not_)?(?:called|awaited)\w*")
 _NOT_MOCK_ASSERTIONS = ("called_once", "called_with", "called_once_with", "not_called", "has_calls")
@@ -17,6 +17,8 @@ _NOT_MESSAGES = ("integer", "float", "list", "dictionary", "true", "false", "non
 _QUESTION = regex(r"(?!valid\?|invalid\?)\w+\?|equals|exists|startswith|endswith|isVisible|is_displayed|isDisplayed")
 _ASSERTING_ROOTS = ("t", "cy", "browser", "then")
 _TRUISM = regex(r"(?i)(?:assert true|(?:self\.)?assertTrue\(true\)|expect\(true\)\.to\w+\((?:true)?\));?")
+_ABOUT_SAMENESS = regex(r"(?i)same|twice|stable|consisten|determinis|idempot|memo|cach|repeat|reflex|itself|equal|_eq")
+_EXPECTS_CALLS = regex(r"\breceived?\(|\.expects?\(:|\bverify\(|toHaveBeenCalled|assert_(?:not_)?called")
 _THROWING_QUERY = regex(r"\b(?:get|find)(?:All)?By[A-Z]")
 
 
@@ -44,12 +46,15 @@ def _unfinished(code: Code) -> Iterator[tuple[SgNode, str, str]]:
 def _dropped_answers(code: Code) -> Iterator[tuple[SgNode, str, str]]:
     """A question asked as a statement of a test. In a helper or a callback, it may be the result."""
     for case in code.shared(test_cases):
-        for statement in parts(case.body):
+        # A test of a mock asks for the sake of the calls that follow.
+        for statement in () if _EXPECTS_CALLS.search(case.body.text()) else parts(case.body):
             node = next(iter(parts(statement)), statement) if statement.kind() == "expression_statement" else statement
             call = as_call(node, code.grammar)
             if call and _QUESTION.fullmatch(call.name) and call.chain[0] not in _ASSERTING_ROOTS:
                 asked = call.callee
             elif node.kind() in ("binary", "binary_expression") and text_of(node.field("operator")) in ("==", "==="):
+                if any(side.field("block") for side in parts(node)):
+                    continue  # the block is run for its effect
                 asked = node.text()
             else:
                 continue
@@ -63,9 +68,14 @@ def _lacks_matcher(call: Call | None) -> bool:
     return not _THROWING_QUERY.search(call.node.text())
 
 
+def _repeats(node: SgNode, code: Code) -> bool:
+    """Whether its test is about getting the same from a property, or a call with no brackets, each time."""
+    return any(contains(case.node, node) and _ABOUT_SAMENESS.search(case.name) for case in code.shared(test_cases))
+
+
 def _always_true(code: Code) -> Iterator[tuple[SgNode, str, str]]:
     for node, (left, right) in code.shared(equalities):
-        if left.text() == right.text() and "(" not in left.text() and not left.is_leaf():
+        if left.text() == right.text() and "(" not in left.text() and not left.is_leaf() and not _repeats(node, code):
             yield node, "It compares a value with itself", "Compare the result with the expected value."
     for case in code.shared(test_cases):
         if len(statements := parts(case.body)) == 1 and _TRUISM.fullmatch(statements[0].text()):
@@ -76,7 +86,8 @@ def _always_true(code: Code) -> Iterator[tuple[SgNode, str, str]]:
         if len(call.arguments) == 2 and call.arguments[1].kind() in _NOT_MESSAGES:
             yield call.node, "The second argument is only the failure message", "Use `assertEqual`."
     for call in code.calls_to(*_NOT_MOCK_ASSERTIONS):
-        yield call.node, f"A mock has no `{call.name}`, and makes one up", f"Call `assert_{call.name}`."
+        if call.receiver and f"def {call.name}(" not in code.document.text:
+            yield call.node, f"A mock has no `{call.name}`, and makes one up", f"Call `assert_{call.name}`."
     for statement in code.nodes("assert_statement"):
         if parts(statement)[0].kind() in ("tuple", "string"):
             yield statement, "A tuple or a string that isn't empty is true", "Assert the condition itself."
@@ -103,6 +114,8 @@ RULE = Rule(
         Example("test_cart.py", "def test_adds():\n    assert True"),
     ),
     near_misses=(
+        Example("cart_test.rb", "test 'keeps the same token' do\n  assert_equal cart.token, cart.token\nend"),
+        Example("cart_spec.rb", "it 'asks the till' do\n  expect(till).to receive(:open?)\n  cart.payable?\nend"),
         Example("cart.test.js", "it('adds', () => { expect(add(1, 1)).to.be.ok; expect(id()).toBe(id()); });"),
         Example("test_cart.py", "def test_adds(self):\n    self.assertTrue(add(1, 1), 'no sum')"),
     ),
