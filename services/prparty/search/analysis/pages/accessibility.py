@@ -9,8 +9,15 @@ FIELDS = ("input", "select", "textarea")
 FOCUSABLE = ("button", "a", "summary", *FIELDS)
 
 _NAMING = ("aria-label", "aria-labelledby", "arialabel", "title", "label", "tooltip", "alt", "titleaccess", "text")
-_FILLING = ("v-html", "v-text", "v-t", "x-text", "x-html", "dangerouslysetinnerhtml", "children", "data-i18n")
-_ICON_TAG = regex(r"(?i)icon|^svg$|^(?:Fa|Md|Io|Bs|Hi|Fi|Lu|Tb)(?-i:[A-Z])")
+_FILLING = (
+    *("v-html", "v-text", "v-t", "x-text", "x-html", "dangerouslysetinnerhtml", "children", "content", "innerhtml"),
+    *("innertext", "textcontent", "utext", "ng-bind", "data-bind", "translate", "data-i18n", "data-l10n-id"),
+)
+_ICON_TAG = regex(r"Icon$|^Icon(?![a-z])|(?:^|-)icon$|^icon-|^svg$|^(?:Fa|Md|Mdi|Io|Bs|Hi|Fi|Lu|Tb)[A-Z]")
+# Named after an icon, but a control or a caption that holds one.
+_HOLDS_AN_ICON = regex(r"(?i)button|btn|action|clickable|toggle|wrapper|container|picker|with|label|icon-?text$")
+_HIDING_CLASS = regex(r"(?<![\w:.-])(?:hidden|d-none)(?![\w-])")
+_SHOWING_CLASS = regex(r"(?:\w:|\bd-\w\w-)(?:block|flex|grid|inline|table)")
 _UNDISPLAYED = regex(r"""display: ?["']?none""")
 _READABLE = regex(rf"(?<![&#\w])\w|{VALUE}")
 
@@ -24,13 +31,18 @@ def is_hidden(element: Element) -> bool:
         each.has("hidden")
         or each.attributes.get("aria-hidden", "false") != "false"
         or _UNDISPLAYED.search(each.sources.get("style", ""))
-        or not {"hidden", "d-none"}.isdisjoint(each.fixed("class").split())
+        or _has_hiding_class(each.sources.get("class", ""))
         for each in (element, *element.ancestors())
     )
 
 
+def _has_hiding_class(classes: str) -> bool:
+    """Not if another class shows it on some screens."""
+    return _HIDING_CLASS.search(classes) is not None and not _SHOWING_CLASS.search(classes)
+
+
 def is_icon(element: Element) -> bool:
-    return _ICON_TAG.search(element.tag) is not None and "button" not in element.tag.lower()
+    return _ICON_TAG.search(element.tag) is not None and not _HOLDS_AN_ICON.search(element.tag)
 
 
 def is_component(element: Element) -> bool:

@@ -1,6 +1,6 @@
 """The text in a file that people will read: markup, translated strings, labels, messages and English catalogues."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -28,11 +28,18 @@ _READ_KEYS = (
     *("label", "help_text", "verbose_name", "verbose_name_plural", "placeholder", "title", "helperText", "tooltip"),
     *("short_description", "success_message", "error_message", "page_title", "notice", "alert"),
 )
-_FALLBACK_KEYS = ("defaultValue", "defaultMessage", "default")
+_DESCRIPTOR_KEYS = ("defaultValue", "defaultMessage", "default", "message", "context", "comment")
+_LOGGING_CALL = regex(r"(?i)(?:^|[._])(?:console|s?log|logger|logging|logrus)\.")
+_DESCRIPTOR_CALLS = (*TRANSLATORS, "formatMessage", "defineMessage", "defineMessages", "msg")
 _SHOWING_CALL = regex(r"(?:^|\.)(?:messages\.(?:success|error|warning|info)|toast(?:\.\w+)?|flash|ValidationError)$")
 _TRANSLATING_TAGS = ("Trans", "Translate", "Singular", "Plural", "i18n-t", "i18n")
 _VERBATIM_TAGS = ("code", "pre", "kbd", "samp", "svg", "textarea", "style", "script", *_TRANSLATING_TAGS)
 _ENGLISH_CATALOGUE = regex(r"(?i)(?:locales?|lang|i18n|translations?)/(?:.*[/._])?en(?:[-_](?:us|gb))?[./]")
+_TRANSLATION_PATH = regex(
+    r"(?i:locales?|langs?|languages|i18n|l10n|translations?)/(?:[^/]{1,60}[/._]){0,3}?(?!en|js|ts|ui)"
+    r"[a-z]{2}(?:[-_][A-Z]\w{1,3})?(?:/|\.\w+$)|[/._](?!en)[a-z]{2}[-_](?:[A-Z]{2}|Han[st])[/.]"
+)
+_SCRIPT = regex(r"(?m)^[ \t]*// ")  # a template that is included in a script
 _CATALOGUE_ENTRY = regex(r"""^\s*(?:msgid|"[^"]+"\s*:|[\w.-]+\s*[:=])\s*["']?(.*)""")
 
 
@@ -46,18 +53,38 @@ class Phrase(NamedTuple):
         return self.line + self.text.count("\n", 0, position)
 
 
+def is_translation(path: str) -> bool:
+    """Whether it is a catalogue or a page in another language than English."""
+    return _TRANSLATION_PATH.search(path) is not None
+
+
 def phrases(code: Code) -> list[Phrase]:
     """Those on changed lines. Use it as `code.shared(phrases)`."""
+    if is_translation(code.path):
+        return []
+    found = _phrases(code, filter(code.is_changed, _strings(code)))
+    return [phrase for phrase in found if code.line_map.is_changed(phrase.line, phrase.line_at(len(phrase.text)))]
+
+
+def phrases_in_view(code: Code) -> list[Phrase]:
+    return _phrases(code, _strings(code))
+
+
+def _strings(code: Code) -> list[SgNode]:
+    return code.nodes(*code.grammar.strings) if code.language in CODE else []
+
+
+def _phrases(code: Code, strings: Iterable[SgNode]) -> list[Phrase]:
     found = [*_in_markup(code)] if code.language in MARKUP else []
     if code.language in CODE:
-        found += _in_strings(code)
+        found += _in_strings(strings, code)
     elif _ENGLISH_CATALOGUE.search(code.path):
         entries = ((number, _CATALOGUE_ENTRY.match(line)) for number, line in code.lines())
         found += [Phrase(entry[1], number, "translated") for number, entry in entries if entry]
     elif code.language in MARKUP:
         for number, line in code.lines():
             found += [Phrase(m[1] or m[2] or "", number, "translated") for m in TRANSLATION.finditer(line)]
-    return [phrase for phrase in found if code.line_map.is_changed(phrase.line, phrase.line_at(len(phrase.text)))]
+    return found
 
 
 def shown_texts(code: Code) -> Iterator[Text]:
@@ -76,7 +103,7 @@ def shown_texts(code: Code) -> Iterator[Text]:
 
 
 def _in_markup(code: Code) -> Iterator[Phrase]:
-    yield from (Phrase(text.text, text.line, "page") for text in shown_texts(code))
+    yield from (Phrase(text.text, text.line, "page") for text in shown_texts(code) if not _SCRIPT.search(text.text))
     for element in code.shared(elements):
         for name in _READ_ATTRIBUTES:
             if (value := element.attributes.get(name)) and value != VALUE:
@@ -84,21 +111,21 @@ def _in_markup(code: Code) -> Iterator[Phrase]:
                 yield Phrase(value, element.span[0] + above, "page")
 
 
-def _in_strings(code: Code) -> Iterator[Phrase]:
-    for node in code.nodes(*code.grammar.strings):
+def _in_strings(strings: Iterable[SgNode], code: Code) -> Iterator[Phrase]:
+    for node in strings:
         parent = node.parent()
-        if not parent or parent.kind() in ("jsx_attribute", "expression_statement") or not code.is_changed(node):
+        if not parent or parent.kind() in ("jsx_attribute", "expression_statement"):
             continue
         text = string_value(node, code.grammar, VALUE) or ""
-        if " " in text or text.istitle():
-            yield Phrase(text, first_line(node), _role(parent, code))
+        if (" " in text or text.istitle()) and (role := _role(parent, code)) != "log":
+            yield Phrase(text, first_line(node), role)
 
 
 def _role(parent: SgNode, code: Code) -> str:
     if parent.kind() in ("keyword_argument", "pair", "assignment"):
         key = text_of(field(parent, "name", "key", "left")).strip("\"':")
-        if key in _FALLBACK_KEYS and (taker := enclosing(parent, code.grammar.calls)):
-            return "translated" if Call(taker, code.grammar).name in (*TRANSLATORS, "formatMessage") else "other"
+        if key in _DESCRIPTOR_KEYS and (taker := enclosing(parent, code.grammar.calls)):
+            return "translated" if Call(taker, code.grammar).name in _DESCRIPTOR_CALLS else "other"
         return "label" if key in _READ_KEYS else "other"
     holder = parent if parent.kind() in code.grammar.calls else parent.parent()  # a tagged template has no list
     if not holder or holder.kind() not in code.grammar.calls:
@@ -110,4 +137,6 @@ def _role(parent: SgNode, code: Code) -> str:
         or parent.text().startswith("msg`")
     ):
         return "translated"
+    if _LOGGING_CALL.search(call.callee):
+        return "log"
     return "label" if _SHOWING_CALL.search(call.callee) else "other"

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import small_edits
 from prparty.search.analysis.pages.markup import MARKUP
+from prparty.search.analysis.text.user_text import is_translation
 from prparty.search.analysis.text.wording import excerpt, stems_in, telling_words
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
@@ -17,7 +18,9 @@ _MOST_HUNKS = 6
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    for line, old, new in small_edits(file) if len(file.source.hunks) <= _MOST_HUNKS else ():
+    if len(file.source.hunks) > _MOST_HUNKS or is_translation(file.path):
+        return
+    for line, old, new in small_edits(file):
         was, now = _TEXT.split(old), _TEXT.split(new)
         swaps = [pair for pair in zip(was, now, strict=False) if pair[0] != pair[1]]
         if "\n" in new or len(was) != len(now) or len(swaps) != 1 or was[::2] != now[::2] or not _SHOWN.search(new):

@@ -16,6 +16,7 @@ _DEMAND = regex(
     r"|less|lower|smaller|shorter|earlier|fewer|before|below|at most)\b"
     r"(?: than)?(?: or equal to)?(?: (\d+)\b(?![.,]\d))?"
 )
+_UNIT = regex(r"(?i) ?(?:%|sec|min|hour|day|week|month|year|[kmg]i?b|dollar|euro)")
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -43,7 +44,8 @@ def check(code: Code) -> Iterator[Hit]:
 def _contradicts(demand: re.Match[str], comparison: re.Match[str]) -> bool:
     subject, must, negated, no, more, number = demand.groups()
     inverted, left, operator, right = comparison.groups()
-    if number and right.isdecimal() and int(right) < 100 and abs(int(number) - int(right)) > 1:
+    is_same_unit = number and not _UNIT.match(demand.string, demand.end())
+    if is_same_unit and right.isdecimal() and 1 < int(right) < 100 and abs(int(number) - int(right)) > 1:
         return True
     about_left, about_right = (len(stems_in(subject) & stems_in(side)) for side in (left, right))
     if about_left == about_right and not right.isdecimal():
@@ -68,6 +70,7 @@ RULE = Rule(
         Example("join.js", 'if (password.length < 12) fail("Passwords must be at least 8 characters");'),
     ),
     near_misses=(
+        Example("join.js", 'if (seconds < 60) fail("The pause must be at least 1 minute");'),
         Example("trip.py", 'if trip.start > trip.end:\n    raise Invalid("The end must be after the start")'),
         Example("join.js", 'if (name.length > 30) fail("Names cannot be longer than 30 characters");'),
     ),

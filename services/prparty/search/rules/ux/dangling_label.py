@@ -1,13 +1,15 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.pages.accessibility import FIELDS, is_component
 from prparty.search.analysis.pages.markup import MARKUP, Element, Text, elements, is_computed
 from prparty.search.analysis.pages.templates import VALUE
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
-from prparty.search.engine.subjects import Code
+from prparty.search.engine.subjects import Code, WholeChange
 
 _REFERENCES = ("for", "aria-labelledby", "aria-describedby", "aria-controls")
+_ID = regex(r"""(?<![\w-])id ?(?:=>?|:) ?["':]([\w-]+)""")
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -23,9 +25,12 @@ def check(code: Code) -> Iterator[Hit]:
     orphaned = (old_targets & ids) - claimed - {""}
     yield from _shared_targets([each for each, name, target in references if name == "for"], orphaned)
     # A component may make an id from any of its properties.
-    handed_on = {value for element in found if is_component(element) for value in element.attributes.values()}
+    handed_on = {value.strip("'\"") for each in found if is_component(each) for value in each.sources.values()}
     for element, name, target in references:
-        if target in ids or target in handed_on:
+        was_dangling = code is code.file.after and target in old_targets and target not in old_ids
+        if target in ids or target in handed_on or was_dangling:
+            continue
+        if code is code.file.after and target in old_ids and target in code.file.change.shared(_added_ids):
             continue
         was_retargeted = bool(orphaned) and target not in old_targets
         if (
@@ -41,6 +46,11 @@ def check(code: Code) -> Iterator[Hit]:
                 fix=f"Make `{name}` and the `id` of the intended element the same.",
                 key=target,
             )
+
+
+def _added_ids(change: WholeChange) -> set[str]:
+    """The element may have moved to a partial, or be made by a helper or a script."""
+    return {name for file in change.files.values() for name in _ID.findall(file.added_text)}
 
 
 def _targets(element: Element, name: str) -> list[str]:
@@ -100,5 +110,17 @@ RULE = Rule(
             before='<h2 id="plan">Plan</h2>\n<div aria-labelledby="plan"></div>',
         ),
     ),
-    near_misses=(Example("form.html", '<p><label for="id_mail">Mail</label>{{ form.mail }}</p>'),),
+    near_misses=(
+        Example(
+            "Form.vue",
+            """<template><p><label for="tea">Tea</label><Picker :name="'tea'" /></p></template>""",
+            before='<template><p><label for="tea">Tea</label><select id="tea"></select></p></template>',
+        ),
+        Example(
+            "form.html",
+            '<p><label for="tea">Tea</label><input name="tea"></p>',
+            before='<dt><label for="tea">Tea</label></dt><dd><input name="tea"></dd>',
+        ),
+        Example("form.html", '<p><label for="id_mail">Mail</label>{{ form.mail }}</p>'),
+    ),
 )

@@ -4,7 +4,7 @@ from itertools import islice
 from prparty.domain.documents import is_document, is_history
 from prparty.domain.patterns import regex
 from prparty.search.analysis.text.documentation import prose
-from prparty.search.analysis.text.user_text import phrases
+from prparty.search.analysis.text.user_text import is_translation, phrases
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.v1.finding_pb2 import Trait
@@ -19,14 +19,16 @@ _MOST = 5  # in one text; more is filler
 
 
 def check(code: Code) -> Iterator[Hit]:
-    if is_history(code.path) and is_document(code.path):
-        return  # it quotes what others wrote
+    if (is_history(code.path) and is_document(code.path)) or is_translation(code.path):
+        return  # others wrote it
     for phrase in (*code.shared(phrases), *code.shared(prose)):
         for match in islice(_DOUBLED.finditer(phrase.text), _MOST):
             is_parameter = (
                 phrase.role == "comment" and "param" in phrase.text[max(match.start() - 40, 0) : match.start()]
             )
-            if match[0].partition(" ")[2].islower() and not is_parameter:
+            # In a query or a comment, a noun is often a name and then its alias or description.
+            is_name = len(match[1]) > 4 and phrase.role in ("other", "comment")
+            if match[0].partition(" ")[2].islower() and not is_parameter and not is_name:
                 yield Hit(
                     phrase.line_at(match.start()),
                     title=f'"{match[1]}" is written twice',
@@ -49,6 +51,7 @@ RULE = Rule(
     check=EachSide(check),
     fires=(Example("Note.jsx", "const Note = () => <p>Open the the settings.</p>;"),),
     near_misses=(
+        Example("orders.py", 'rows = run("select id from orders orders")'),
         Example("CHANGELOG.md", "* Add a link to to the guide"),
         Example("README.md", "Say that that option is off, and go to to-do lists."),
     ),

@@ -2,21 +2,25 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.text.user_text import TRANSLATORS
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import as_call, string_value
+from prparty.syntax.calls import Call, as_call, string_value
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import parts, text_of, unwrap
 
+_WORDS = regex(r"[^\W\d]{2}:? | [^\W\d]{2}")
 _FORMATTERS = ("format", "Sprintf", "sprintf", "formatted")
 
 
 def check(code: Code) -> Iterator[Hit]:
     for call in code.calls_to(*TRANSLATORS):
+        if _is_extracted(call, code):
+            continue
         message = call.arguments[-1 if call.name.startswith("pgettext") else 0] if call.arguments else None
-        if message and (template := _filled_template(unwrap(message, code.grammar), code)) and " " in template:
+        if message and (template := _filled_template(unwrap(message, code.grammar), code)) and _WORDS.search(template):
             yield Hit(
                 call.node,
                 title=f"The text is filled in before `{call.name}` translates it",
@@ -24,6 +28,11 @@ def check(code: Code) -> Iterator[Hit]:
                 "so nothing matches and the text stays in English.",
                 fix=f"Give `{call.name}` the fixed text with placeholders, and fill them in afterwards.",
             )
+
+
+def _is_extracted(call: Call, code: Code) -> bool:
+    """A tag or a macro gets the text and its values apart."""
+    return call.node.text().removeprefix(call.callee).startswith("`") or "@lingui/" in code.document.text
 
 
 def _filled_template(node: SgNode, code: Code) -> str | None:
@@ -58,6 +67,7 @@ RULE = Rule(
         Example("title.ts", "const title = t(`Edit ${page.title}`);"),
     ),
     near_misses=(
+        Example("title.ts", "const title = t`Edit ${page.title}`;"),
         Example("views.py", 'title = _("Edit {0}").format(page.title)'),
         Example("title.ts", "const title = t(`status.${name}`) + t('A long ' + 'text');"),
     ),

@@ -3,17 +3,21 @@ from itertools import islice, pairwise
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.pages.markup import MARKUP
-from prparty.search.analysis.text.user_text import phrases
+from prparty.search.analysis.text.user_text import Phrase, phrases
 from prparty.search.analysis.text.wording import IDENTIFIER
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import string_value
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import first_line, parts, span
+from prparty.syntax.nodes import first_line, parts, span, text_of
 
 _ARTICLE = regex(
-    r"(?<![\w`'./-])(?<=[a-z] )(a (?!and|one|once|eu|is\b|in\b|if\b|or\b|on\b|of\b|as\b|at\b|are\b)[aeio][a-z]{3,20}"
+    r"(?<![\w`'./-])(?<=[a-z] )(a (?!and|one|once|eu|is\b|in\b|if\b|or\b|on\b|of\b|as\b|at\b|are\b|in(?:to|stead)\b"
+    r"|also|after|again|e(?:quals|xists)\b)[aeio][a-z]{3,20}"
     r"|an [bcdfgjklmnpqrstvw][aeiou][a-z]{2,20})(?![\w/.-]\w)"
+)
+_ENGLISH = regex(
+    r"(?i)\b(?:is|are|be|with|for|of|to|not|has|have|you|your|this|add|create|choose|select|enter|provide|upload)\b"
 )
 _PLACEHOLDER = {"python": regex(r"(?<![{$\\])\{([a-z_]\w*)[.}]"), "ruby": regex(r"#\{@?(\w+)"), "": regex(r"\$\{(\w+)")}
 _RAISED = ("raise_statement", "throw_statement")
@@ -21,7 +25,7 @@ _RAISED = ("raise_statement", "throw_statement")
 
 def check(code: Code) -> Iterator[Hit]:
     for phrase in code.shared(phrases):
-        for match in _ARTICLE.finditer(phrase.text) if phrase.role != "other" or " the " in phrase.text else ():
+        for match in _ARTICLE.finditer(phrase.text) if _is_english(phrase) else ():
             article, word = match[0].split()
             right = f"{'an' if article == 'a' else 'a'} {word}"
             explanation = "The article doesn't suit the word that follows it."
@@ -38,8 +42,15 @@ def check(code: Code) -> Iterator[Hit]:
         yield from _unfilled_placeholders(code)
 
 
+def _is_english(phrase: Phrase) -> bool:
+    """Other languages have "a" and "an" too."""
+    return " the " in phrase.text or (phrase.role != "other" and _ENGLISH.search(phrase.text) is not None)
+
+
 def _joined_words(code: Code) -> Iterator[Hit]:
     for node in code.nodes("concatenated_string", "binary_expression"):
+        if text_of(node.field("operator")) not in ("", "+"):
+            continue
         for left, right in pairwise(parts(node)):
             tail = left.field("right") or left
             first, second = (string_value(each, code.grammar, "_") or "" for each in (tail, right))
@@ -51,7 +62,8 @@ def _joined_words(code: Code) -> Iterator[Hit]:
             ):
                 continue
             end, start = first.rpartition(" ")[2], second.partition(" ")[0]
-            if end.rstrip(".,").isalpha() and start.isalpha():
+            is_dotted_name = end.endswith(".") and start.islower()
+            if end.rstrip(".,").isalpha() and start.isalpha() and (end + start).isascii() and not is_dotted_name:
                 yield Hit(
                     span(tail)[1],
                     title=f'"{end}" and "{start}" run together',
@@ -96,6 +108,8 @@ RULE = Rule(
         Example("pay.html", "<p>Choose a account.</p>"),
     ),
     near_misses=(
+        Example("pay.html", "<p>Escolha a imagem</p>"),
+        Example("pay.js", "const tone = note === 'It was not paid' &&\n  'red bold';"),
         Example("pay.py", 'note = (\n    "Your card was declined by the "\n    "bank that issued it."\n)'),
         Example("pay.py", 'def pay(card):\n    raise Error("The card {card} has expired".format(card=card))'),
         Example("pay.html", "<p>Wait an hour for a one-time code, or use an SMS.</p>"),

@@ -23,7 +23,7 @@ _SLIPS = (
     (r"\b(more|less|fewer|greater|longer|shorter|larger|smaller|older|rather) then\b", r"\1 than"),
     (r"\b(must|should|cannot) to\b", r"\1"),
     (r"\b([iI])t's own\b", r"\1ts own"),
-    (r"\b([yY])our (are|have|can|will|must|need to|want)\b(?! (?:of|and)\b)", r"\1ou \2"),
+    (r"\b([yY])our (are|have|can|must|want)\b(?! (?:of|and)\b)", r"\1ou \2"),
     (r"\b(in|to|for|from|of|with|on|check) you (account|password|email|profile|browser|settings)\b", r"\1 your \2"),
     (r"\b(Are you sure) (want|to want)\b", r"\1 you want"),
 )

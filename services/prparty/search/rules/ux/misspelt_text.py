@@ -1,6 +1,8 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.text.spelling import misspellings, new_words
+from prparty.search.analysis.text.spelling import Misspelling, misspellings, new_words
+from prparty.search.analysis.text.user_text import is_translation
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.v1.finding_pb2 import Trait
@@ -9,7 +11,7 @@ from prparty.v1.finding_pb2 import Trait
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     paths = {file.path for file in files}
     for typo in change.shared(misspellings):
-        if typo.path in paths and typo.role != "comment":
+        if typo.path in paths and typo.role != "comment" and _is_new_english(typo, change):
             yield Hit(
                 typo.line,
                 title=f'"{typo.word}" is misspelt',
@@ -21,6 +23,20 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
             )
 
 
+def _is_new_english(typo: Misspelling, change: WholeChange) -> bool:
+    if is_translation(typo.path) or change.files[typo.path].digest(_has_filler):
+        return False
+    return typo.word not in change.shared(_removed_words)
+
+
+def _removed_words(change: WholeChange) -> set[str]:
+    return {word for file in change.files.values() for word in identifiers_in(file.removed_text)}
+
+
+def _has_filler(file: FileChange) -> bool:
+    return "orem ipsum" in file.added_text
+
+
 RULE = Rule(
     id="misspelt-text",
     kind="ux/copy",
@@ -28,7 +44,7 @@ RULE = Rule(
     about="""A word in a page, a message or a document is a known misspelling.
 
     The list of misspellings is that of `typos`, so unknown words pass. The rule leaves alone names, code samples,
-    other languages, and words that the file already had.""",
+    logs, other languages, and words that the file already had.""",
     check=AllFiles(check, digest=new_words, waits=True),
     fires=(
         Example("done.html", "<p>Your order was recieved.</p>"),
@@ -37,6 +53,9 @@ RULE = Rule(
         Example("README.md", "Set the enviroment first."),
     ),
     near_misses=(
+        Example("src/i18n/lv-LV.ts", 'export default { done: "It was recieved by the shop" };'),
+        Example("terms.md", "Lorem ipsum dolor sit amet.\n\nThe terms are these: sed varius."),
+        Example("pay.js", "console.debug('The card was recieved');"),
         Example("locales/fr.json", '{\n  "address": "Votre adresse"\n}'),
         Example("README.md", "Call `recieve` first."),
         Example("done.html", "<p>It was recieved today.</p>", before="<p>It was recieved.</p>"),

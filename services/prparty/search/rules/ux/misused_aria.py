@@ -19,6 +19,7 @@ _ROLES = """alert alertdialog application article banner button cell checkbox co
     presentation progressbar radio radiogroup region row rowgroup rowheader scrollbar search searchbox separator slider
     spinbutton status switch tab table tablist tabpanel term textbox timer toolbar tooltip tree treegrid treeitem"""
 _TRUE_OR_FALSE = ("aria-hidden", "aria-expanded", "aria-selected", "aria-required", "aria-disabled", "aria-modal")
+_UNSEEN = regex(r"(?<![\w-])(?:hidden|d-none|none|inert)\b|data-dismiss")
 _NO_ZOOM = regex(r"user-scalable ?= ?(?:no|0)|maximum-scale ?= ?1(?:\.0)?(?![.\d])")
 
 
@@ -50,6 +51,7 @@ def _wrong_value(element: Element, code: Code) -> tuple[str, str, str] | None:
             element.has(name)
             and not is_computed(element.attributes[name])
             and element.fixed(name).lower() not in allowed
+            and not is_component(element)
         ):
             return (
                 f"`{name}` is neither true nor false",
@@ -67,6 +69,10 @@ def _is_silenced(element: Element) -> bool:
     return False
 
 
+def _is_unseen(element: Element) -> bool:
+    return element.has_unknown_attributes or _UNSEEN.search(element.opening) is not None
+
+
 def _fault(element: Element) -> tuple[str, str, str] | None:
     order = element.sources.get("tabindex", "")
     if order.isdecimal() and order.strip("0"):
@@ -76,17 +82,11 @@ def _fault(element: Element) -> tuple[str, str, str] | None:
             "Use a `tabindex` of 0, and put the element where it belongs in the markup.",
         )
     takes_focus = element.tag in FOCUSABLE and (element.tag != "a" or element.has("href"))
-    if takes_focus and _is_silenced(element) and not element.has("tabindex", "disabled", "hidden"):
+    if takes_focus and _is_silenced(element) and not element.has("tabindex", "disabled") and not _is_unseen(element):
         return (
             f"{described(element)} takes focus but is hidden from screen readers",
             "Tab lands on it and nothing is announced.",
             "Remove `aria-hidden`, or move it to the icon inside.",
-        )
-    if element.tag == "html" and not element.has("lang") and not element.has_unknown_attributes:
-        return (
-            "`<html>` has no `lang`",
-            "A screen reader pronounces the page by the rules of its user's default language.",
-            "Add a `lang` attribute with the page's language.",
         )
     if element.tag == "meta" and _NO_ZOOM.search(element.fixed("content")):
         return (
@@ -101,10 +101,10 @@ RULE = Rule(
     id="misused-aria",
     kind="ux/a11y",
     severity="low",
-    about="""An attribute that assistive technology relies on is misspelt, missing or works against it.
+    about="""An attribute that assistive technology relies on is misspelt or works against it.
 
-    The rule knows misspelt ARIA attributes, roles and values, `aria-hidden` on a control, a positive `tabindex`, a
-    page with no language, and a viewport that forbids zooming.""",
+    The rule knows misspelt ARIA attributes, roles and values, `aria-hidden` on a control, a positive `tabindex`, and
+    a viewport that forbids zooming.""",
     check=EachSide(check),
     languages=MARKUP,
     fires=(
@@ -113,7 +113,9 @@ RULE = Rule(
         Example("box.html", '<button aria-hidden="true">Close</button>'),
         Example("box.html", '<i class="star" aria-hidden></i>'),
         Example("box.html", '<div role="dialogue"></div>'),
-        Example("page.html", "<html><body></body></html>"),
     ),
-    near_misses=(Example("box.html", '<html lang="en"><a href="/" tabindex="0"><i aria-hidden="true"></i>Home</a>'),),
+    near_misses=(
+        Example("mail.html", "<html><body>Welcome</body></html>"),
+        Example("box.html", '<html lang="en"><a href="/" tabindex="0"><i aria-hidden="true"></i>Home</a>'),
+    ),
 )

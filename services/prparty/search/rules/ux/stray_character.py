@@ -23,7 +23,7 @@ _LEFTOVERS = {
     '">': "\0",
     "/>": "\0",
 }
-_LONE_LETTER = regex(r"[b-fi-lo-rtuwz]")
+_LONE_LETTER = regex(r"[bcefijo-ruz]")
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -37,9 +37,12 @@ def check(code: Code) -> Iterator[Hit]:
             is_stray = (
                 shown[partner] % 2 == 1 if partner == rest else shown[partner] < shown[rest.strip("%;")[:1] or rest]
             )
+            # A semicolon with more after it separates.
+            is_stray = is_stray and not (rest == ";" and text.text.rpartition(";")[2].partition("\n")[0])
         else:
             # A letter that touches a value is its unit, and one alone in an element is a key or an initial.
             is_stray = bool(_LONE_LETTER.fullmatch(rest)) and VALUE in text.text and f" {rest}" in text.text
+            is_stray = is_stray and VALUE not in text.text.rpartition(rest)[2]  # or a word, between two values
         if is_stray:
             yield Hit(
                 text.line + text.text.count("\n", 0, text.text.rfind(rest)),
@@ -66,6 +69,7 @@ RULE = Rule(
         Example("page.html", "<h2>{{ title }}}</h2>"),
     ),
     near_misses=(
+        Example("page.html", "<p>{{ tea }}; {{ milk }}</p><p>{{ tea }} e {{ milk }}</p><p>{{ days }} d</p>"),
         Example("page.html", '<p>"<b>{{ title }}</b>" (<i>{{ count }}</i>)</p>'),
         Example("Page.tsx", "const Page = () => <p>{days}d <b>{seconds} s</b>&nbsp;</p>;"),
     ),

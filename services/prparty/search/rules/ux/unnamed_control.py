@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.pages.accessibility import (
     described,
     has_own_name,
@@ -7,49 +8,69 @@ from prparty.search.analysis.pages.accessibility import (
     is_component,
     is_hidden,
 )
-from prparty.search.analysis.pages.markup import MARKUP, Element, elements
-from prparty.search.analysis.pages.templates import ICON
+from prparty.search.analysis.pages.habits import worth_telling
+from prparty.search.analysis.pages.markup import MARKUP, Element
+from prparty.search.analysis.pages.templates import ICON, LOGIC
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 
 _BUTTONS = ("button", "Button", "IconButton", "Fab", "ActionIcon")
-_LINKS = ("a", "Link", "NavLink", "router-link", "RouterLink")
+_LINKS = ("a", "Link", "NavLink", "router-link", "RouterLink", "NuxtLink")
+# A component or a script may turn any such attribute into the name.
+_MAY_NAME = regex(r"label|tooltip|tippy|title|description|hint")
+_OPENS_SOMETHING = regex(r"(?i)trigger|target|toggle|close")
+_DRAWN_BY_CLASS = regex(r"close|icon|\b(?:fa|bi|mdi)-")
 
 
 def check(code: Code) -> Iterator[Hit]:
-    for element in code.shared(elements):
-        if _needs_a_name(element) and not (has_own_name(element) or has_readable_content(element)):
-            if is_hidden(element) or any("tooltip" in each.written.lower() for each in element.ancestors()):
-                continue
-            lead_in = "".join(map(str.strip, code.document.lines[max(element.span[0] - 2, 0) : element.span[0]]))
-            if not element.children and f"render={{<{element.tag}" in lead_in:
-                continue  # a pattern for the component that takes it, which fills it
-            role = "link" if element.tag in _LINKS else "frame" if element.tag == "iframe" else "button"
-            attribute = "a `title`" if role == "frame" else "an `aria-label`"
-            yield Hit(
-                element.span,
-                title=f"{described(element)} has no accessible name",
-                explanation=f'It holds no text, so a screen reader announces only "{role}", and voice control has '
-                "nothing to call it by.",
-                fix=f"Give it {attribute} that says what it is for.",
-            )
+    for element in worth_telling(code, _is_unnamed):
+        role = "link" if element.tag in _LINKS else "frame" if element.tag == "iframe" else "button"
+        lack = "has no `title`" if role == "frame" else "holds no text"
+        yield Hit(
+            element.span,
+            title=f"A {role} has no accessible name",
+            explanation=f"{described(element)} {lack}, so a screen reader can't say what it is for.",
+            fix=f"Give it {'a `title`' if role == 'frame' else 'an `aria-label`'} that says what it is for.",
+        )
 
 
-def _needs_a_name(element: Element) -> bool:
-    if element.tag == "iframe":
-        return True
+def _is_unnamed(element: Element, _: Code) -> bool:
+    if not _is_control(element) or has_own_name(element) or has_readable_content(element):
+        return False
+    return not (is_hidden(element) or _may_be_named(element)) and (element.tag == "iframe" or _shows_an_icon(element))
+
+
+def _is_control(element: Element) -> bool:
     if element.tag in _LINKS:
-        return element.has("href", "to") and _shows_something(element)
-    if is_component(element):
-        # A project's own button may turn any property into its name, or have one built in.
-        naming = any(word in name for name in element.attributes for word in ("label", "tooltip", "title", "name"))
-        return element.tag in _BUTTONS and not naming and _shows_something(element)
-    return element.tag == "button" or element.fixed("role") == "button"
+        return element.has("href", "to") and element.fixed("tabindex") != "-1"
+    if not is_component(element):
+        is_frame = element.tag == "iframe" and element.sources.get("height") not in ("0", "1")
+        return is_frame or element.tag == "button" or element.fixed("role") == "button"
+    if element.tag not in _BUTTONS or element.has("name") or element.fixed("component") or element.fixed("as"):
+        return False
+    # One that does nothing is there for its looks.
+    is_trigger = element.parent is not None and _OPENS_SOMETHING.search(element.parent.tag) is not None
+    return is_trigger or element.has("onclick", "onpress", "href", "to") or element.fixed("type") == "submit"
 
 
-def _shows_something(element: Element) -> bool:
-    """An empty one is a slot that a script or a translation fills."""
-    return any(isinstance(child, Element) or ICON in child.text or "&" in child.text for child in element.children)
+def _may_be_named(element: Element) -> bool:
+    holder = element.parent
+    if any(_MAY_NAME.search(name) for name in element.attributes):
+        return True
+    if holder and is_component(holder) and len(holder.children) == 1 and has_own_name(holder):
+        return True  # it may hand its properties on to its only child
+    return any("tooltip" in each.written.lower() or each.tag in _LINKS for each in element.ancestors())
+
+
+def _shows_an_icon(element: Element) -> bool:
+    """A symbol such as a cross is a name, if a poor one. An empty control is a slot that something else fills."""
+    texts = "".join(text.text for text in element.texts())
+    inside = list(element.descendants())
+    if texts.replace(ICON, "").replace(LOGIC, "").strip() or any(e.tag == "img" and not e.has("alt") for e in inside):
+        return False  # an image's missing `alt` is a fault of its own
+    if any(each.tag != "svg" and not is_component(each) and each.has("id") for each in inside):
+        return False  # a script fills it
+    return bool(inside or ICON in texts or _DRAWN_BY_CLASS.search(element.fixed("class")))
 
 
 RULE = Rule(
@@ -68,9 +89,11 @@ RULE = Rule(
         Example("Bar.tsx", "const Bar = () => <IconButton onClick={shut}>{big ? <Less /> : <More />}</IconButton>;"),
         Example("bar.html", '<button {% if x %}disabled{% endif %}>{% icon name="cross" %}</button>'),
         Example("Bar.vue", '<template><a :href="url"><i class="fa fa-home"></i></a></template>'),
-        Example("bar.html.erb", '<button class="close">&times;</button>'),
+        Example("bar.html.erb", '<button class="btn-close"></button>'),
     ),
     near_misses=(
+        Example("bar.html", '<button class="close">&times;</button>'),
+        Example("Bar.tsx", 'const Bar = () => <p><ActionIcon size="sm"><IconLeaf /></ActionIcon> Tea</p>;'),
         Example("Bar.tsx", 'const Bar = () => <Switch render={<button type="button" />}>Loud</Switch>;'),
         Example("Bar.tsx", 'const Bar = () => <Tooltip title="Shut"><IconButton><Less /></IconButton></Tooltip>;'),
         Example("Bar.tsx", "const Bar = (props) => <button {...props}><CloseIcon /></button>;"),

@@ -3,34 +3,38 @@ from collections.abc import Iterator
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.analysis.pages.markup import MARKUP
-from prparty.search.analysis.text.user_text import TRANSLATION, phrases
+from prparty.search.analysis.text.user_text import TRANSLATION, phrases, phrases_in_view
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import Code, FileChange
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.languages import CODE, JAVASCRIPT
 
 # Starts like a sentence or a label. Product names such as "GitHub" and "OAuth" don't.
 _LABEL = regex(r"(?<![\w./@-])[A-Z][a-z]+(?![\w./@-]\w|\w)(?: [A-Za-z][a-z']*)*")
 _LOWER_CASE = regex(r"(?<!\S)[a-z][a-z ]{2,80}+(?!\S)")
-_ABBREVIATION = regex(r"[A-Za-z]\.[a-z]\.|[A-Z]{2,12}(?=\W*$)")
+_ABBREVIATION = regex(r"[A-Za-z]\.[a-z]\.|(?:OK|[A-Z]{5,12})(?=\W*$)")
 _MARK = regex(
-    TRANSLATION.pattern + r"|\b(?:t|msg)`|\b(?:__?|t)\((?:msg|:\w|[\w.]+\))|\{%-? ?trans |\| ?translate\b"
+    TRANSLATION.pattern + r"|\b(?:t|msg)`|\b(?:__?|t)\((?:\{|msg|:\w|[\w.]+\))|\{%-? ?trans |\| ?translate\b"
     r"|\stranslate[\s>]|<(?:Translate|Plural\w*)\b|\bTranslate\.string\(|\.(?:instant|getMessage)\(|data-(?:i18n|l10n)"
 )
+_LOOKS_UP_A_VARIABLE = regex(r"(?:\b(?:_|t|gettext|translate)\(|i18nKey=\{)[a-z][\w.\[\]]*[(),}]")
 _ENOUGH_TO_BE_CUSTOM = 3
+_MARKS_FOR_A_LAPSE = 10  # a file with fewer translations for each bare sentence has no custom of translating
 _LARGEST_HUNK = 15  # lines
 
 
 def check(file: FileChange) -> Iterator[Hit]:
     if file.is_deleted:
         return
-    for line, text in dict([*_among_translations(file), *_no_longer_translated(file)]).items():
+    found = {line: (text, "The file translates its text") for line, text in _among_translations(file)}
+    found |= {line: (text, "This text was translated") for line, text in _no_longer_translated(file)}
+    for line, (text, custom) in found.items():
         yield Hit(
             line,
             title="Text is left out of translation",
-            explanation=f'The file translates its text, but "{excerpt(text)}" is written in directly, so it stays in '
-            "English in every language.",
-            fix="Pass it through the translation function, as its neighbours are.",
+            explanation=f'{custom}, but "{excerpt(text)}" is written in directly, so it stays the same in every '
+            "language.",
+            fix="Pass it through the translation function.",
         )
 
 
@@ -39,10 +43,23 @@ def _among_translations(file: FileChange) -> Iterator[tuple[int, str]]:
     # A `title` or `label` in a script's data is as often a key or a sample as text for users.
     roles = ("page",) if file.after.language in JAVASCRIPT else ("page", "label")
     sentences = [(line, text) for line, text, role in bare if role in roles and _is_sentence(text)]
-    if sentences and len(_MARK.findall(file.source.after)) >= max(_ENOUGH_TO_BE_CUSTOM, len(bare)):
-        for line, text in sentences:
-            if not text.istitle() and not _is_name(text, line, file) and text not in file.shared(_bare_before):
-                yield line, text
+    marks = len(_MARK.findall(file.source.after)) if sentences else 0
+    if marks < max(_ENOUGH_TO_BE_CUSTOM, len(bare)) or _goes_without(file, roles, marks):
+        return
+    for line, text in sentences:
+        if not text.istitle() and not _is_name(text, line, file) and text not in file.change.shared(_removed_labels):
+            yield line, text
+
+
+def _goes_without(file: FileChange, roles: tuple[str, ...], marks: int) -> bool:
+    """Whether the code around it already shows text of this sort untranslated."""
+    old = [phrase for phrase in phrases_in_view(file.before) if phrase.role in roles]
+    bare = [phrase for phrase in old if (label := _LABEL.search(phrase.text)) and _is_sentence(label[0])]
+    return any(phrase.role == "label" for phrase in bare) or len(bare) * _MARKS_FOR_A_LAPSE > marks
+
+
+def _removed_labels(change: WholeChange) -> set[str]:
+    return {label for file in change.files.values() for label in _LABEL.findall(file.removed_text)}
 
 
 def _no_longer_translated(file: FileChange) -> Iterator[tuple[int, str]]:
@@ -54,9 +71,15 @@ def _no_longer_translated(file: FileChange) -> Iterator[tuple[int, str]]:
     }
     for line, text, role in _bare_texts(file.after) if replaced else ():
         if line in replaced and not _is_name(text, line, file) and text not in file.shared(_bare_before):
+            if role == "other" and file.shared(_translates_a_variable):
+                continue  # it is now a key, which is translated where it is shown
             was_there = any(f"{mark}{text}" in replaced[line] for mark in "\"'`>}")
             if was_there or _is_sentence(text) or (text[0].isupper() and role != "other"):
                 yield line, text
+
+
+def _translates_a_variable(file: FileChange) -> bool:
+    return _LOOKS_UP_A_VARIABLE.search(file.added_text) is not None
 
 
 def _is_sentence(text: str) -> bool:
@@ -64,7 +87,7 @@ def _is_sentence(text: str) -> bool:
 
 
 def _is_name(text: str, line: int, file: FileChange) -> bool:
-    return f'value="{text.lower()}"' in file.after.document.lines[line - 1]
+    return text == "Powered by" or f'value="{text.lower()}"' in file.after.document.lines[line - 1]
 
 
 def _bare_before(file: FileChange) -> set[str]:
@@ -104,6 +127,12 @@ RULE = Rule(
         Example("go.html", "<b>Start</b>", before="<b>{{ 'go.start' | translate }}</b>"),
     ),
     near_misses=(
+        Example("nav.html", "<b>RSS</b>", before="<b>{{ _('RSS') }}</b>"),
+        Example(
+            "go.ts", 'const key = ok ? "Go on" : "Stop now";\nshow(t(key));', 'show(ok ? t("Go on") : t("Stop now"));'
+        ),
+        Example("go.ts", 'show(t({ message: "Go on", context: "A button" }));', before="show(t`Go on`);"),
+        Example("form.html", _FORM + "<p>Ask for help</p>\n<b>Save the address</b>", _FORM + "<p>Ask for help</p>\n"),
         Example("go.ts", "show(t('go', { defaultValue: 'Go on now' }));", before="show(ok ? t('go') : t('stop'));"),
         Example("form.html", _FORM + "<b>GitHub</b><code>Run it</code>", before=_FORM),
         Example("form.html", _FORM + "{% blocktrans %}Save <b>the address</b>{% endblocktrans %}", before=_FORM),

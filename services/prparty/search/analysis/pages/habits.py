@@ -1,0 +1,50 @@
+"""Which of a page's accessibility faults its authors would want to hear of."""
+
+from collections.abc import Callable, Iterator
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.pages.markup import Element, elements
+from prparty.search.engine.subjects import Code, WholeChange
+
+_NOT_SERVED = regex(r"(?i)(?:^|/)(?:examples?|demos?|samples?|fixtures|mockups?|prototypes?|dist)/|\.stor(?:y|ies)\.")
+_WAIVER = regex(r"(?:-disable|-ignore)[^<>]{0,200}?a11y")
+_FILE_WAIVER = regex(r"(?:eslint-disable|biome-ignore-all) [^<>*]{0,200}?a11y")
+_WAIVER_REACH = 5  # lines
+_IDENTIFYING = ("name", "id", "href", "src", "onclick", "onchange")
+_VALUE = regex(r"""=(?:"([^"\n]{1,200})"|\{([^\n]{1,200})\}|'([^'\n]{1,200})')""")
+
+
+def worth_telling(code: Code, is_faulty: Callable[[Element, Code], bool]) -> Iterator[Element]:
+    """The faulty elements, less those of samples, those that a linter was told to pass, and old ones in new markup."""
+    found = [element for element in code.shared(elements) if is_faulty(element, code)]
+    if not found or _NOT_SERVED.search(code.path) or _FILE_WAIVER.search(code.document.text):
+        return
+    file = code.file
+    if code is file.after:
+        old = [element for element in file.before.shared(elements) if is_faulty(element, file.before)]
+        if len(found) <= len(old):
+            return
+        rewritten = {_identity(each) for each in old if file.before.line_map.is_changed(*each.span)}
+        found = [each for each in found if not _is_carried_over(each, rewritten, code)]
+    yield from (element for element in found if not _is_waived(element, code))
+
+
+def _identity(element: Element) -> tuple[str, ...]:
+    return tuple(filter(None, (element.sources.get(name, "").strip("#") for name in _IDENTIFYING)))
+
+
+def _is_carried_over(element: Element, rewritten: set[tuple[str, ...]], code: Code) -> bool:
+    """Restyled where it stood, or moved into a new file."""
+    identity = _identity(element)
+    if not identity or not code.line_map.is_changed(*element.span):
+        return False
+    return identity in rewritten or (code.file.is_new and code.file.change.shared(_removed_values).issuperset(identity))
+
+
+def _removed_values(change: WholeChange) -> set[str]:
+    return {"".join(groups) for file in change.files.values() for groups in _VALUE.findall(file.removed_text)}
+
+
+def _is_waived(element: Element, code: Code) -> bool:
+    first, last = element.span
+    return _WAIVER.search("\n".join(code.document.lines[max(first - 1 - _WAIVER_REACH, 0) : last])) is not None
