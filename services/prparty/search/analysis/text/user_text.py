@@ -58,6 +58,10 @@ def is_translation(path: str) -> bool:
     return _TRANSLATION_PATH.search(path) is not None
 
 
+def is_catalogue(path: str) -> bool:
+    return is_translation(path) or _ENGLISH_CATALOGUE.search(path) is not None
+
+
 def phrases(code: Code) -> list[Phrase]:
     """Those on changed lines. Use it as `code.shared(phrases)`."""
     if is_translation(code.path):

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.testing.suite_edits import Loss, edits_only_tests, losses
+from prparty.search.analysis.edits.losses import Loss
+from prparty.search.analysis.testing.suite_edits import edits_only_tests, losses
 from prparty.search.analysis.testing.suites import equalities
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.analysis.pages.markup import MARKUP
-from prparty.search.analysis.text.user_text import TRANSLATION, phrases, phrases_in_view
+from prparty.search.analysis.text.user_text import TRANSLATION, is_catalogue, phrases, phrases_in_view
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
@@ -14,7 +14,7 @@ _LABEL = regex(r"(?<![\w./@-])[A-Z][a-z]+(?![\w./@-]\w|\w)(?: [A-Za-z][a-z']*)*"
 _LOWER_CASE = regex(r"(?<!\S)[a-z][a-z ]{2,80}+(?!\S)")
 _ABBREVIATION = regex(r"[A-Za-z]\.[a-z]\.|(?:OK|[A-Z]{5,12})(?=\W*$)")
 _MARK = regex(
-    TRANSLATION.pattern + r"|\b(?:t|msg)`|\b(?:__?|t)\((?:\{|msg|:\w|[\w.]+\))|\{%-? ?trans |\| ?translate\b"
+    TRANSLATION.pattern + r"|\b(?:t|msg)`|\b(?:__?|t)\((?:[{`]|msg|:\w|[\w.]+\))|\{%-? ?trans |\| ?translate\b"
     r"|\stranslate[\s>]|<(?:Translate|Plural\w*)\b|\bTranslate\.string\(|\.(?:instant|getMessage)\(|data-(?:i18n|l10n)"
 )
 _LOOKS_UP_A_VARIABLE = regex(r"(?:\b(?:_|t|gettext|translate)\(|i18nKey=\{)[a-z][\w.\[\]]*[(),}]")
@@ -59,7 +59,10 @@ def _goes_without(file: FileChange, roles: tuple[str, ...], marks: int) -> bool:
 
 
 def _removed_labels(change: WholeChange) -> set[str]:
-    return {label for file in change.files.values() for label in _LABEL.findall(file.removed_text)}
+    """Text that stood bare before, and has only moved."""
+    files = (file for file in change.files.values() if file.language in MARKUP | CODE and not is_catalogue(file.path))
+    lines = (line for file in files for _, line in file.removed if not _MARK.search(line))
+    return {label for line in lines for label in _LABEL.findall(line)}
 
 
 def _no_longer_translated(file: FileChange) -> Iterator[tuple[int, str]]:
@@ -120,6 +123,7 @@ RULE = Rule(
     check=EachFile(check),
     languages=MARKUP | CODE,
     fires=(
+        Example("Go.jsx", '<Field title="Go on" />;', before="<Field title={t(`${step}.go`)} />;"),
         Example("form.html", _FORM + "<button>Save the address</button>", before=_FORM),
         Example("forms.py", 'city = CharField(label="City")', before='city = CharField(label=_("City"))'),
         Example("Go.jsx", "const Go = () => <b>Start</b>;", before="const Go = () => <b>{t('go.start')}</b>;"),
