@@ -51,6 +51,9 @@ FAULTS = {
         ("a.py", "def f(o):\n return «o.label¦mark_safe(o.label)»"),
     ],
     "escaping-removed": [
+        ("a.py", "def f(rows):\n for row in rows:\n  out.writerow(«escape_csv_cells(row)¦row»)"),
+        ("a.js", "function f(q) {\n return new RegExp(«escapeRegExp(q)¦q», 'i');\n}"),
+        ("a.js", "function f(text) {\n $('#bar').flash(«htmlEncode(text)¦text»);\n}"),
         ("a.py", 'def f(o):\n return «format_html("<i>{}</i>", o.name)¦f"<i>{o.name}</i>"»'),
         ("a.ts", "const link = (q) => `/find?q=${«encodeURIComponent(q)¦q»}`;"),
         ("a.js", "const bold = (t) => '<b>' + t«.replace(/</g, '&lt;')¦» + '</b>';"),
@@ -61,6 +64,7 @@ FAULTS = {
         ("a.go", 'package a\nfunc F(o Options) {\n\tsave(«pathutil.Clean(o.Name)¦o.Name»)\n}'),
     ],
     "guard-removed": [
+        ("a.py", "def f(request, pk):\n« box = load(pk)\n if not request.user.can_view(box):\n  raise PermissionDenied\n return box¦ return load(pk)»"),
         ("a.ts", "router.post('docs.delete', auth(), async (ctx) => {\n«  authorize(user, 'delete', doc);\n¦»  go();\n});"),
         ("a.ts", "router.post('docs.list', «auth(), ¦»async (ctx) => {\n  go();\n});"),
         ("a.ts", "class C {\n«  @UseGuards(Admin)\n¦»  @Delete()\n  remove() {}\n}"),

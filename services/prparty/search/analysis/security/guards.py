@@ -18,8 +18,9 @@ from prparty.syntax.nodes import enclosing, field, parts, text_of
 
 _IFS = ("if_statement", "elif_clause", "if", "unless", "if_modifier", "unless_modifier")
 _DENIAL = regex(
-    r"\b40[13]\b|(?i:forbidden|unauthori[sz]ed|unauthenticated|permission_?(?:denied|error)|access_?denied|no_?access"
-    r"|not_?authori[sz]ed|not[ _]?allowed|Authori[sz]ationError|AuthenticationError|AuthenticationFailed|SuspiciousOp)"
+    r"(?:\b|render_)40[13]\b|(?i:forbidden|unauthori[sz]ed|unauthenticated|permission_?(?:denied|error)|access_?denied|no_?access"
+    r"|not_?authori[sz]ed|(?<!method)(?<!method[ _])not[ _]?allowed|Authori[sz]ationError"
+    r"|Authentication(?:Error|Failed)|SuspiciousOp)"
 )
 _ALARM = regex(r"\b(private|loopback|link local|internal|blocked|symlink|expired|revoked|(deny|block|black) ?list)")
 _ABOUT_THE_CALLER = regex(
@@ -29,6 +30,7 @@ _ABOUT_THE_CALLER = regex(
 _NOT_SECURITY = regex(
     r"\b(plan|licen[sc]e|trial|subscription|billing|quota|premium|paused|feature|flags?|demo|beta|cloud|env|limits?"
     r"|status code|(res|resp|response) (status|ok)|err|error|errors|cause|exception|instanceof)\b"
+    r"|^(not )?(self|this|config|settings) (\w+ )?(key|token|secret|password|credentials)$"
 )
 _PASSES_ON = regex(r"(?i)\bnext\(\)|\.ServeHTTP\(|\bnext\((?:c|ctx|w, r)\)|return true\b")
 _EXIT = regex(r"\b(?:return|raise|throw|abort|continue|redirect_to|head|next|panic|errors\.add)\b")
@@ -45,7 +47,7 @@ _SUBJECTS = {
     ),
     "security/path_traversal": regex(
         r"\b(traversal|dotdot|realpath|commonpath|path parents|is relative to|filepath is local|is symlink)\b"
-        r"|malicious path|\b(has prefix|starts ?with)\b.*\b(root|dir|folder|base)\b"
+        r"|canonical path|malicious path|\b(has prefix|starts ?with)\b.*\b(root|dir|folder|base)\b"
     ),
     "security/auth": regex(r"\b(signature|hmac|(check|verify|compare) (password|token|otp)|is (expired|revoked))\b"),
     "security/other": regex(
@@ -57,7 +59,9 @@ _OWNER_TEST = regex(
     r"(?:!==? ?(?!nil|null|undefined|0)\w|\.equals)"
 )
 _PRESENCE = regex(r"\b[\w.]{1,80} (?:[=!]==?|is|is not) (?:undefined|null|nil|None)\b")
+_NEGATIVE = regex(r"(?i)[=<>]|isNone|cannot|denied|nil\?|blank\?|empty|missing|un(?:auth|able)")
 _APPROVAL = regex(r"(?:user |url )?(?:is|has|can|valid|verify|check|safe|allow)\b")
+_REQUEST = regex(r"\b(?:r|c|req|request|ctx|context|socket)\b")
 _THE_CALLER = ("(request.user)", "(self.request.user)", "(req.user)", "(current_user)")
 _APPROVER = regex(r"(?:(?:is|are) )?(?:valid|safe|allowed|trusted|same|local|can|may|has|verify|authori[sz]ed)\b")
 _RISKY_INPUT = {"redirect": "redirect", "origin": "csrf", "url": "ssrf", "host": "ssrf", "path": "path_traversal"}
@@ -66,6 +70,7 @@ _NOT_A_GATE = regex(r"(?i)limit|thrott|helmet|csrf|xsrf|forgery")
 _NOT_A_GUARD = regex(
     r"(?i)(?:repository|controller|router|routes?|service|module|schema|api|config|options|provider|store)$"
     r"|optional|maybe|or_?none|^(?:set|load|init|track|log|attach|inject)(?![a-z]*in)|^authentication_classes"
+    r"|^Enable|plugin$"
 )
 _ENTRANCE = regex(
     r"\b(log ?(in|out)|sign ?(in|up|out)|register|health\w*|ping|public|robots|callback|(forgot|reset) password)$"
@@ -185,7 +190,8 @@ def _approval(node: SgNode, code: Code) -> Iterator[Guard]:
         call = as_call(clause.node, code.grammar)
         if call and _APPROVAL.match(spoken := " ".join(name_words(call.name))) and (kind := kind_of_guard(call.name)):
             is_approval = clause.holds != bool(_ALARM.search(spoken))
-            if len(ways) == 1 if is_approval else refusal(node):
+            resets = kind != "security/auth" and " = " in text_of(field(node, "consequence", "body"))[:80]
+            if len(ways) == 1 if is_approval else resets or refusal(node):
                 yield Guard(node, call.node, kind, place_of(node, code), approves=is_approval)
                 return
 
@@ -203,12 +209,22 @@ def _kind_of_refusal(code: Code, node: SgNode, test: str, body: str) -> str | No
     if _OWNER_TEST.search(test) and "Validation" not in body:
         return "security/auth"
     if kind:
-        return kind
+        return None if kind == "security/auth" and _is_favour(code, node) else kind
     if attack := _ATTACK.search(body):
         return "security/path_traversal" if attack[1] else "security/ssrf" if attack[2] else "security/other"
     says_no = body.strip("{}; \t\n").lower() in ("return false", "return false, nil")
     function = code.document.function_around(node) if says_no and _PRESENCE.sub("", test).strip("()!| ") else None
     return kind_of_approver(function.name) if function else None
+
+
+def _is_favour(code: Code, node: SgNode) -> bool:
+    """It sends those who have a right another way, and so turns nobody back."""
+    found = refusal(node)
+    clauses = (
+        [clause for way in alternatives(found[0], code.grammar, holds=found[1]) for clause in way] if found else []
+    )
+    about_rights = [clause for clause in clauses if any(map(controls_access, NAME.findall(clause.node.text())))]
+    return bool(about_rights) and all(clause.holds and not _NEGATIVE.search(clause.text) for clause in about_rights)
 
 
 def kind_of_approver(name: str) -> str | None:
@@ -217,16 +233,19 @@ def kind_of_approver(name: str) -> str | None:
     if not _APPROVER.match(" ".join(words)):
         return None
     risk = next((f"security/{kind}" for word, kind in _RISKY_INPUT.items() if word in words), None)
-    return kind_of_guard(name) or (risk if words[0] not in ("has", "can") else None)
+    is_about_form = "valid" in words and {"redirect", "origin"}.isdisjoint(words)
+    return kind_of_guard(name) or (None if is_about_form or words[0] in ("has", "can") else risk)
 
 
 def _kind_of_call(name: str, *, takes_user: bool = False) -> str | None:
     words = name_words(name)
-    if words[:1] in (("authorize",), ("authorise",), ("authenticate",)):
+    if words[:1] in (("authorize",), ("authorise",)) or (is_validator(name) and "ownership" in words):
         return "security/auth"
     if is_validator(name) or words[:1] in (("require",), ("must",), ("raise",), ("throw",)):
         if takes_user:
             return "security/auth"
+        if not {"exists", "exist", "reachable", "writable"}.isdisjoint(words) or words == ("ensure", "path"):
+            return kind_of_guard(name)
         is_address_check = not {"url", "uri", "host", "ip"}.isdisjoint(words)
         is_path_check = not {"path", "filename"}.isdisjoint(words)
         return (
@@ -240,7 +259,10 @@ def _kind_of_call(name: str, *, takes_user: bool = False) -> str | None:
 def _calls(code: Code) -> Iterator[tuple[SgNode, str]]:
     """Checks that stand as statements."""
     for call in code.calls:
-        if kind := _kind_of_call(call.name, takes_user=text_of(call.node.field("arguments")) in _THE_CALLER):
+        given = text_of(call.node.field("arguments"))
+        # A client signs itself in under the same name, but is given no request.
+        signs_in = call.name.lower().startswith("authenticate") and (call.name[-1] == "!" or _REQUEST.search(given))
+        if kind := "security/auth" if signs_in else _kind_of_call(call.name, takes_user=given in _THE_CALLER):
             parent = call.node.parent()
             parent = parent.parent() if parent and parent.kind().startswith("await") else parent
             if parent and parent.kind() in ("expression_statement", "body_statement", "then"):

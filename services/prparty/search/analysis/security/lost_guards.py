@@ -9,23 +9,25 @@ from prparty.domain.patterns import regex
 from prparty.search.analysis.control.conditions import alternatives
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, is_newly_used
 from prparty.search.analysis.edits.counterparts import hunk_at
+from prparty.search.analysis.edits.removals import SYNTAX
 from prparty.search.analysis.security.guards import (
     Guard,
     answers_forbidden,
     guards,
     guards_of_file,
     is_denial,
+    is_entrance,
     kind_of_guard,
     refusal,
 )
-from prparty.search.analysis.security.places import ROUTE_MARK, Place, places, successor
+from prparty.search.analysis.security.places import ROUTE_MARK, Place, places, runs_in_browser, successor
 from prparty.search.analysis.security.protections import controls_access, may_admit, sounds_protective
 from prparty.search.analysis.security.takeover import gained_names, is_taken_over, text_at
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.calls import as_call
 from prparty.syntax.functions import decorators_of
-from prparty.syntax.nodes import contains, field, first_line, parts, span, text_of
+from prparty.syntax.nodes import contains, enclosing, field, first_line, parts, span, text_of
 
 _HOOKS = ("dispatch", "test_func", "get_queryset", "initial", "canActivate", "preHandle")
 _ONLY_SIGN_IN = regex(
@@ -43,9 +45,8 @@ _NO_PROTECTION = regex(
 )
 _CALLER = regex(r"\b(?:req|request|ctx|c|g|locals)\.(?:user|session|auth|principal)\b|\bcurrent_?[uU]ser\b")
 _BRANCH = regex(r"(?m)^\W*(?:if|unless|elif|else if|switch|case)\b")
-_FILLER = frozenset({"if", "not", "and", "or", "in", "is", "self", "this", "await", "err", "nil", "null", "None"})
 _MOST_NEW_NAMES = 8  # with more, a function has been rewritten
-_SHARE_KEPT = 0.7  # of a statement's names, for it to count as the same statement
+_SHARE_KEPT = 0.5  # of a statement's names, for it to count as the same statement
 
 
 class Loss(NamedTuple):
@@ -59,7 +60,22 @@ def lost_guards(file: FileChange) -> list[Loss]:
     if file.is_deleted or not any(hunk.old_count for hunk in file.source.hunks):
         return []
     removed = [guard for guard in file.before.shared(guards) if file.before.is_changed(guard.test)]
+    removed = [guard for guard in removed if not _had_no_use(file, guard)]
     return [loss for guard in removed[:MAX_REMOVALS] for loss in _loss(file, guard)]
+
+
+def _had_no_use(file: FileChange, guard: Guard) -> bool:
+    """It kept nobody from anything that stays."""
+    if guard.kind != "security/auth":
+        return False
+    if file.shared(runs_in_browser) or "\nimport android" in file.source.before:
+        return True
+    if not guard.is_gate:  # a rate limit, which matters where something can be guessed or made
+        return guard.place.name.startswith("GET ")
+    actions = NAME.findall(text_of(guard.node.parent()).partition("only")[2]) if guard.is_selective else []
+    if actions and all(f"def {action}" not in file.source.after for action in actions if len(action) > 1):
+        return any(f"def {action}" in file.removed_text for action in actions)
+    return guard.is_mark and is_entrance(guard.place.name)
 
 
 def _loss(file: FileChange, guard: Guard) -> Iterator[Loss]:
@@ -110,7 +126,7 @@ def _overrides(method: Place, name: str) -> bool:
 
 def _mark_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
     """Only another wrapper or a check of the caller can be the new form of a decorator or middleware."""
-    if _is_handler(guard.place) and not _is_handler(place):
+    if (_is_handler(guard.place) and not _is_handler(place)) or _is_still_supplied(guard, place):
         return False
     old_text, new_text = text_at(file.before, guard.place), text_at(file.after, place)
     if not place.name:
@@ -122,6 +138,13 @@ def _mark_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
     return all(map(_NO_PROTECTION.search, wrappers)) and (bool(place.name) or _still_serves(file, guard))
 
 
+def _is_still_supplied(guard: Guard, place: Place) -> bool:
+    """The parameter that a dependency filled stays, so its new type must bring it."""
+    parameter = enclosing(guard.node, ("default_parameter", "typed_default_parameter", "typed_parameter"))
+    names = (NAME.findall(other.text())[:1] for other in parts(place.node.field("parameters")))
+    return parameter is not None and NAME.findall(parameter.text())[:1] in names
+
+
 def _is_handler(place: Place) -> bool:
     return any(ROUTE_MARK.match(mark.text()) for mark in decorators_of(place.node))
 
@@ -129,7 +152,7 @@ def _is_handler(place: Place) -> bool:
 def _wrappers(file: FileChange, guard: Guard, place: Place) -> set[str]:
     """The names of all that now stands where a guard can."""
     grammar = file.after.grammar
-    nodes = [*decorators_of(place.node), *parts(place.node.field("superclasses"))]
+    nodes = [*decorators_of(place.node), *parts(field(place.node, "superclasses", "superclass"))]
     if call := as_call(place.node, grammar):
         nodes = call.arguments[1:-1]
     texts = [node.text().partition("(")[0] for node in nodes]
@@ -171,7 +194,15 @@ def _check_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
         if len(ways) > 1 and any(way[0].node.text() in _hunk_texts(file, guard.test)[1] for way in ways):
             return False
     protected = _protected_by(guard)
-    return protected is None or _stays(file, protected, new_text)
+    if protected is None or _stays(file, protected, new_text):
+        return True
+    # A guard of the whole function, whose other statements were only joined up.
+    is_outermost = not guard.approves and guard.node in parts(guard.place.node.field("body"))
+    return is_outermost and not gained_names(file, guard.place, place) and _returns_work(protected, new_text)
+
+
+def _returns_work(statement: SgNode, new_text: str) -> bool:
+    return statement.text().startswith("return") and "(" in new_text.rpartition("return")[2]
 
 
 def is_reworked(file: FileChange, old: Place, new: Place) -> bool:
@@ -182,8 +213,10 @@ def is_reworked(file: FileChange, old: Place, new: Place) -> bool:
     # It now takes the caller from the request, where something before it must have put one.
     if _CALLER.search(text_at(file.after, new)) and not _CALLER.search(text_at(file.before, old)):
         return True
-    definitions = file.after.document.definitions if gained else {}
-    return any(kind_of_guard(found.text()) for name in gained for found in definitions.get(name, ()))
+    document = file.after.document
+    calls = (call for name in gained for call in document.calls_by_name.get(name, ()))
+    called = {call.name for call in calls if "." not in text_of(call.receiver)}
+    return any(kind_of_guard(found.text()) for name in called for found in document.definitions.get(name, ()))
 
 
 def _protected_by(guard: Guard) -> SgNode | None:
@@ -205,12 +238,12 @@ def _protected_by(guard: Guard) -> SgNode | None:
 def _stays(file: FileChange, statement: SgNode, new_text: str) -> bool:
     if not file.before.line_map.is_changed(first_line(statement)):
         return True
-    names = identifiers_in(statement.text())
+    names = identifiers_in(statement.text()) - SYNTAX
     return len(names & identifiers_in(new_text)) >= _SHARE_KEPT * len(names)
 
 
 def _has_moved(file: FileChange, guard: Guard) -> bool:
-    names = [name for name in NAME.findall(guard.test.text()[:600]) if name not in _FILLER]
+    names = [name for name in NAME.findall(guard.test.text()[:600]) if name not in SYNTAX]
     telling = [name for name in names if kind_of_guard(name)] or names
     added = file.shared(added_names)
     return not telling or all(added[name] for name in telling) or is_newly_used(file, *telling)

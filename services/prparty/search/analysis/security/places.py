@@ -7,14 +7,21 @@ from ast_grep_py import SgNode
 
 from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
-from prparty.search.engine.subjects import Code
+from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.calls import Call, string_value
 from prparty.syntax.functions import Function, declaration_of, decorators_of
+from prparty.syntax.languages import JAVASCRIPT
 from prparty.syntax.nodes import field, first_line, span, text_of
 
 ROUTE_VERBS = ("get", "post", "put", "patch", "delete")
 ROUTE_METHODS = (*ROUTE_VERBS, "all", "route", "use", "group", "handle", "handlefunc", "with")
 ROUTE_MARK = regex(r"(?i)@(?:[\w.]+\.)?(?:route|get|post|put|patch|delete|api_view|action|\w+Mapping)\b")
+_CLIENT_FOLDER = regex(r"(?:^|/)(?:front-?end|client|static|assets|public|components|composables|(?:\w+-)?ui)/")
+_CLIENT_CODE = regex(
+    r"""from ["'](?:react|vue|svelte|pinia|mobx|zustand|@angular)\b"""
+    r"""|\b(?:window\.location|document\.body|localStorage)\b"""
+)
+_SERVER_CODE = regex(r"""\b(?:req|res|ctx)\.|use server|["'](?:next/server|express|@nestjs|node:)""")
 
 
 class Place(NamedTuple):
@@ -86,6 +93,16 @@ def _renamed(old: Place, before: Code) -> Place | None:
         place_of(function.node, after) for function in after.functions if function.span[0] <= line <= function.span[1]
     )
     return next((place for place in found if text_of(place.node.field("body")) == body.text()), None)
+
+
+def runs_in_browser(file: FileChange) -> bool:
+    """There a check only decides what is shown."""
+    if file.language not in JAVASCRIPT:
+        return False
+    if file.path.endswith(("sx", ".vue", ".svelte")):
+        return True
+    text = file.source.after
+    return bool(_CLIENT_FOLDER.search(file.path) or _CLIENT_CODE.search(text)) and not _SERVER_CODE.search(text)
 
 
 def route_of(call: Call) -> str:

@@ -27,12 +27,13 @@ def check(file: FileChange) -> Iterator[Hit]:
         if name not in now or not file.before.is_changed(node) or len(parts(now[name])) >= len(parts(node)):
             continue
         is_protective = _PROTECTIVE.search(" ".join(name_words(name)))
+        is_all_harmful = not {"unsafe", "dangerous"}.isdisjoint(name_words(name))
         for entry in parts(node):
             text = entry.text().strip("\"':")
             is_dropped = file.before.is_changed(entry) and entry.text() not in now[name].text()
             # An entry that the change deletes everywhere names something that no longer exists.
             is_only_edit = file.source.before.count(text) - file.source.after.count(text) == 1
-            is_harmful = names_secret(text) or (is_protective and _DANGEROUS.search(text))
+            is_harmful = is_all_harmful or names_secret(text) or (is_protective and _DANGEROUS.search(text))
             if is_dropped and is_only_edit and is_harmful and not _is_retired(file, text):
                 yield Hit(
                     file.before.line_map.follow(first_line(entry)),
@@ -64,7 +65,7 @@ RULE = Rule(
     about="""An entry leaves a list of what must be refused or hidden.
 
     It covers a password or token taken out of a list of hidden fields, and a dangerous tag, file type, scheme or
-    address taken out of a list named as forbidden or blocked.
+    address taken out of a list named as forbidden or blocked, and any entry of one named as unsafe.
     An entry that is replaced, or deleted along with its other uses, is left alone.""",
     check=EachFile(check),
     languages=CODE,

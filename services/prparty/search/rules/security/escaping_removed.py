@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.domain.secret_names import name_words, names_secret, vocabulary
 from prparty.search.analysis.control.conditions import OPERATIONS
 from prparty.search.analysis.control.paths import statement_of
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, is_newly_used
 from prparty.search.analysis.edits.counterparts import edited_scopes
+from prparty.search.analysis.edits.removals import is_bare_removal
 from prparty.search.analysis.security.guards import brief
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.protections import cleans, escapes_against, sounds_protective
@@ -26,19 +28,31 @@ _HARM = {
     "change the meaning of the text that it goes into.",
     "security/path_traversal": "With `../` in it, a path built from it now leaves its folder.",
     "security/exposure": "Whatever sensitive data it holds now goes out in full.",
+    "security/other": "The characters that it took out or rewrote now get through.",
     "security/crypto": "It is now kept in the clear, so whoever reads the store can use it.",
 }
-_CLEANER = regex(r"(?i)saniti[sz]|clean|purif|bleach|base|secure|safe|strip|redact|scrub|mask|censor|hash|password")
+_CLEANER = regex(r"(?i)saniti[sz]|hash|password|encrypt")
+_HTML_CLEANER = regex(r"(?i)saniti[sz]e$|purif|bleach|jsoup|nh3|(?:saniti[sz]e|clean|safe)_?(?:html|svg|url|href|link)")
+_FILE_WORK = regex(r"(?i)(?:join|resolve|open|read|write|save|send|unlink|remove|create|rename|copy|Path|File)\w*\(")
+_SENT_NAME = regex(r"(?i)param|\breq|upload|original|file\W{1,3}name")
+_VERBS = vocabulary("escape quote sanitize sanitise")
+_GENERAL = vocabulary(
+    "html xml once text string str value js javascript uri url query path plus attr attribute char chars"
+)
+_PATTERNS = ("RegExp", "compile", "Compile", "MustCompile", "match", "search", "sub")
 _FORMATS = ("format", "formatted", "Sprintf", "Fprintf", "sprintf", "concat")
 _CONVERSIONS = ("str", "String", "to_s", "toString")
 _RAW_HTML = regex(r"^(?:html|innerHTML|outerHTML|__html|insertAdjacentHTML|mark_safe|Markup|raw|html_safe|HTML)$")
 _MARKUP = regex(r"</?[a-z][a-z\d]*(?: [\w-]+=|>| ?/>)|mark_safe|html_safe|innerHTML|\.html\(")
+_RETURNS_HTML = regex(r"return (?:template\.HTML|mark_safe|Markup)\(")
 _SAFE_CALL = regex(r"^(?:text|attr|setAttribute|createTextNode|content_tag|debug|info|warn|warning|log|Errorf|Printf)$")
 _PASSAGES = (
     "expression_list",
     "literal_element",
     "jsx_expression",
     "tuple",
+    "list",
+    "array",
     "ternary_expression",
     "conditional_expression",
 )
@@ -70,6 +84,8 @@ def check(file: FileChange) -> Iterator[Hit]:
         nearby = [node for node in nearby if protected.isdisjoint(node.ancestors())]
         bare = _now_bare(file, call, kind, value, nearby)
         if bare and not _comes_escaped(file, value, kind) and not is_intended(file, line):
+            if kind == "security/xss" and _is_bespoke(call) and not _HTML_CLEANER.search(call.name):
+                kind = "security/other"
             yield Hit(
                 bare,
                 title=f"{brief(value)} no longer passes through `{call.name}`",
@@ -83,6 +99,8 @@ def _escapes(code: Code) -> list[tuple[Call, str]]:
     found = []
     for call in code.calls:
         qualified = " ".join(call.chain[-2:]) if call.name in ("Base", "Clean", "clean", "encode") else call.name
+        if call.name == "escape" and text_of(call.receiver) in ("re", "Regexp", "RegExp"):
+            qualified = "escape_regex"
         if qualified in _ONLY_TIDIES and '"/"' not in call.node.text()[:100]:
             continue
         if kind := escapes_against(qualified) or _escapes_by_hand(call):
@@ -118,7 +136,11 @@ def _now_bare(file: FileChange, call: Call, kind: str, value: SgNode, nearby: li
     code, old_line = file.after, first_line(call.node)
     line = file.before.line_map.follow(old_line)
     # Cleaning twice does no harm, so it is seldom taken out for a reason. Encoding twice is a common bug to fix.
-    is_cleaner = _CLEANER.search(call.name) is not None
+    is_cleaner = _is_for_safety(call, kind, value, file.before) or (
+        (_is_bespoke(call) or _feeds_a_page(call, kind, file.before)) and is_bare_removal(file, old_line)
+    )
+    if kind == "security/path_traversal" and not is_cleaner:
+        return None
     statement = enclosing(call.node, call.grammar.assignments)
     edited = [node for node in nearby if code.is_changed(node)]
     if statement and not edited and statement.text().startswith(f"{value.text()} = "):
@@ -135,6 +157,32 @@ def _now_bare(file: FileChange, call: Call, kind: str, value: SgNode, nearby: li
         if is_same_use or _needs_encoding(node, kind, code):
             return node
     return None
+
+
+def _feeds_a_page(call: Call, kind: str, code: Code) -> bool:
+    """Text was escaped for a jQuery widget, and those take HTML."""
+    holder = enclosing(call.node, code.grammar.calls)
+    return kind == "security/xss" and holder is not None and holder.text().startswith(("$(", "$.", "jQuery"))
+
+
+def _is_bespoke(call: Call) -> bool:
+    """Its name says which format it protects, as in `escape_csv_row`. No framework does that job a second time."""
+    words = set(name_words(call.name))
+    return not words.isdisjoint(_VERBS) and bool(words - _VERBS - _GENERAL)
+
+
+def _is_for_safety(call: Call, kind: str, value: SgNode, code: Code) -> bool:
+    """Names such as `clean`, `mask` and `basename` also tidy things for show."""
+    name = " ".join(call.chain[-2:])
+    scope = code.document.function_around(call.node)
+    if scope and escapes_against(scope.name) == kind:
+        return True
+    if kind == "security/path_traversal":
+        text = (scope.node if scope else statement_of(call.node)).text()
+        return "base" not in call.name.lower() or bool(_FILE_WORK.search(text) or _SENT_NAME.search(value.text()))
+    if kind == "security/exposure":
+        return call.name.lower() != "mask" or names_secret(value.text())
+    return (_HTML_CLEANER if kind == "security/xss" else _CLEANER).search(name) is not None
 
 
 def _use(node: SgNode, code: Code) -> str:
@@ -155,7 +203,7 @@ def _use(node: SgNode, code: Code) -> str:
         if contains(target, node):
             return ""
         return _JOINED if kind == "keyword_argument" and _use(parent, code) == _JOINED else target.text()
-    return "return" if kind in grammar.returns else ""
+    return "return" if kind in (*grammar.returns, "arrow_function") else ""
 
 
 def _needs_encoding(node: SgNode, kind: str, code: Code) -> bool:
@@ -165,6 +213,10 @@ def _needs_encoding(node: SgNode, kind: str, code: Code) -> bool:
     use = _use(node, code)
     later = code.document.nodes(*code.grammar.identifiers, within=within) if use.isidentifier() else []
     uses = {use, *(_use(other, code) for other in later if other.text() == use and offset(other) > offset(node))}
+    if kind == "security/injection" and not uses.isdisjoint(_PATTERNS):
+        return True
+    if kind == "security/xss" and scope and _RETURNS_HTML.search(within.text()):
+        return True
     if any(_RAW_HTML.match(use.rpartition(".")[2]) for use in uses):
         return True
     return _JOINED in uses and (kind != "security/xss" or _MARKUP.search(within.text()) is not None)
@@ -189,12 +241,15 @@ def _goes_to_escaper(file: FileChange, node: SgNode, kind: str) -> bool:
     return any(cleans(name) or _SAFE_CALL.match(name) or _escapes_within(file, name, kind) for name in names)
 
 
-def _escapes_within(file: FileChange, name: str, kind: str) -> bool:
-    """Whether the function of this name, here or in an imported file, does the escaping itself."""
+def _escapes_within(file: FileChange, name: str, kind: str, depth: int = 2) -> bool:
+    """Whether the function of this name, here or in an imported file, or one that it calls, does the escaping."""
     paths = (file.path, *(found.path for found in file.source.imports if name in found.names))
     for document in filter(None, map(file.change.document, paths)):
         for definition in document.definitions.get(name, ()):
-            if any(escapes_against(call.name) == kind for call in document.calls(within=definition)):
+            called = {part for call in document.calls(within=definition)[:50] for part in call.chain[-2:]}
+            if any(escapes_against(other) == kind for other in called):
+                return True
+            if depth > 1 and any(_escapes_within(file, other, kind, depth - 1) for other in called):
                 return True
     return False
 
@@ -205,9 +260,10 @@ RULE = Rule(
     severity="medium",
     about="""A value that was escaped, quoted, sanitised or redacted is now used as it is.
 
-    Such a call is usually there because of an earlier hole. The loss of an encoder counts only where the value is
-    joined into a string or written as HTML, since elsewhere it is mostly a cure for encoding twice. It stays quiet when
-    the call moved, when another took its place, or when the value comes from or goes to a function that escapes.""",
+    Such a call is usually there because of an earlier hole. Losing a general encoder counts only where the value is
+    joined into a string, written as HTML or made a pattern, since elsewhere it is mostly a cure for encoding twice. It
+    stays quiet when the call moved, when another took its place, when the value comes from or goes to a function that
+    escapes, or when a new comment or test shows intent.""",
     check=EachFile(check),
     languages=CODE,
     references=("CWE-116",),

@@ -6,10 +6,10 @@ from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.control.paths import statement_of
 from prparty.search.analysis.edits.changed_names import added_names, is_newly_used, removed_names
 from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes
-from prparty.search.analysis.security.guards import Guard, brief, is_entrance
+from prparty.search.analysis.security.guards import Guard, brief
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.lost_guards import Loss, is_reworked, lost_guards
-from prparty.search.analysis.security.places import Place
+from prparty.search.analysis.security.places import Place, runs_in_browser
 from prparty.search.analysis.security.protections import controls_access
 from prparty.search.analysis.security.takeover import is_taken_over
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -35,8 +35,7 @@ _RIGHTS = ("Operation.", "Permission.", "Role.", "Authority.")
 
 def check(file: FileChange) -> Iterator[Hit]:
     has_removals = any(hunk.old_count for hunk in file.source.hunks)
-    is_component = file.path.endswith(("sx", ".vue", ".svelte"))  # it only hides things
-    if file.is_deleted or not has_removals or is_component or file.path.endswith(".d.ts"):
+    if file.is_deleted or not has_removals or file.path.endswith(".d.ts"):
         return
     hits = [_hit(file, loss) for loss in file.shared(lost_guards)] or list(_questions_dropped(file))
     if hits and not _has_moved_out(file):
@@ -60,7 +59,7 @@ def _hit(file: FileChange, loss: Loss) -> Hit:
         explanation=f"{_HARM[guard.kind]}, and nothing in this change takes the check's place.",
         fix=_FIX,
         kind=guard.kind,
-        severity="high" if is_open_door and not is_entrance(name) else None,
+        severity="high" if is_open_door else None,
     )
 
 
@@ -71,6 +70,8 @@ def _title(test: SgNode, place: str) -> str:
 def _questions_dropped(file: FileChange) -> Iterator[Hit]:
     """A function stops asking about permissions in any other way: in a filter, an assignment or a checked lookup."""
     if not any(map(controls_access, file.shared(removed_names))) and "Operation." not in file.removed_text:
+        return
+    if file.shared(runs_in_browser):
         return
     for old, new in file.shared(edited_scopes):
         asked = [call for call in file.before.document.calls(within=old.node) if _asks_permission(call)]

@@ -19,7 +19,7 @@ from prparty.search.analysis.security.guards import (
 )
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.lost_guards import is_reworked, lost_guards
-from prparty.search.analysis.security.places import place_of
+from prparty.search.analysis.security.places import place_of, runs_in_browser
 from prparty.search.analysis.security.protections import controls_access
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.analysis.security.takeover import is_taken_over
@@ -31,6 +31,11 @@ from prparty.syntax.nodes import field, first_line, parts, text_of
 _FILTER = regex(r"(?m)^ *before_(?:action|filter) :(\w+)!?(?:, :?(only|except)(?::| =>)([^\n]*))?$")
 _ACTION = regex(r"\bdef (\w+)\n")
 _PRESENCE = regex(r"""^[\w@]+$|==(?:nil|null|undefined|""|0)$|isNone$|^typeof|\.(?:nil|blank|empty|present)\?$""")
+_STANDING = regex(
+    r"(?i)user|owner|author|member|account|team|org|tenant|role|visib|private|active|disabled|suspend|ban|block|lock"
+    r"|expir|revok|verif|token|secret|password|session|scope|id\b"
+)
+_ROLE = regex(r"(?i)admin|staff|superuser|owner|moderator|manager")
 _MESSAGE = regex(r"""'[^'\n]*'|"[^"\n]*\"""")
 
 
@@ -46,7 +51,9 @@ def check(file: FileChange) -> Iterator[Hit]:
         return
     if file.language == "ruby":
         yield from _filters_narrowed(file)
-    old_ones = _decisions(file.before)
+    old_ones = [
+        old for old in _decisions(file.before) if old.kind != "security/auth" or not file.shared(runs_in_browser)
+    ]
     new_ones = {first_line(new.node): new for new in _decisions(file.after, any_refusal=True)} if old_ones else {}
     for old in old_ones[:MAX_REMOVALS]:
         line = file.before.line_map.follow(first_line(old.node))
@@ -136,7 +143,7 @@ def _compare(file: FileChange, old: _Decision, new: _Decision) -> Hit | None:
         )
     elif all(way in was for way in now):
         dropped = (way[0] for way, tests in zip(old.refusals, was, strict=True) if tests not in now)
-        if clause := next((clause for clause in dropped if _is_gone(file, clause)), None):
+        if clause := next((clause for clause in dropped if _is_gone(file, clause) and _protects(old, clause)), None):
             return Hit(
                 new.node,
                 title=f"The check no longer tests {brief(clause.node)}",
@@ -148,9 +155,15 @@ def _compare(file: FileChange, old: _Decision, new: _Decision) -> Hit | None:
 
 
 def _are_alternatives(tests: set[tuple[str, bool]]) -> bool:
-    """`role != a or role != b` refuses everyone, so joining them with `and` is the repair."""
+    """`role != a or role != b` demands every role at once, so joining them with `and` is the repair."""
     subjects = [text.partition("==")[0] for text, holds in tests if "==" in text and not holds]
-    return len(set(subjects)) < len(subjects)
+    return len(set(subjects)) < len(subjects) or all(_ROLE.search(text) for text, _ in tests)
+
+
+def _protects(decision: _Decision, clause: Clause) -> bool:
+    """A test of a thing's state, such as `archived`, is the product's policy even inside a permission check."""
+    text = clause.node.text()
+    return decision.kind != "security/auth" or bool(kind_of_guard(text) or _STANDING.search(text))
 
 
 def _grants(clause: Clause) -> bool:

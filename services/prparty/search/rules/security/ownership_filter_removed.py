@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.domain.secret_names import name_words
+from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.edits.changed_names import NAME
 from prparty.search.analysis.security.guards import guards
 from prparty.search.analysis.security.intent import is_intended
@@ -46,6 +46,9 @@ _QUERY = regex(
     r"(?i)\bwhere\b|\.objects\b|\.query\b|get_object_or_404|\.(?:find|filter|delete|update|destroy)\w*[(!]|\.all\b"
     r"|\.(?:get|remove)\w{1,30}\([^()]{0,80}id\b"
 )
+_BY_CALLER = regex(r"\b(?:id|pk|uuid|slug|request|req|params|ctx)\b|_id\b|[a-z]I[dD]s?\b|get_queryset|def index")
+_PLAIN_QUERY = vocabulary("all objects query find get by id first one unique where or return await")
+_STEM = 4  # letters, so that `Note` is known from `notes`
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -67,9 +70,9 @@ def check(file: FileChange) -> Iterator[Hit]:
                 and _is_unscoped(file, line, owner, now)
                 and _mentions(new_text, owner) < _mentions(old_text, owner)
             ):
-                if is_reworked(file, was, now) or is_taken_over(file, now):
+                if _has_new_filter(file, line, old_text) or is_reworked(file, was, now) or is_taken_over(file, now):
                     continue
-                if _leaves_the_schema(file, owner) or is_intended(file, line):
+                if _is_general_now(new_text, owner) or _leaves_the_schema(file, owner) or is_intended(file, line):
                     continue
                 scope = f"`{owner}`" if "_" in owner or owner == "restrict" else f"its {owner}"
                 yield Hit(
@@ -90,6 +93,19 @@ def _is_unscoped(file: FileChange, line: int, owner: str, place: Place) -> bool:
     queries = [node for node in calls if contains(place.node, node) and not _holds_function(node, file.after)]
     text = queries[0].text() if queries else ""
     return owner not in _filters(text) and not any(_is_id_of(name, owner) for name in NAME.findall(text))
+
+
+def _has_new_filter(file: FileChange, line: int, old_text: str) -> bool:
+    """The edited query goes by something that the function didn't know before."""
+    if not file.after.line_map.is_changed(line):
+        return False
+    known = {word[:_STEM] for word in (*name_words(old_text), *_PLAIN_QUERY)}
+    return any(word[:_STEM] not in known for word in name_words(file.after.document.lines[line - 1][:300]))
+
+
+def _is_general_now(text: str, owner: str) -> bool:
+    """It neither takes an id to look up nor knows the owner: a list or a search that is meant for all."""
+    return not (_mentions(text, owner) or _BY_CALLER.search(text))
 
 
 def _holds_function(node: SgNode, code: Code) -> bool:
