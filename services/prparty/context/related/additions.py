@@ -16,13 +16,8 @@ from prparty.syntax.nodes import enclosing
 from prparty.v1.change_pb2 import ChangedFile, Relation
 
 _NAME = regex(r"\w+")
-# Frameworks call what these files define, by its name.
-_CONVENTIONAL = regex(
-    r"(?:^|/)(?:pages|app|routes|hooks|migrations|versions|commands|templatetags|plugins|scripts|examples)/"
-    r"|(?:^|/)(?:conf|setup|tasks|noxfile|handler|middleware|instrumentation|main|index|__init__)\.|\.(?:config|stories)\."
-)
+_LOOKS_UP_NAMES = regex(r"getattr\(|globals\(")
 _NAMING_SUFFIXES = (*DOCUMENT_SUFFIXES, ".html", ".tmpl", ".vue", ".svelte", ".toml", ".yml", ".yaml", ".cfg", ".ini")
-_ESTABLISHED_FILES = 200  # in a smaller repository, new public code often comes before its callers
 _MOST_WORDS = 40
 _FEWEST_COPIED_LINES = 8
 _SHORTEST_PROBE = 30
@@ -43,7 +38,7 @@ class Additions:
     def note(self, file: ChangedFile) -> None:
         document = parse(file.path, file.after)
         for function in [] if is_test_path(file.path) else _new_functions(file, document):
-            self._candidates += [(function.name, file)] if self._may_be_unused(file.path, function) else []
+            self._candidates += [(function.name, file)] if _may_be_unused(file, function) else []
             if len(self._probes) < _MOST_WORDS:
                 self._probes |= dict.fromkeys(_probes(document, function), file.path)
 
@@ -68,18 +63,6 @@ class Additions:
             holders = [path for path in found if probe in (repository.text(path) or "")]
             for path in closest_first(holders, owner)[:_MOST_LOOKALIKES]:
                 repository.relate(path, Relation.RELATION_LOOKALIKE, owner)
-
-    def _may_be_unused(self, path: str, function: Function) -> bool:
-        name, family = function.name, family_of(path)
-        if function.decorators or family == "java" or name in ("main", "init"):
-            return False
-        if _is_package_private(path, name):
-            return True
-        if function.owner or family == "ruby":
-            return _is_private_method(function, self._repository.changed[path].after)
-        is_exported = function.declaration.text().startswith(("export function", "export async", "export const"))
-        is_public = not name.startswith("__") and (family != "javascript" or is_exported)
-        return is_public and len(self._repository.paths) >= _ESTABLISHED_FILES and not _CONVENTIONAL.search(path)
 
     def _where_used(self) -> list[str]:
         pathspecs = set()
@@ -113,10 +96,16 @@ def _is_package_private(path: str, name: str) -> bool:
     return path.endswith(".go") and name[:1].islower()
 
 
-def _is_private_method(function: Function, text: str) -> bool:
-    """No framework calls it, and its file builds no names to call. Ruby's hooks are private too, so it has none."""
-    is_marked = function.grammar.parser == "python" and function.name[0] == "_" and not function.name.endswith("_")
-    return is_marked and "getattr(" not in text and "super()" not in function.node.text()
+def _may_be_unused(file: ChangedFile, function: Function) -> bool:
+    """Only a private function is judged: a public one often comes before its callers, or serves another repository."""
+    name = function.name
+    if function.decorators or name in ("main", "init"):
+        return False
+    if family_of(file.path) != "python":
+        return _is_package_private(file.path, name)
+    # A library's hooks are private too, but have short names such as `_save`, or call their parent's.
+    is_hook = function.owner and ("_" not in name[1:] or "super()" in function.node.text())
+    return name[0] == "_" and name[-1] != "_" and not is_hook and not _LOOKS_UP_NAMES.search(file.after)
 
 
 def _new_functions(file: ChangedFile, document: Document) -> list[Function]:

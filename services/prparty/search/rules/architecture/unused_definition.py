@@ -1,8 +1,9 @@
-import re
+from collections import Counter
 from collections.abc import Iterator
 
 from prparty.search.analysis.edits.changed_names import removed_names
 from prparty.search.analysis.testing.reach import is_module
+from prparty.search.analysis.text.listing import listed
 from prparty.search.analysis.text.wording import name_counts
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
@@ -18,23 +19,23 @@ def check(file: FileChange) -> Iterator[Hit]:
     unused = list(_unused(file))
     if file.is_new and len(unused) >= _KIT:
         return
-    for function in unused:
-        name, (first, last) = function.name, function.span
-        uses_before = len(re.findall(rf"(?<![\w$]){re.escape(name)}(?![\w$])", file.source.before)) - 1
-        if uses_before > 0:
-            yield Hit(
-                first,
-                title=f"Nothing uses `{name}` any more",
-                explanation=f"The change removes the last use of `{name}`, which will be read and kept for nothing.",
-                fix=f"Delete `{name}`, or restore the call if it is still needed.",
-            )
-        elif uses_before < 0:
-            yield Hit(
-                (first, min(last, first + 9)),
-                title=f"Nothing uses `{name}`",
-                explanation=f"`{name}` is new and never called, so what it is there for doesn't happen.",
-                fix=f"Call `{name}` where it is meant to act, or delete it.",
-            )
+    counts = file.before.shared(name_counts) if unused else Counter()
+    if orphans := [function for function in unused if counts[function.name.lstrip("#")] > 1]:
+        names = listed([function.name for function in orphans])
+        yield Hit(
+            orphans[0].span[0],
+            title=f"Nothing uses {names} any more",
+            explanation=f"The change removes the last use of {names}, which will be read and kept for nothing.",
+            fix=f"Delete {names}, or restore the call if it is still needed.",
+        )
+    if new := [function for function in unused if not counts[function.name.lstrip("#")]]:
+        names, (first, last) = listed([function.name for function in new]), new[0].span
+        yield Hit(
+            (first, min(last, first + 9)),
+            title=f"Nothing uses {names}",
+            explanation="This code is new, private and never called, so what it is there for doesn't happen.",
+            fix=f"Call {names} where that is meant, or delete the code.",
+        )
 
 
 def _unused(file: FileChange) -> Iterator[Function]:
@@ -73,20 +74,22 @@ RULE = Rule(
     id="unused-definition",
     kind="architecture/dead_code",
     severity="low",
-    about="""A function that nothing calls is added, or loses its last caller.
+    about="""A private function that nothing calls is added, or loses its last caller.
 
-    Either the call was forgotten, or the code is dead. Private functions are always judged. A new top-level function
-    that others could import is judged only in a repository of some size, where no other file names it. Decorated
-    functions and public methods are left alone, because a framework may call them.""",
+    Either the call was forgotten, or the code is dead. Public functions often come before their callers, and are left
+    alone. So are decorated ones, because a framework may call them.""",
     check=EachFile(check),
-    languages=CODE,
+    languages=CODE - {"ruby"},
     whole_files=True,
     fires=(
         Example("prices.ts", _ROUND + _TOTAL % "price", _ROUND + _TOTAL % "roundUp(price)"),
         Example("Cart.java", "class Cart {\n  private int discount() { return 0; }\n}", "class Cart {\n}"),
         Example("store/keys.go", "package store\n\nfunc keyOf(id int) int { return id }\n", "package store\n"),
+        Example("prices.py", "def _round_up(price):\n    return ceil(price)\n", "LIMIT = 9\n"),
     ),
     near_misses=(
+        Example("prices.py", "def round_up(price):\n    return ceil(price)\n", "LIMIT = 9\n"),
+        Example("files.py", "class Vault(Storage):\n    def _save(self, name):\n        return name\n"),
         Example("store/keys.go", "package store\n\nfunc keyA() {}\nfunc keyB() {}\nfunc keyC() {}\n"),
         Example("prices.ts", _ROUND + _TOTAL % "roundUp(price)", _TOTAL % "price"),
         Example("prices.ts", _ROUND + _TOTAL % "price * 2", _ROUND + _TOTAL % "price"),
