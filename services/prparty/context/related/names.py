@@ -30,6 +30,7 @@ class AlteredNames(NamedTuple):
 class _Definition(NamedTuple):
     parameters: list[Parameter]
     is_shared: bool  # other files can use it
+    is_citable: bool  # a document that has its name would mean it, which isn't so for a script's own variable
 
 
 def altered_names(file: ChangedFile) -> AlteredNames:
@@ -46,7 +47,7 @@ def altered_names(file: ChangedFile) -> AlteredNames:
         if now is None:
             # A neighbour of the changed lines is in view on one side only.
             if name in lost:
-                names.removed.add(name)
+                names.removed.update([name] if was.is_citable else [])
                 names.breaking.update([name] if was.is_shared else [])
         elif was.is_shared:
             (names.edited if now.is_shared and _takes_old_calls(was, now) else names.breaking).add(name)
@@ -75,7 +76,9 @@ def _takes_old_calls(was: _Definition, now: _Definition) -> bool:
 def _definitions(document: Document, line_map: LineMap) -> dict[str, _Definition]:
     """What the touched statements define."""
     return {
-        name: _Definition(parameters, _is_shared(document, node))
+        name: _Definition(
+            parameters, _is_shared(document, node), not (name.islower() and node.kind() in document.grammar.assignments)
+        )
         for region in document.regions(merge_spans(line_map.touched()))
         for name, node, parameters in _defined_in(document, region)
     }

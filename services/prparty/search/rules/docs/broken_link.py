@@ -8,12 +8,16 @@ from prparty.domain.patterns import regex
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
-from prparty.syntax.languages import language_of
+from prparty.syntax.languages import is_test_path, language_of
 
 _LINK = regex(r"`[^`]*`|\]\(<?([^\s()<>]{1,500})[>\s)]|^ {0,3}\[[^\]^]{1,200}\]: +([^\s<>]+)(?: +[\"'(].*)?$")
 _NOT_RELATIVE = regex(r"[/#?@~]|www\.|[^/]*[:@]|.*[{}$*]")
 # Without such a suffix, a link may be a route of a documentation site, which no file need match.
 _FILE_SUFFIX = regex(r"\.(?!html?$|com$|org$|io$|net$)[a-zA-Z]\w{0,7}$")
+# A template's links are meant for where its copies go, and a plan's for files yet to come.
+_UNPUBLISHED = regex(r"(?i)(?:^|/)(?:\.(?!github/)\w+|\w*templates?|plans?|archived?)/|template\.md$")
+_PAGE_OR_PICTURE = regex(r"(?i)\.(?:mdx?|png|jpe?g|gif|webp)$")
+_SITE_CONFIG = regex(r"\.v(?:ite|ue)press/|docusaurus\.config|mkdocs\.yml|astro\.config|docs?/conf\.py|hugo\.")
 _FENCE = regex(r"\s*(```+|~~~+)")
 
 
@@ -21,8 +25,8 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     if not change.paths:
         return
     removed = {file.source.old_path or file.path for file in files} - change.paths
-    changed = {file.path: file for file in files if language_of(file.path) == "markdown"}
-    others = [path for path in change.related if removed and language_of(path) == "markdown" and not is_history(path)]
+    changed = {file.path: file for file in files if _is_read(file.path)}
+    others = [path for path in change.related if removed and _is_read(path) and not is_history(path)]
     for document in filter(None, map(change.document, dict.fromkeys([*changed, *others]))):
         file = changed.get(document.path)
         old_path = (file and file.source.old_path) or document.path
@@ -32,8 +36,23 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
                 continue
             is_new = old_targets is not None and target not in old_targets
             was_whole = _joined(old_path, target) in removed or _joined(old_path, target) in change.paths
-            if was_whole or (is_new and (_FILE_SUFFIX.search(target) or document.path.upper() == "README.MD")):
+            if was_whole or (is_new and _names_a_file(change, document.path, target)):
                 yield _hit(change, document.path, line, target)
+
+
+def _is_read(path: str) -> bool:
+    return language_of(path) == "markdown" and not is_test_path(path) and not _UNPUBLISHED.search(path)
+
+
+def _names_a_file(change: WholeChange, page: str, target: str) -> bool:
+    """As opposed to a route of a documentation site, or a download that its build makes."""
+    if page.upper() == "README.MD" or _PAGE_OR_PICTURE.search(target):
+        return True
+    return _FILE_SUFFIX.search(target) is not None and not change.shared(_has_site)
+
+
+def _has_site(change: WholeChange) -> bool:
+    return any(map(_SITE_CONFIG.search, change.paths))
 
 
 def _links(document: Document) -> Iterator[tuple[int, str]]:
@@ -63,6 +82,8 @@ def _leads_somewhere(change: WholeChange, page: str, target: str) -> bool:
     places = [place, *(posixpath.normpath(folder + target) for folder in folders_of(page) if is_site)]
     if change.shared(_has_mkdocs) and not target.endswith(".md") and stem_of(page).lower() not in ("index", "readme"):
         places.append(_joined(f"{page}/", target))  # MkDocs serves a page as a folder
+    # A site's generator serves these folders from its root.
+    places += [f"{top}{served}/{place[len(top) :]}" for top in folders_of(place) for served in ("public", "static")]
     return any(found in change.paths or f"{found}.md" in change.paths for found in places) or (
         f"{place}/" in change.shared(_folders)
     )
@@ -111,7 +132,8 @@ RULE = Rule(
     about="""A relative link in Markdown leads to no file.
 
     Either the change adds the link, or it moves or deletes the file that an old link leads to. Links in code blocks
-    and to other sites are left alone, as are those with no file suffix outside the README, which may be routes.""",
+    and to other sites are left alone, as are those with no file suffix outside the README, which may be routes.
+    So are templates, plans and test data.""",
     check=AllFiles(check),
     files="all",
     whole_files=True,
@@ -121,6 +143,9 @@ RULE = Rule(
         Example("docs/use.md", "Read [this][a].\n\n[a]: docs/setup.md\n", None, _GUIDE),
     ),
     near_misses=(
+        Example("docs/use.md", "Get [the schema](schema.json).\n", "", {"docs/.vitepress/config.js": "emit();"}),
+        Example("docs/use.md", "Get [the schema](api/schema.json).\n", "", {"docs/public/api/schema.json": "{}"}),
+        Example("templates/plugin/README.md", "See [the licence](LICENSE.txt).\n", "", _GUIDE),
         Example("docs/use.md", "![Map](../map.png)\n", "", {"mkdocs.yml": "site_name: Shop\n", "docs/map.png": "x"}),
         Example(
             "README.md", "See [the setup](./docs/setup.md#linux), [all](docs) and [us](../../issues).\n", "", _GUIDE

@@ -6,7 +6,7 @@ from prparty.search.analysis.text.documentation import Doc, doc_of, doc_of_type,
 from prparty.search.analysis.text.wording import excerpt, stems_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
-from prparty.syntax.languages import CODE
+from prparty.syntax.languages import CODE, is_test_path
 from prparty.syntax.nodes import first_line, text_of
 
 _MOST_TWINS = 3  # a text that many functions share is a general one
@@ -20,9 +20,11 @@ def check(code: Code) -> Iterator[Hit]:
         by_summary[each.summary].append(each)
     edited = [each for each in docs if code.line_map.is_changed(min(each.doc.span[0], each.line), each.doc.span[1] + 1)]
     for copy in edited:
+        if is_test_path(code.path) and code.line_map.is_changed(copy.line):
+            continue  # few read a new test's description, but one that was right should stay so
         said, twins = stems_in(copy.summary), by_summary[copy.summary]
         for original in twins if len(twins) <= _MOST_TWINS and not copy.summary.startswith("@") else ():
-            if _fits_better(said, stems_in(original.name), stems_in(copy.name)):
+            if original.is_type == copy.is_type and _fits_better(said, stems_in(original.name), stems_in(copy.name)):
                 yield Hit(
                     copy.doc.line_at(len(copy.doc.text) - len(copy.doc.text.lstrip())),
                     title=f"`{copy.name}` has the doc comment of `{original.name}`",
@@ -57,6 +59,7 @@ class _Documented(NamedTuple):
     line: int
     doc: Doc
     summary: str
+    is_type: bool
 
 
 def _all_docs(code: Code) -> list[_Documented]:
@@ -64,10 +67,14 @@ def _all_docs(code: Code) -> list[_Documented]:
     docs = [(function.node, function.name, doc_of(function)) for function in document.functions]
     docs += [(node, text_of(node.field("name")), doc_of_type(node)) for node in document.nodes(*code.grammar.classes)]
     return [
-        _Documented(name, first_line(node), doc, " ".join(doc.text.strip().partition("\n\n")[0].split()))
+        _Documented(name, first_line(node), doc, _summary(doc), node.kind() in code.grammar.classes)
         for node, name, doc in docs
         if doc
     ]
+
+
+def _summary(doc: Doc) -> str:
+    return " ".join(doc.text.strip().partition("\n\n")[0].split())
 
 
 _PAIR = 'def lock_account():\n    """Locks the user\'s account."""\n\ndef {}():\n    """Locks the user\'s account."""'
@@ -78,10 +85,14 @@ RULE = Rule(
     severity="low",
     about="""A function or class has a sibling's doc comment, word for word, and the words fit the sibling.
 
-    It was copied and not edited. Variants of one function that share a description are left alone.""",
+    It was copied and not edited. Variants of one function that share a description are left alone, as are
+    new tests.""",
     check=EachSide(check),
     languages=CODE,
     files="all",
     fires=(Example("users.py", _PAIR.format("delete_account")),),
-    near_misses=(Example("users.py", _PAIR.format("lock_account_now")),),
+    near_misses=(
+        Example("users.py", _PAIR.format("lock_account_now")),
+        Example("tests/test_users.py", _PAIR.format("delete_account")),
+    ),
 )

@@ -12,6 +12,7 @@ from prparty.syntax.languages import CODE
 # Only what can be nothing but a name: two or more words joined by capitals or underscores.
 _NAME = regex(r"(?<![\w/-])(?:[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+)+|[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+)(?![\w/*-])")
 _QUOTED = regex(r"`([^`\n]{1,120})`")
+_ENDING = regex(r"\d+|[eds]{1,3}(?![a-z])|[EDS]{1,3}(?![A-Za-z])")
 _NEARBY = 25  # lines of a document within which an example and its text belong together
 _HISTORY = regex(r"(?i)change|release|upgrad|migrat|history|news")
 _CONTRAST = regex(
@@ -76,10 +77,17 @@ def _quoted_names(code: Code) -> set[str]:
 
 
 def _is_likely(name: str, meant: str, code: Code) -> bool:
-    """A guide rightly names relatives of what its example shows, unless the example itself defines the thing."""
-    if not is_document(code.path) or closest_name(name, [meant], 0.92) or f"class {meant}" in code.document.text:
+    """A text rightly names relatives of what its code shows, unless a guide's own example defines the thing."""
+    if _is_misspelling(name, meant):
         return True
-    return code is code.file.after and any(f"`{meant}`" in line for _, line in code.file.removed)
+    was_right = code is code.file.after and f"`{meant}`" in code.file.removed_text
+    return is_document(code.path) and (was_right or f"class {meant}" in code.document.text)
+
+
+def _is_misspelling(name: str, meant: str) -> bool:
+    """A plural or another number makes a name of its own."""
+    is_relative = _ENDING.sub("", name) == _ENDING.sub("", meant) and name.lower() != meant.lower()
+    return not is_relative and closest_name(name, [meant], 0.92) is not None
 
 
 def _is_known(name: str, code: Code) -> bool:
@@ -114,6 +122,7 @@ def _meant(name: str, candidates: set[str]) -> str | None:
     return slips[0] if len(slips) == 1 else None
 
 
+_SENDER = 'def sender():\n    """Reads the {} setting."""\n    return settings.MAIL_SENDER'
 _GUIDE = "```python\nclass SlowMailBackend: ...\n```\n\nThen register `{}`."
 
 RULE = Rule(
@@ -122,16 +131,18 @@ RULE = Rule(
     severity="low",
     about="""A doc comment or a guide names something that is a near miss of a name in the code beside it.
 
-    The rule needs exactly one likely name in the function's body or the nearby example. It leaves alone comparisons
-    with other things, and release notes.""",
+    The rule needs exactly one likely name in the function's body or the nearby example. In a doc comment, only the
+    spelling may differ. Plurals, comparisons with other things and release notes are left alone.""",
     check=EachSide(check),
     languages=CODE | {"markdown", "text"},
     whole_files=True,
     fires=(
-        Example("mail.py", 'def sender():\n    """Reads the MAIL_FROM setting."""\n    return settings.MAIL_SENDER'),
+        Example("mail.py", _SENDER.format("MAIL_SENDR")),
         Example("guide.md", _GUIDE.format("SlowSmsBackend")),
     ),
     near_misses=(
+        Example("mail.py", _SENDER.format("MAIL_FROM")),
+        Example("mail.py", _SENDER.format("MAIL_SENDERS")),
         Example(
             "key.ts", "/**\n * Replaces the key.\n * Only one is read by loadShopKey.\n */\nfunction setShopKey() {}"
         ),

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.text.documentation import Doc, documented
+from prparty.search.analysis.text.listing import listed
 from prparty.search.analysis.text.wording import closest_name
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -13,6 +14,7 @@ _TAG = regex(
     r"(?m)^ *(?:@param +(?:\{.{0,200}\} +|\[[A-Z][^\]]{0,80}\] +)?\[?(?:\.\.\.)?([A-Za-z_$][\w$]*)(?![\w$.\[])"
     r"|:(?:param|arg) (?:[^:\n]{0,80} )?[\\*]*(\w+):)"
 )
+_FEWEST_DESCRIBED = 3  # fewer are not taken for a complete list
 _SECTION = regex(r"(?:Args|Arguments|Parameters|Params):?")
 _ENTRY = regex(r"\**([a-z_]\w*)(?: \([^)]{0,80}\))? ?:")
 
@@ -26,19 +28,19 @@ def check(code: Code) -> Iterator[Hit]:
         ):
             continue
         real = [each.name for each in parameters if each.name not in ("self", "cls")]
-        described_names = [*_tagged(doc), *(_listed(code, doc) if code.language == "python" else ())]
+        described_names = [*_tagged(doc), *(_entries(code, doc) if code.language == "python" else ())]
         undescribed = [name for name in real if name not in {name for name, _ in described_names}]
         yield from _left_out(code, function, {name for name, _ in described_names})
-        for name, line in described_names:
-            if name in (*real, "the", "a", "an") or f"_{name}" in real:
-                continue
+        known = {*real, "the", "a", "an", *(name.lstrip("_") for name in real)}
+        if strays := {name: line for name, line in described_names if name not in known}:
+            (name, line), names = next(iter(strays.items())), listed(list(strays))
             meant = undescribed[0] if len(undescribed) == 1 else closest_name(name, undescribed)
             yield Hit(
                 line,
-                title=f"`{function.name}` has no parameter `{name}`",
-                explanation=f"Its doc comment describes `{name}`, so a caller who trusts it passes the wrong thing.",
-                fix=f"Describe `{meant}` instead." if meant else f"Remove `{name}` from the doc comment.",
-                key=f"{function.name} {name}",
+                title=f"`{function.name}` has no parameter{'s' * (len(strays) > 1)} {names}",
+                explanation=f"Its doc comment describes {names}, so a caller who trusts it passes the wrong thing.",
+                fix=f"Describe `{meant}` instead." if meant else f"Remove {names} from the doc comment.",
+                key=f"{function.name} {' '.join(strays)}",
             )
 
 
@@ -47,7 +49,8 @@ def _left_out(code: Code, function: Function, described: set[str]) -> Iterator[H
     missing = [each for each in function.parameters if each.name not in (*described, "self", "cls")]
     if len(missing) == 1 and len(described) == len(function.parameters) - 1 - (function.parameters[0].name == "self"):
         name, doc = missing[0].name, function.doc
-        if described and not any(map(code.is_changed, doc)) and name not in "".join(node.text() for node in doc):
+        is_custom = len(described) >= _FEWEST_DESCRIBED and not name.startswith("_")
+        if is_custom and not any(map(code.is_changed, doc)) and name not in "".join(node.text() for node in doc):
             yield Hit(
                 first_line(missing[0].node),
                 title=f"The doc comment of `{function.name}` leaves out `{name}`",
@@ -61,7 +64,7 @@ def _tagged(doc: Doc) -> Iterator[tuple[str, int]]:
     return ((match[1] or match[2], doc.line_at(match.start())) for match in _TAG.finditer(doc.text))
 
 
-def _listed(code: Code, doc: Doc) -> Iterator[tuple[str, int]]:
+def _entries(code: Code, doc: Doc) -> Iterator[tuple[str, int]]:
     """The entries of a Google or NumPy section, which only their indentation marks."""
     heading = depth = None
     for number, line in enumerate(code.document.lines[doc.span[0] - 1 : doc.span[1]], doc.span[0]):
@@ -79,6 +82,7 @@ def _listed(code: Code, doc: Doc) -> Iterator[tuple[str, int]]:
 
 
 _SEND = "/** Sends it.\n * @param {{string}} {} who gets it\n */\nfunction send({}) {{}}"
+_POST = "/**\n * @param to\n * @param title\n * @param text\n */\nfunction post(to, title, text%s) {}"
 
 RULE = Rule(
     id="doc-wrong-parameter",
@@ -91,12 +95,13 @@ RULE = Rule(
     check=EachSide(check),
     languages=CODE,
     fires=(
-        Example("mail.js", _SEND.format("to", "to, copy"), before=_SEND.format("to", "to")),
+        Example("mail.js", _POST % ", copy", before=_POST % ""),
         Example("mail.js", _SEND.format("to", "recipient"), before=_SEND.format("to", "to")),
         Example("mail.js", _SEND.format("user", "to"), before=_SEND.format("to", "to")),
         Example("mail.py", 'def send(to):\n    """Sends it.\n\n    Args:\n        user: who gets it\n    """'),
     ),
     near_misses=(
+        Example("mail.js", _SEND.format("to", "to, copy"), before=_SEND.format("to", "to")),
         Example("mail.js", _SEND.format("options", "{ to }")),
         Example("mail.py", 'def send(**options):\n    """:param to: who gets it"""'),
     ),

@@ -3,36 +3,51 @@ from collections.abc import Iterator
 
 from prparty.domain.documents import is_document, is_history
 from prparty.domain.patterns import regex
-from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import FileChange
+from prparty.search.analysis.text.listing import listed
+from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
+from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.document import Document
 from prparty.syntax.languages import CODE
 
 _TELLS_OF_THE_PAST = regex(r"(?i)deprecat|removed|renamed|replaced|no longer|formerly|previously|legacy|obsolete")
-_MOST_DOCUMENTS = 3
+_DEFINED = regex(r"\b(?:const|let|var|def|func|function|class) (\w+)")
+# What was once intended, and notes that tools keep for themselves.
+_NO_GUIDE = regex(r"(?i)(?:^|/)(?:\.(?!github/)\w+|specs?|proposals?|designs?|archived?)/|plan|roadmap|todo")
+_MOST_NAMED = 3  # other pages
 
 
-def check(file: FileChange) -> Iterator[Hit]:
-    if not file.source.vanished_names:
+def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    owners = {name: file.path for file in files for name in file.source.vanished_names}
+    paths = sorted(filter(_is_guide, {*change.files, *change.related})) if owners else []
+    documents = list(filter(None, map(change.document, paths)))
+    places = [(name, page.path, line) for page in documents for name in owners if (line := _first_mention(page, name))]
+    if not places:
         return
-    change = file.change
-    paths = [path for path in {*change.files, *change.related} if is_document(path) and not is_history(path)]
-    for name in file.source.vanished_names:
-        mention = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
-        places = []
-        for document in filter(None, map(change.document, sorted(paths))):
-            lines = [number for number, line in enumerate(document.lines, 1) if name in line and mention.search(line)]
-            around = ("\n".join(document.lines[max(number - 2, 0) : number + 2]) for number in lines)
-            if lines and not any(map(_TELLS_OF_THE_PAST.search, around)):
-                places.append((document.path, lines[0]))
-        for path, line in places[:_MOST_DOCUMENTS]:
-            yield Hit(
-                line,
-                title=f"The docs still name `{name}`, which the change removes",
-                explanation=f"`{name}` leaves {file.path} and now stands nowhere in the code, so a reader who follows "
-                "this line gets an error or no effect.",
-                fix=f"Remove `{name}` from this page, or name what replaces it.",
-                path=path,
-            )
+    name, path, line = places[0]
+    names = listed([each for each, page, _ in places if page == path])
+    others = [f"`{each}` in {page}" for each, page, _ in places if page != path][:_MOST_NAMED]
+    yield Hit(
+        line,
+        title=f"The docs still name {names}, which the change removes",
+        explanation=f"`{name}` leaves {owners[name]} and now stands nowhere in the code, so a reader who looks for it "
+        "finds nothing." + (f" The same goes for {', '.join(others)}." if others else ""),
+        fix=f"Remove {names} from this page, or name the replacement.",
+        path=path,
+    )
+
+
+def _is_guide(path: str) -> bool:
+    return is_document(path) and not is_history(path) and not _NO_GUIDE.search(path)
+
+
+def _first_mention(page: Document, name: str) -> int | None:
+    """None too where the page speaks of the removal, or its example defines a thing of that name."""
+    mention = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
+    lines = [number for number, line in enumerate(page.lines, 1) if name in line and mention.search(line)]
+    around = ["\n".join(page.lines[max(number - 2, 0) : number + 2]) for number in lines]
+    if any(_TELLS_OF_THE_PAST.search(text) or name in _DEFINED.findall(text) for text in around):
+        return None
+    return next(iter(lines), None)
 
 
 _OLD, _NEW = 'parser.add_argument("--dry-run")\n', 'parser.add_argument("--preview")\n'
@@ -43,9 +58,9 @@ RULE = Rule(
     severity="low",
     about="""The docs name a symbol, a flag or a setting that the change removes.
 
-    Readers follow the docs and find nothing there. Changelogs, release notes and lines that speak of the removal are
-    left alone, as are names of one plain word and names that some other code still has.""",
-    check=EachFile(check),
+    Readers follow the docs and find nothing there. Changelogs, plans and lines that speak of the removal are left
+    alone, as are names of one plain word and names that some other code still has. It speaks once for a change.""",
+    check=AllFiles(check),
     languages=CODE,
     whole_files=True,
     fires=(
@@ -65,6 +80,8 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("build.py", "run()\n", "extra_files = []\nrun()\n", {"README.md": "Plugins list `extra_files`.\n"}),
+        Example("cli.py", _NEW, _OLD, {"docs/specs/cli.md": "Add `--dry-run`.\n"}),
         Example("cli.py", _NEW, _OLD, {"CHANGELOG.md": "Added `--dry-run`.\n"}),
         Example("cli.py", _NEW, _OLD, {"README.md": "`--dry-run` was renamed to `--preview`.\n"}),
         Example("cli.py", _NEW, _OLD, {"README.md": "Deploy with `--dry-run`.\n", "deploy.sh": "case --dry-run\n"}),

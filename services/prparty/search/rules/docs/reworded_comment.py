@@ -8,6 +8,8 @@ from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE
 
 _MOST_HUNKS = 8  # a change with more is at work on the code or on its comments, and may word them as it likes
+_MOST_SWAPPED = 3  # words; a comment that is shortened or told anew loses words of its code by the way
+_NEARBY = 10  # lines
 _NO_DESCRIPTION = regex(r"(?i)\b(?:todo|fixme|copyright|licen[sc]e|noqa|nolint|eslint|pylint|deprecated)\b|@ts-")
 _ADDRESS_OR_TAG = regex(r"https?://\S+|@\w+|:\w+(?=[ :])")
 
@@ -17,8 +19,8 @@ def check(file: FileChange) -> Iterator[Hit]:
         return
     for edit in comment_edits(file):
         drift = None if _NO_DESCRIPTION.search(edit.old + edit.new) else _drift(edit, file)
-        # Beside new code, a comment has reason to change, so it must lose every word that it shared.
-        if drift and (file.shared(edits_only_comments) or _shares_nothing(edit)):
+        # Beside new code, a comment has reason to change, so it must be far from that and share no word.
+        if drift and (file.shared(edits_only_comments) or (_shares_nothing(edit) and _stands_apart(edit, file))):
             lost, gained = (", ".join(f'"{word}"' for word in words[:3]) for words in drift)
             yield Hit(
                 edit.span,
@@ -31,6 +33,11 @@ def check(file: FileChange) -> Iterator[Hit]:
 
 def _shares_nothing(edit: CommentEdit) -> bool:
     return stems_in(edit.subject).isdisjoint(telling_words(edit.new))
+
+
+def _stands_apart(edit: CommentEdit, file: FileChange) -> bool:
+    first, last = edit.span
+    return sum(first - _NEARBY <= hunk.new_start <= last + _NEARBY for hunk in file.source.hunks) == 1
 
 
 def _is_small(change: WholeChange) -> bool:
@@ -46,6 +53,8 @@ def _drift(edit: CommentEdit, file: FileChange) -> tuple[list[str], list[str]] |
         return stem in code or (len(stem) > 4 and stem[:4] in code)
 
     gained = [stem for stem in now if stem not in was]
+    if max(len(gained), len(was.keys() - now.keys())) > _MOST_SWAPPED:
+        return None
     lost = [stem for stem in was if stem not in now and is_in_code(stem) and not closest_name(stem, gained)]
     strange = [stem for stem in gained if not is_in_code(stem) and not closest_name(stem, was)]
     if not lost or not strange or sum(map(is_in_code, gained)) * 2 >= len(lost):
@@ -63,7 +72,7 @@ RULE = Rule(
     about="""A small edit makes a comment speak of something else, while its code stays.
 
     The rule needs the comment to lose words that its code has, and to gain words that its code lacks. It leaves alone
-    comments that only grow or shrink, corrected spelling, and changes of more than eight hunks.""",
+    comments that only grow or shrink or are told anew, corrected spelling, and changes of more than eight hunks.""",
     check=EachFile(check),
     languages=CODE,
     files="all",
@@ -73,6 +82,12 @@ RULE = Rule(
         Example("cart.js", _SAVE.format("Kept as XML"), before=_SAVE.format("Kept as JSON")),
     ),
     near_misses=(
+        Example("cart.js", _SAVE.format("Kept as XML") + "\nsave(toXml(a));", before=_SAVE.format("Kept as JSON")),
+        Example(
+            "cart.js",
+            _SAVE.format("Survives reloads"),
+            before=_SAVE.format("The browser keeps plain JSON between visits, which outlasts a closed tab"),
+        ),
         Example("books.py", _FINDER.format("author by key"), before=_FINDER.format("writer")),
         Example("cart.js", _SAVE.format("Kept as XML").replace("JSON.", "xml."), before=_SAVE.format("Kept as JSON")),
     ),
