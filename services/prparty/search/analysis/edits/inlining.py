@@ -17,6 +17,8 @@ from prparty.v1.change_pb2 import Hunk
 _USED = regex(r"\b(?:[A-Za-z_]\w{3,60}+(?=\()|[A-Z][A-Z_]{3,60}\b|[a-z]{2,20}_[a-z_]{2,40}\b)")
 # What stands before a name on the line that defines it.
 _HEADING = regex(r"[\s\w]*\b(?:def|func|function|const|let|var|public|private|protected|static)\b[^=]*|\s*(?:async )?")
+_CALLED = regex(r"\b(\w++)\(")
+_WORDS_TO_A_NEW_CALL = 8  # a short body that is written out to take another step is no mere copy
 _MOST_USES = 50
 _FEWEST_WORDS, _FEWEST_TOKENS = 3, 14
 _SHARE = 0.85  # of the definition's words, which the new lines must have
@@ -36,12 +38,14 @@ class _Place(NamedTuple):
     span: Span
     words: set[str]
     fresh: set[str]  # those that the edit brings
+    called: set[str]
 
     def holds(self, wanted: set[str]) -> bool:
         """Whether the lines have the definition's words, and bring little else."""
         is_mostly_that = len(self.fresh - wanted) <= len(wanted) + _FEWEST_WORDS
         is_whole = len(wanted & self.words) >= _SHARE * len(wanted)
-        return is_mostly_that and is_whole and len(wanted & self.fresh) >= _FEWEST_WORDS
+        is_adapted = len(self.fresh & self.called - wanted) * _WORDS_TO_A_NEW_CALL > len(wanted)
+        return is_mostly_that and is_whole and not is_adapted and len(wanted & self.fresh) >= _FEWEST_WORDS
 
 
 def spread_helper(files: list[FileChange]) -> list[tuple[FileChange, Inlining]]:
@@ -77,12 +81,12 @@ def _dropped_names(file: FileChange) -> dict[str, list[_Place]]:
             continue
         lines, last = file.after.document.lines, hunk.new_start + hunk.new_count - 1
         # A diff can keep a line of the old call in the middle of what replaces it.
-        if file.after.line_map.is_changed(last + 2) and lines[last].strip():
-            last += 2
+        kept = lines[last] if file.after.line_map.is_changed(last + 2) and lines[last].strip() else ""
+        last += 2 if kept else 0
         text = "\n".join(lines[hunk.new_start - 1 : last])
         if len(text) >= len(old) + _LEAST_GROWTH:
-            words = identifiers_in(text)
-            place = _Place((hunk.new_start, last), words, words - identifiers_in(old))
+            words, called = identifiers_in(text), set(_CALLED.findall(text)) - identifiers_in(kept)
+            place = _Place((hunk.new_start, last), words, words - identifiers_in(old), called)
             for name in sorted(set(_USED.findall(old)) - words) if len(place.fresh) >= _FEWEST_WORDS else ():
                 if old.count(name) > 1 or not _held_definition(file, hunk, name):
                     dropped.setdefault(name, []).append(place)

@@ -31,7 +31,8 @@ RULE = Rule(
     about="""A use of a function or a constant is replaced by a copy of its body.
 
     What stood in one place now stands in several, which drift apart. The rule speaks of one name in a change, and
-    leaves alone a function that is folded into its only caller.""",
+    leaves alone a function that is folded into its only caller, and a short one that is written out to take a
+    further step.""",
     check=AllFiles(check, digest=inlinings),
     languages=CODE,
     whole_files=True,
@@ -39,5 +40,8 @@ RULE = Rule(
         Example("links.py", _HELPER + _USES.format("slug_of(post)", _LABEL.format("part")), _BEFORE),
         Example("links.py", _USES.format(_LABEL.format("post"), _LABEL.format("part")), _BEFORE),
     ),
-    near_misses=(Example("links.py", _USES.format("post.path", _LABEL.format("part")), _BEFORE),),
+    near_misses=(
+        Example("links.py", _USES.format("post.path", _LABEL.format("part")), _BEFORE),
+        Example("links.py", _HELPER + _USES.format("slug_of(post)", _LABEL.format("translate(part)")), _BEFORE),
+    ),
 )

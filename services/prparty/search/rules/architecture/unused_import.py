@@ -56,14 +56,16 @@ def _leftover(file: FileChange) -> _Leftover | None:
     suspects = {name for name in file.shared(changed_names) if counts[name] == 1}
     unused = _unused(file.after.document, suspects)
     unused = {name: node for name, node in unused.items() if not _is_handed_on(file, name)}
-    if not unused or (file.source.before and _was_untidy(file.before)):
+    if unused and file.source.before and _was_untidy(file.before):
+        unused = {name: node for name, node in unused.items() if not file.before.shared(name_counts)[name]}
+    if not unused:
         return None
     first, last = span(next(iter(unused.values())))
     return _Leftover(list(unused), (first, min(last, first + 9)))
 
 
 def _was_untidy(code: Code) -> bool:
-    """One more unused import is nothing to a file that lives with others."""
+    """A file that lives with unused imports isn't swept when code leaves it, so only a new import counts there."""
     return bool(_unused(code.document, {name for name, count in code.shared(name_counts).items() if count == 1}))
 
 
@@ -119,8 +121,9 @@ RULE = Rule(
     about="""The change adds an import that nothing uses, or removes an import's last use.
 
     It misleads readers about what the file depends on. A name that stands anywhere else in the file counts as used.
-    Names that are handed on to other modules, modules that are imported for their effect, lines that silence a linter
-    and files that had unused imports already are left alone. The rule speaks once for a change.""",
+    Names that are handed on to other modules, modules that are imported for their effect and lines that silence a
+    linter are left alone. Where a file had unused imports already, only new ones count. The rule speaks once for a
+    change.""",
     check=AllFiles(check, digest=_leftover),
     languages=JAVASCRIPT | {"python", "java"},
     whole_files=True,
@@ -132,7 +135,7 @@ RULE = Rule(
         Example("Cart.java", "import java.util.List;\n\nclass Cart {}\n", "class Cart {}\n"),
     ),
     near_misses=(
-        Example("cart.py", "import json\nimport os\n", "import os\n"),
+        Example("cart.py", "import json\nimport os\n", "import json\nimport os\njson.loads(text)\n"),
         Example("cart.py", "from shop.limits import MOST_ITEMS\n", "MOST_ITEMS = 9\n"),
         Example("cart.py", "from decimal import Decimal\n\nZERO = 1\n", "from decimal import Decimal\n\nZERO = 0\n"),
         Example("shop/__init__.py", "from shop.cart import Cart\n"),
