@@ -36,7 +36,7 @@ _TRANSLATING_TAGS = ("Trans", "Translate", "Singular", "Plural", "i18n-t", "i18n
 _VERBATIM_TAGS = ("code", "pre", "kbd", "samp", "svg", "textarea", "style", "script", *_TRANSLATING_TAGS)
 _ENGLISH_CATALOGUE = regex(r"(?i)(?:locales?|lang|i18n|translations?)/(?:.*[/._])?en(?:[-_](?:us|gb))?[./]")
 _TRANSLATION_PATH = regex(
-    r"(?i:locales?|langs?|languages|i18n|l10n|translations?)/(?:[^/]{1,60}[/._]){0,3}?(?!en|js|ts|ui)"
+    r"(?i:locales?|langs?|languages|i18n|l10n|translations?)/(?:(?!en\b)[^/]{1,60}[/._]){0,3}?(?!en|js|ts|ui)"
     r"[a-z]{2}(?:[-_][A-Z]\w{1,3})?(?:/|\.\w+$)|[/._](?!en)[a-z]{2}[-_](?:[A-Z]{2}|Han[st])[/.]"
 )
 _SCRIPT = regex(r"(?m)^[ \t]*// ")  # a template that is included in a script

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
-from prparty.search.engine.subjects import Code
+from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE
 
 # Only marks with no condition and no reason: one that explains itself was a decision.
@@ -18,11 +18,12 @@ _COMMENTS = ("//", "#", "*", "/*")
 
 def check(code: Code) -> Iterator[Hit]:
     lines = code.document.lines
-    if code is code.file.after and sum(map(bool, map(_SKIP.match, code.file.source.before.split("\n")))) >= _HABIT:
-        return
     for number, line in code.lines():
         above = lines[number - 2].strip() if number > 1 else ""
         if not (mark := _SKIP.match(line)) or above.startswith((*_COMMENTS, "if ", "unless ", "else", "} else")):
+            continue
+        is_new_test = code is code.file.after and code.line_map.is_changed(number + 1)
+        if is_new_test and code.file.digest(_old_skips) >= _HABIT:
             continue
         if not _REASON.search("\n".join(lines[number - 1 : number + 1])):
             yield Hit(
@@ -32,6 +33,13 @@ def check(code: Code) -> Iterator[Hit]:
                 fix="Repair the test, or say why it is skipped.",
             )
 
+
+def _old_skips(file: FileChange) -> int:
+    return sum(_SKIP.match(line) is not None for line in file.source.before.split("\n"))
+
+
+_SKIPPED = "xit('%s', () => {\n  weigh();\n});\n"
+_BY_HAND = "".join(_SKIPPED % name for name in ("tea", "milk", "rice"))
 
 RULE = Rule(
     id="skipped-test",
@@ -49,6 +57,7 @@ RULE = Rule(
         Example("CartTest.java", "class CartTest {\n  @Disabled\n  @Test void adds() { assertTrue(add()); }\n}"),
     ),
     near_misses=(
+        Example("scales.test.js", _BY_HAND + _SKIPPED % "salt", before=_BY_HAND),
         Example("cart.test.ts", "it.skip('adds', () => {\n  // The till is away until May.\n  add(1, 1);\n});"),
         Example("test_cart.py", "@pytest.mark.skip(reason='needs a till')\ndef test_adds():\n    assert add(1, 1)"),
         Example("cart_test.go", "package cart\nfunc TestAdd(t *testing.T) {\n\tif short {\n\t\tt.Skip()\n\t}\n}"),
