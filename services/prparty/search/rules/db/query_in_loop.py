@@ -50,16 +50,18 @@ def check(code: Code) -> Iterator[Hit]:
         place = offset(scope.node if scope else loop.node)
         trips = list(_round_trips(loop, code)) if place not in reported else []
         for trip in trips if trips and loop.grows_with_data else ():
-            if (severity := _weigh(trip, trips, loop, code)) and not _was_in_a_loop(trip, code):
+            if (severity := _weigh(trip, trips, loop, code)) and _is_new(trip, loop, code):
                 reported.add(place)
                 yield _hit(trip, loop, severity)
                 break
 
 
-def _was_in_a_loop(trip: _Trip, code: Code) -> bool:
+def _is_new(trip: _Trip, loop: Loop, code: Code) -> bool:
     """An old query doesn't become a new fault because the code around it now shows more."""
+    if not code.is_changed(trip.call.node) and not code.is_changed(loop.source):
+        return False
     was, now = (side.shared(_calls_in_loops)[trip.call.callee] for side in (code.file.before, code))
-    return code is code.file.after and was >= now
+    return code is code.file.before or now > was
 
 
 def _calls_in_loops(code: Code) -> Counter[str]:
@@ -301,6 +303,18 @@ RULE = Rule(
             unchanged={
                 "users.ts": "export const ownerOf = (o) => db.query('SELECT * FROM users WHERE id = $1', [o.by]);"
             },
+        ),
+        Example(
+            "shelves.ts",
+            before="""
+            export async function fill(shelves) {
+              const books = await prisma.book.findMany({ where: { shelf: { in: shelves.map(idOf) } } });
+              return shelves.map((shelf) => (shelf.isOpen ? books.filter((book) => book.shelf === shelf.id) : []));
+            }""",
+            after="""
+            export async function fill(shelves) {
+              return shelves.map((shelf) => (shelf.isOpen ? prisma.book.findMany({ where: { shelf: shelf.id } }) : []));
+            }""",
         ),
         Example("orders.rb", "def owners(orders)\n  orders.map { |order| User.find(order.owner_id) }\nend"),
     ),
