@@ -20,6 +20,11 @@ _ITERATORS = (
 _LONGEST_LABEL = 40
 _LITERALS = ("array", "list", "tuple", "set", "dictionary", "object", "hash", "composite_literal", "symbol_array")
 _BATCHED = regex(r"(?i)batch|chunk|each_slice|partition|retr(?:y|ies)|attempt")
+_ACTS = regex(
+    r"(?i)_?(?:save|create|insert|update|upsert|delete|destroy|remove|commit|flush|send|publish|enqueue|emit|notify"
+    r"|deliver|perform|dispatch|upload|download|open|write|sync|import|process|handle|post$|fetch$|request$|delay$"
+    r"|\$?transaction)|\w*(?:or_?create|or_?init)"
+)
 _CONSTANT = regex(
     r"(?:Object\.\w+\(|enumerate\()?[\w.]*?\b[A-Z][A-Z0-9_]+\b|%[wi]|(?:List|Set|Stream)\.of\(|range\(\d+\)"
 )
@@ -64,6 +69,11 @@ class Loop:
         heading = " ".join([self.source.text()[:200], *self.items])
         return not (is_fixed or _CONSTANT.match(heading) or _BATCHED.search(heading) or self.source.kind() in _LITERALS)
 
+    @cached_property
+    def acts(self) -> bool:
+        """Whether a round does a job of its own, beside which one more query hardly counts."""
+        return any(map(acts, self.document.calls(within=self.body)))
+
     @property
     def label(self) -> str:
         """The collection, for a message."""
@@ -72,6 +82,11 @@ class Loop:
         if len(text) <= _LONGEST_LABEL and "\n" not in text:
             return text.removesuffix(".stream()")
         return (".".join(call.chain[:2]) if call else text).split()[0][:_LONGEST_LABEL]
+
+
+def acts(call: Call) -> bool:
+    """Whether its name says that it writes, sends or fetches something."""
+    return _ACTS.match(call.name) is not None
 
 
 def loops(code: Code) -> list[Loop]:

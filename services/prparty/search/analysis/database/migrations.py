@@ -1,5 +1,6 @@
 """A migration as its SQL and its steps, up and down, whichever tool runs it."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -32,6 +33,9 @@ _SQL_OPENING = regex(
     r"|insert\s+into|delete\s+from|update\s+\S+\s+set|truncate\s+table)\s"
 )
 _RUNS_SQL = ("runSql", "RunSQL", "raw", "execute", "query")
+_TAKES_SQL = regex(r"(?i)(?:sql|raw|exec|execute|query|context|text|run|update|prepare)$")
+# Not the first piece of a statement that is put together later.
+_LOOKS_COMPLETE = regex(r";\s*\Z|\n[^\n]*[^\s(,]\s*\Z")
 _DATABASES = {"postgres": "postgres|pg|pgsql|postgresql", "mysql": "mysql|mariadb", "sqlite": "sqlite3?"}
 _OTHER_DATABASES = "clickhouse|mssql|sqlserver|oracle|h2|cassandra|snowflake|bigquery|duckdb|spanner|d1"
 _IN_PATH = regex(
@@ -42,6 +46,9 @@ _IN_PATH = regex(
 _IN_TEXT = regex(
     r"(?i)(?P<postgres>\b(?:jsonb|timestamptz|bigserial|concurrently|plpgsql|gen_random_uuid|with time zone|bytea)\b)"
     r"|(?P<mysql>\b(?:auto_increment|engine ?= ?innodb|utf8mb4)\b)|(?P<sqlite>\bpragma \w+|\bkey autoincrement\b)"
+)
+_ASKS_DATABASE = regex(
+    r"getDialect|[dD]ialect(?:\.name|\.Name|\(| ?==)|adapter_name|\.vendor\b|[dD]river ?==|config\.client"
 )
 _IN_MANIFEST = regex(
     r"""(?P<postgres>psycopg|asyncpg|["'](?:pg|postgres)["']|adapter-pg|lib/pq|jackc/pgx|org\.postgresql)"""
@@ -105,15 +112,20 @@ class Migration:
             for related in file.change.related.values()
             if Relation.RELATION_MANIFEST in related.relations and file.path in related.for_paths
         ]
-        evidence = (
-            (_IN_PATH, [file.path]),
-            (_IN_TEXT, [file.source.before, file.source.after]),
-            (_IN_MANIFEST, manifests),
-        )
-        for pattern, texts in evidence:
-            if named := {match.lastgroup or "" for text in texts for match in pattern.finditer(text)}:
-                return named.pop() if len(named) == 1 else ""
-        return ""
+        named = self._named_databases or _named(_IN_MANIFEST, manifests)
+        return next(iter(named)) if len(named) == 1 else ""
+
+    @cached_property
+    def names_its_database(self) -> bool:
+        """A manifest is weaker evidence: it may list a driver only for tests, or for one feature."""
+        return bool(self._named_databases)
+
+    @cached_property
+    def _named_databases(self) -> set[str]:
+        file = self._code.file
+        texts = [file.source.before, file.source.after]
+        is_branching = self._document.language != "sql" and any(map(_ASKS_DATABASE.search, texts))
+        return _named(_IN_PATH, [file.path]) or (set(_DATABASES) if is_branching else _named(_IN_TEXT, texts))
 
     @cached_property
     def _steps(self) -> list[tuple[Step, bool]]:
@@ -124,6 +136,10 @@ class Migration:
             if step := step_of(call):
                 steps.append((step, _is_in_down_step(call.node, self._document)))
         return sorted(steps, key=lambda step: step[0].line)
+
+
+def _named(pattern: re.Pattern[str], texts: list[str]) -> set[str]:
+    return {match.lastgroup or "" for text in texts for match in pattern.finditer(text)}
 
 
 def _created(steps: list[Step]) -> set[str]:
@@ -170,6 +186,10 @@ def _embedded(document: Document) -> Iterator[Script]:
         is_run = is_argument and text_of(parent.prev()).endswith(_RUNS_SQL) and text.lstrip()[:3].isupper()
         if _SQL_OPENING.match(text) or (is_run and not text_of(parent.prev()).endswith("raw") and " " in text.strip()):
             is_joined = parent.kind().startswith(("binary", "concatenated", "attribute", "member", "augmented"))
-            is_whole = not is_joined and not any(mark in text for mark in "?%\\{")
+            is_given = bool(_TAKES_SQL.search(text_of(parent.prev() if is_argument else node.prev())))
+            is_complete = is_given or bool(_LOOKS_COMPLETE.search(text))
+            if not is_complete and not text.lstrip()[:4].isupper():  # a message, such as "Drop column notes"
+                continue
+            is_whole = is_complete and not is_joined and not any(mark in text for mark in "?%\\{")
             text = text.replace("\\`", "`").replace('\\"', '"').replace("\\'", "'")
             yield Script(first_line(node), text, _is_in_down_step(node, document), is_whole)

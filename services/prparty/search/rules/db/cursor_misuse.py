@@ -29,7 +29,7 @@ def _in_go(loop: SgNode, body: SgNode, rows: str, code: Code) -> Iterator[Hit]:
     function = code.document.function_around(loop)
     text = function.node.text() if function else ""
     for call in code.document.calls(body) if f"{rows}, err := tx.Query" in text else ():
-        if call.chain[0] == "tx" and call.name.startswith(("Exec", "Query")) and "sqlite" not in code.path:
+        if call.chain[0] == "tx" and call.name.startswith(("Exec", "Query")) and not _may_be_sqlite(code):
             yield Hit(
                 first_line(call.node),
                 title=f"`{call.callee}` runs while `{rows}` is still open",
@@ -48,6 +48,11 @@ def _in_go(loop: SgNode, body: SgNode, rows: str, code: Code) -> Iterator[Hit]:
             fix=f"Return `{rows}.Err()` if it is not nil.",
             severity="low",
         )
+
+
+def _may_be_sqlite(code: Code) -> bool:
+    manifests = (file.text for path, file in code.file.change.related.items() if path.endswith("go.mod"))
+    return any("sqlite" in text for text in (code.path, code.document.text, *manifests))
 
 
 RULE = Rule(

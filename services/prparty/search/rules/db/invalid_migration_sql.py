@@ -10,7 +10,9 @@ from prparty.search.analysis.outside_tools import run_tool
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 
-_ANY = ("postgres", "mysql", "sqlite", "")
+# An unknown database counts as this where the mistake is an edit to a migration that was there.
+_EDITED = "edited"
+_ANY = ("postgres", "mysql", "sqlite", "", _EDITED)
 _TABLE = r"(?i)^(?:update|(?:alter|create|drop)\s+table(?:\s+if(?:\s+not)?\s+exists)?|insert\s+into|delete\s+from)\s+"
 # Where it is wrong, what is wrong, why, and the remedy.
 _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
@@ -25,7 +27,7 @@ _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
         _ANY,
         regex(
             r"(?i)^(?!(?:create|alter|drop|insert|update|delete|truncate|lock|unlock|rename|analyze|optimize|repair"
-            r"|check|checksum|describe|flush|reindex)\s)[a-z]+\s+table\b"
+            r"|check|checksum|describe|flush|reindex|attach|detach|show|explain|replace|refresh)\s)[a-z]+\s+table\b"
         ),
         "its first word is no command",
         "Correct the spelling.",
@@ -45,14 +47,14 @@ _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
         "Leave the table's name out.",
     ),
     (
-        ("",),
+        ("", _EDITED),
         regex(r'(?i)^update\s+\S+\s+set\s+"\w+"\."'),
         "the column after `SET` can't be qualified",
         "Leave the table's name out.",
     ),
     (
-        ("postgres", ""),
-        regex(r'(?i)\bdefault\s+"|`\s*=\s*"'),
+        ("postgres", _EDITED),
+        regex(r'(?i)\bdefault\s+"[^"]*"(?![.(])|`\s*=\s*"'),
         "double quotes make a name, not a string, in standard SQL",
         "Use single quotes.",
     ),
@@ -82,6 +84,7 @@ _MISNAMED = {
 # Routines hold semicolons of their own, and templates and client commands are not SQL yet.
 _UNSPLITTABLE = regex(
     r"(?im)\bdelimiter\b|\bcreate\s+(?:\S+\s+){0,3}(?:trigger|procedure)\b|^go *$|ansi_quotes|\bdbo\b"
+    r"|\bnvarchar\b|^/ *$|^--(?:;;| ?changeset|bun:split)"
 )
 _NOT_PLAIN_SQL = regex(r"(?m)[$#]\{|\{[{%]|<%|^ *\\|[\s(=]:['\"\w]|@\w+@|(?i:from stdin)")
 
@@ -123,6 +126,8 @@ def _mistakes(code: Code) -> Iterator[Hit]:
     migration = code.shared(Migration)
     if _UNSPLITTABLE.search(code.document.text) and "$$" not in code.document.text:
         return
+    database = migration.database if migration.names_its_database or migration.database == "postgres" else ""
+    database = database or (_EDITED if code.file.removed else "")
     for script, statement in migration.statements:
         if script.is_whole and statement.text.count("(") != statement.text.count(")"):
             lines = range(statement.line, statement.line + statement.text.count("\n") + 1)
@@ -133,7 +138,7 @@ def _mistakes(code: Code) -> Iterator[Hit]:
             harm = "A comparison with NULL matches no row, so the statement silently misses the rows that it is for."
             yield Hit(_line_of(match, statement), title, harm, "Write `IS NULL` or `IS NOT NULL`.", severity="medium")
         for databases, pattern, reason, fix in _MISTAKES:
-            if script.is_whole and migration.database in databases and (match := pattern.search(statement.text)):
+            if script.is_whole and database in databases and (match := pattern.search(statement.text)):
                 yield _hit(_line_of(match, statement), script, reason, fix)
 
 
@@ -209,6 +214,14 @@ RULE = Rule(
         Example("migrations/004.js", "exports.down = (db) => db.runSql(`DELETE TABLE tags`);"),
     ),
     near_misses=(
+        Example("migrations/5.js", "exports.about = 'Drop column notes';\nlet sql = 'CREATE TABLE tags (';"),
+        Example("migrations/postgres/5.sql", 'ALTER TABLE books ADD id uuid DEFAULT "public"."new_id"();'),
+        Example("migrations/5.sql", 'ALTER TABLE books ADD state text DEFAULT "new";'),
+        Example(
+            "migrations/5.sql",
+            "UPDATE books SET pages = size::int;",
+            unchanged={"package.json": '{"devDependencies": {"better-sqlite3": "1"}}'},
+        ),
         Example("migrations/1.sql", "ALTER TABLE a ADD b int;\nALTER TABLE a ADD c int AFTER b;"),
         Example("migrations/postgres/003.sql", "ALTER TABLE \"books\" ADD COLUMN note text DEFAULT 'a,)';"),
         Example("migrations/mysql/003.sql", "ALTER TABLE `books` MODIFY pages int UNSIGNED; -- was (a,)"),

@@ -11,7 +11,8 @@ from prparty.search.engine.subjects import Code
 from prparty.syntax.nodes import first_line, text_of
 
 _LOADS_MORE = regex(r"related|values|joinedload|selectinload|options|includes|preload|eager_load|pluck|with_|\[:\d\]")
-_READS_MANY = ("all", "filter", "exclude", "count", "exists", "first", "values_list", "where")
+# Loading the relation with the rows doesn't serve a narrower query on it.
+_READS_MANY = ("all", "count", "exists")
 # Only a row has these; a date, a string or a file doesn't.
 _OF_A_ROW = ("id", "pk", "name", "title", "email", "username", "slug")
 _FILES = (
@@ -36,7 +37,7 @@ _FILES = (
 def check(code: Code) -> Iterator[Hit]:
     for loop in code.shared(loops):
         read = next(_relations_read(loop, code), None)
-        if read is None or not loop.grows_with_data or is_one_off(code):
+        if read is None or not loop.grows_with_data or is_one_off(code) or loop.acts:
             continue
         origins = [origin.text() for origin in loop.origins]
         if any(map(is_queryset, origins)) and not any(map(_LOADS_MORE.search, origins)):
@@ -56,10 +57,11 @@ def check(code: Code) -> Iterator[Hit]:
 
 def _relations_read(loop: Loop, code: Code) -> Iterator[tuple[SgNode, str, bool]]:
     """Each `item.relation.something` that every round reads, and whether the relation holds many rows."""
-    for node in code.document.nodes("attribute" if code.language == "python" else "call", within=loop.body):
+    is_ruby = code.language == "ruby"
+    for node in code.document.nodes("call" if is_ruby else "attribute", within=loop.body):
         item, _, rest = node.text()[:100].partition("(")[0].partition(".")
         relation, _, last = rest.partition(".")
-        is_many = last in _READS_MANY and (code.language == "ruby" or text_of(node.next()).startswith("("))
+        is_many = last in _READS_MANY and (relation.endswith("s") if is_ruby else text_of(node.next()).startswith("()"))
         is_one = last in _OF_A_ROW and not relation.endswith(_FILES)
         if (
             item in loop.items
@@ -77,7 +79,7 @@ RULE = Rule(
     about="""A loop over a query's rows reads a relation that the query didn't load.
 
     Django, SQLAlchemy and Rails then fetch it row by row. Only a query built in the same function counts, since any
-    other may already load it.""",
+    other may already load it. A loop that writes or sends something for each row is left alone.""",
     check=EachSide(check),
     languages={"python", "ruby"},
     triggers=(".objects.", ".query.", ".where", ".all", ".order"),
@@ -87,6 +89,7 @@ RULE = Rule(
         Example("books.rb", "def counts\n  Book.where(sold: true).map { |book| book.reviews.count }\nend"),
     ),
     near_misses=(
+        Example("books.rb", "def initials\n  Book.all.map { |book| book.title.first }\nend"),
         Example(
             "books.py", "def names():\n    return [b.author.name for b in Book.objects.all().select_related('author')]"
         ),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from prparty.domain.changes import Span, merge_spans, overlaps
 from prparty.domain.patterns import regex
-from prparty.search.analysis.control.loops import Loop, loops
+from prparty.search.analysis.control.loops import Loop, acts, loops
 from prparty.search.analysis.control.paths import is_conditional, statements
 from prparty.search.analysis.database.queries import Query, is_one_off, is_queryset, queries, queries_among
 from prparty.search.analysis.edits.counterparts import edited_scopes
@@ -27,11 +27,6 @@ _IN_BULK = regex(
 )
 _PAGED = regex(
     r"(?i)\b(?:limit|take:|offset|skip:)|page_?size|per_?page|paginat|order.?by|\.order\(|latest|\.last\b|for.?update"
-)
-_ACTS = regex(
-    r"(?i)_?(?:save|create|insert|update|upsert|delete|destroy|remove|commit|flush|send|publish|enqueue|emit|notify"
-    r"|deliver|perform|dispatch|upload|download|open|write|sync|import|process|handle|post$|fetch$|request$|delay$"
-    r"|\$?transaction)|\w*(?:or_?create|or_?init)"
 )
 _KEEPS = regex(
     r"(?i)push|append|extend|add(?:all)?$|put|set(?!tings)|merge|assign|concat|scan|debug|info|warn|error|log(?:ger)?$"
@@ -139,8 +134,8 @@ def _lookup_in(function: Function, document: Document) -> Query | None:
     """The query that a function always runs, if it only reads."""
     calls = document.calls(within=function.node)
     inner = queries_among(calls, document)
-    acts = any(query.writes for query in inner) or any(_ACTS.match(call.name) for call in calls)
-    if acts or "cache" in function.node.text().lower():
+    has_effect = any(query.writes for query in inner) or any(map(acts, calls))
+    if has_effect or "cache" in function.node.text().lower():
         return None
     return next(
         (query for query in inner if not is_conditional(query.call.node, function.node, document.grammar)), None
@@ -193,7 +188,7 @@ def _looks_up_keys(trip: _Trip, loop: Loop, code: Code) -> bool:
 
 def _only_gathers(loop: Loop, trips: list[_Trip], code: Code) -> bool:
     """A loop that writes, sends or waits for anything else is a series of jobs, and a query is the least of each."""
-    if any(trip.query.writes for trip in trips):
+    if loop.acts or any(trip.query.writes for trip in trips):
         return False
     reads = {offset(trip.call.node) for trip in trips}
     known = code.shared(_queries_by_offset)
@@ -202,7 +197,7 @@ def _only_gathers(loop: Loop, trips: list[_Trip], code: Code) -> bool:
         has_effect = _stands_alone(call) and (not any(map(_KEEPS.match, call.chain[-3:])) or "session" in call.chain)
         query = known.get(offset(call.node))
         is_read = not query.writes if query else offset(call.node) in reads
-        if _ACTS.match(call.name) or (not is_read and (is_awaited or has_effect)):
+        if not is_read and (is_awaited or has_effect):
             return False
     return True
 
