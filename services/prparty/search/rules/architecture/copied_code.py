@@ -7,6 +7,7 @@ from prparty.domain.patterns import regex
 from prparty.search.analysis.database.migrations import declares_migration
 from prparty.search.analysis.edits.changed_names import removed_names
 from prparty.search.analysis.edits.copies import Copy, CopyFinder, Tokens
+from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.analysis.edits.inlining import spread_helper
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -26,6 +27,7 @@ _PART_TOKENS, _PART_NAMES, _PART_LINES = 250, 25, 40
 _PART_SHARE = 0.985  # below it, the two differ in their types, fields or texts, and are parallel rather than the same
 _MOST_COPIES = 3  # more make it the project's idiom
 _MOST_JUDGED = 40
+_NEARBY = 15  # lines
 _PIECE, _MOST_COMPARED = 8, 200  # tokens
 
 
@@ -205,10 +207,18 @@ def _was_shared(change: WholeChange, own: Tokens, copy: Copy) -> str:
 
 
 def _called(file: FileChange, lines: Span, name: str) -> bool:
-    """Whether the function around the lines used to call the name."""
+    """Whether a call of the name gave way to code at or near the lines."""
+    near = [(lines[0] - _NEARBY, lines[1] + _NEARBY)]
+    headings = [span(node)[0] for node in file.before.document.definitions.get(name, [])]
     return any(
-        old and new and overlaps([new.span], *lines) and name in text_of(old.body) for old, new in file.edited_functions
+        old.count(f"{name}(") > overlaps([(line, line) for line in headings], *_lines(hunk.old_start, hunk.old_count))
+        for hunk, old, _ in file.digest(replacements)
+        if overlaps(near, *_lines(hunk.new_start, hunk.new_count))
     )
+
+
+def _lines(start: int, count: int) -> Span:
+    return start, start + max(count - 1, 0)
 
 
 _EXPORT = """

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,7 +21,8 @@ from prparty.syntax.nodes import enclosing, span
 _GATHERERS = ("__init__", "conftest", "compat", "settings")
 _TEMPLATED = regex(r"(?:^|/)(?:migrations|alembic)/|\.pyi$")  # a tool writes their imports
 _EXCUSED = regex(r"(?i)noqa|pylint:|pyright:|eslint-disable|biome-ignore|@ts-|re-?export|side.effect|(?:#|//).*regist")
-_TAKEN = regex(r"\b(\w++)(?=( import (?:\([^()]{0,4000}|.{0,400})|\.\w+))")
+_IMPORTED = regex(r"\bfrom \.*+([\w.]++) import (\([^()]*+|.*)")
+_MEMBER = regex(r"\b(\w++)(?=\.(\w+))")
 _MOST_LISTED = 8  # other files
 _USED_UNSEEN = ("React", "h", "jsx", "annotations")
 
@@ -75,20 +77,20 @@ def _is_handed_on(file: FileChange, name: str) -> bool:
         return False
     if file.source.before and name in file.before.document.definitions:
         return True
-    return (stem_of(file.path), name) in file.change.shared(_taken_names)
+    own = "." + file.path.removesuffix(".py").replace("/", ".")
+    return any(own.endswith(f".{module}") for module in file.change.shared(_sources_of_names).get(name, ()))
 
 
-def _taken_names(change: WholeChange) -> set[tuple[str, str]]:
-    """Each module that the Python files in view take a name from, with that name."""
+def _sources_of_names(change: WholeChange) -> dict[str, set[str]]:
+    """The modules that the Python files in view take each name from, by an import or as a member."""
     texts = {path: file.text for path, file in change.related.items()}
     texts |= {path: file.source.after for path, file in change.files.items()}
-    return {
-        (module, name)
-        for path, text in texts.items()
-        if path.endswith(".py")
-        for module, names in _TAKEN.findall(text)
-        for name in identifiers_in(names)
-    }
+    sources = defaultdict(set)
+    for text in (text for path, text in texts.items() if path.endswith(".py")):
+        for module, names in (*_IMPORTED.findall(text), *set(_MEMBER.findall(text))):
+            for name in identifiers_in(names):
+                sources[name].add(module)
+    return sources
 
 
 def _unused(document: Document, suspects: set[str]) -> dict[str, SgNode]:
@@ -132,6 +134,7 @@ RULE = Rule(
             "cart.py", "from decimal import Decimal\n\nZERO = 0\n", "from decimal import Decimal\n\nZERO = Decimal(0)\n"
         ),
         Example("cart.ts", "import { sum, round } from './maths';\nexport const total = sum([]);\n"),
+        Example("shop/urls.py", "from django.urls import reverse\n"),
         Example("Cart.java", "import java.util.List;\n\nclass Cart {}\n", "class Cart {}\n"),
     ),
     near_misses=(
