@@ -1,6 +1,7 @@
 """Follows a value backwards, through assignments and a file's own calls, to where it comes from."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -10,10 +11,16 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import vocabulary
 from prparty.search.analysis.security.protections import cleans, is_validator
-from prparty.search.analysis.security.request_input import cannot_hold_text, is_filled_from_request, reads_request
-from prparty.search.analysis.security.string_building import BINARY, Piece, pieces
+from prparty.search.analysis.security.request_input import (
+    BINDERS,
+    cannot_hold_text,
+    is_filled_from_request,
+    is_plain_text,
+    reads_request,
+)
+from prparty.search.analysis.security.string_building import BINARY, Piece, holes, pieces
 from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import Call, assignment, member
+from prparty.syntax.calls import Call, as_call, assignment, member
 from prparty.syntax.functions import Function, Parameter
 from prparty.syntax.nodes import contains, field, offset, parts, text_of, unwrap
 
@@ -26,7 +33,9 @@ _LITERALS = vocabulary(
 )
 _SUBSCRIPTS = ("subscript", "subscript_expression", "index_expression", "element_reference", "slice_expression")
 _CHOICES = ("ternary_expression", "conditional_expression", "conditional")
-_COLLECTIONS = ("array", "list", "tuple", "object", "dictionary", "hash", "pair", "spread_element")
+_LISTS = ("array", "list", "tuple", "spread_element")
+_RECORDS = ("object", "dictionary", "hash")
+_SIZES = ("length", "size", "count")
 _EACH_LOOPS = ("for_in_statement", "for_statement", "range_clause", "enhanced_for_statement")
 _NAMES = ("identifier", "shorthand_property_identifier_pattern")
 # Calls whose result still holds the text of their receiver or arguments.
@@ -35,8 +44,14 @@ _CARRIERS = vocabulary(
     "toLowerCase toUpperCase ToLower ToUpper downcase upcase join Join joinpath resolve normalize normpath abspath "
     "Path Paths of File Pathname concat split Split slice substring decode encode b64decode decode64 unquote atob "
     "decodeURIComponent from read getBytes format Sprintf Sprint text presence squish URL URI create parse loads "
-    "URLSearchParams ByteArrayInputStream ObjectInputStream getOriginalFilename original_filename replaceAll dedent"
+    "ByteArrayInputStream ObjectInputStream getOriginalFilename original_filename dedent toUri StringBuilder"
 )
+# Those that put several values together, so that the input need not come first.
+_JOINERS = vocabulary("join Join joinpath resolve concat format Sprintf Sprint of File")
+_APPENDS = ("push", "append", "WriteString")
+_MAPS = ("map", "flatMap", "forEach")
+_SCHEMES = ("", "//", "http://", "https://")
+_PLAIN_TEXT = regex(r"""["'][\w ]*["']$""")
 _GETTERS = ("get", "Get", "getlist", "fetch", "dig", "pop")
 _TEST = regex(r"\b(?:in|instanceof)\b|[=!]==? ?[\"':][\w-]|=~|!~|\w\??\((?!\))|\.is\w+\(|\w\?")
 _HARMLESS_TEST = regex(r"\b(?:len|isinstance|isEmpty|isBlank|isArray|exists\w*|isfile|get)\(|\b(?:blank|present|nil)\?")
@@ -47,15 +62,24 @@ class Trust(IntEnum):
     SAFE = 0  # a constant, a number, or a value that was escaped or checked
     UNKNOWN = 1
     ARGUMENT = 2  # whatever the function's caller passes
-    UNTRUSTED = 3  # from the request
+    TYPED = 3  # from the request, but through a type that may make it a number or a choice
+    UNTRUSTED = 4  # any text from the request
 
 
 class Origin(NamedTuple):
     trust: Trust
     source: SgNode | None = None
+    leads: bool = True  # nothing but a scheme stands before the source's text
+
+    def trailing(self) -> "Origin":
+        return self._replace(leads=False)
 
 
 _SAFE, _UNKNOWN = Origin(Trust.SAFE), Origin(Trust.UNKNOWN)
+
+
+def _least_trusted(origins: Iterable[Origin]) -> Origin:
+    return max(origins, key=lambda origin: (origin.trust, origin.leads), default=_SAFE)
 
 
 class _Binding(NamedTuple):
@@ -90,7 +114,18 @@ class _Scope:
                 is_pattern = target.kind().endswith("pattern")
                 for name in self.code.document.nodes(*_NAMES, within=target) if is_pattern else [target]:
                     found[name.text()].append(_Binding(node, values[min(index, len(values) - 1)], replaces))
-        return found
+        for variable, binding in self._additions():
+            found[variable].append(binding)
+        return {name: sorted(given, key=lambda binding: offset(binding.value)) for name, given in found.items()}
+
+    def _additions(self) -> Iterator[tuple[str, _Binding]]:
+        """What calls put into a variable: an item of a list, a piece of a string, or the fields of a request."""
+        for node in self._own(*self.code.grammar.calls) if self.function else ():
+            call = Call(node, self.code.grammar)
+            if call.name in _APPENDS and len(call.arguments) == 1 and set(call.chain[1:]) == {call.name}:
+                yield call.chain[0], _Binding(node, call.arguments[0], replaces=False)
+            elif _binds_request(call):
+                yield call.arguments[0].text().lstrip("&"), _Binding(node, node, replaces=False)
 
     @cached_property
     def checked(self) -> dict[str, int]:
@@ -104,10 +139,18 @@ class _Scope:
                 tested = field(node, "initializer", "condition", "value") or next(iter(parts(node)[1:2]), node)
                 is_test = "switch" in node.kind() or _TEST.search(_HARMLESS_TEST.sub("", tested.text()))
                 tested = tested if is_test and "typeof" not in tested.text() else None
+            # A call such as `check_output` is no test of the arguments that it is given itself.
+            start = node.range().end.index if node.kind() in grammar.calls else offset(node)
             for name in _IDENTIFIER.findall(text_of(tested)):
-                found.setdefault(name, offset(node))
-                found.setdefault(name.rpartition(".")[0], offset(node))
+                found.setdefault(name, start)
+                found.setdefault(name.rpartition(".")[0], start)
         return found
+
+
+def _binds_request(call: Call) -> bool:
+    if call.name not in BINDERS or call.grammar.parser != "go" or len(call.arguments) != 1:
+        return False
+    return text_of(call.receiver).endswith(("(r.Body)", "(req.Body)", ".Request.Body)")) or call.name != "Decode"
 
 
 class DataFlow:
@@ -150,8 +193,11 @@ class DataFlow:
         return built
 
     def local_function(self, call: Call) -> Function | None:
-        is_own = call.receiver is None or call.receiver.text() in ("self", "this") or self.code.language == "go"
-        return self._functions.get(call.name) if is_own else None
+        function = self._functions.get(call.name)
+        if function is None or call.receiver is None:
+            return function
+        own = text_of(function.node.field("receiver")).lstrip("(").partition(" ")[0]  # Go's name for `self`
+        return function if call.receiver.text() in ("self", "this", own) else None
 
     def _trace(self, node: SgNode) -> Origin:
         kind = node.kind()
@@ -160,12 +206,17 @@ class DataFlow:
         if kind in self.grammar.identifiers or kind == "constant":
             return self._variable(node)
         if (built := pieces(node, self.grammar)) != [node]:
-            return self._worst([piece for piece in built if not isinstance(piece, str)])
+            return self._string(built)
         if kind in self.grammar.calls:
             return self._result(Call(node, self.grammar))
         if kind in self.grammar.members or kind in _SUBSCRIPTS:
             return self._part(node)
         return self._combination(node)
+
+    def _string(self, built: list[Piece]) -> Origin:
+        return _least_trusted(
+            self.origin(hole) if before in _SCHEMES else self.origin(hole).trailing() for before, hole in holes(built)
+        )
 
     def _combination(self, node: SgNode) -> Origin:
         kind, inner = node.kind(), parts(node)
@@ -173,75 +224,118 @@ class DataFlow:
             return self._worst(inner[::2] if self.code.language == "python" else inner[1:])
         if kind in (*BINARY, "boolean_operator"):
             operator = text_of(node.field("operator"))
-            keeps_text = operator in ("||", "??", "or", "&&", "and", "%") or (
-                operator == "/" and self.code.language == "python"  # pathlib
-            )
-            return self._worst(inner) if keeps_text else _SAFE
-        if kind in (*_COLLECTIONS, "type_conversion_expression"):
-            return self._worst(inner[-1:] if kind in ("pair", "type_conversion_expression") else inner)
-        return _UNKNOWN
+            if operator in ("||", "??", "or", "&&", "and"):
+                return self._worst(inner[1:] if operator in ("&&", "and") else inner)
+            keeps_text = operator in ("%", "/") and self.code.language == "python"  # `/` for pathlib
+            return self._worst(inner).trailing() if keeps_text else _SAFE
+        if kind in _RECORDS:  # its fields are not told apart, so one from the request says nothing of the rest
+            is_constant = self._worst([part.field("value") or part for part in inner]).trust == Trust.SAFE
+            return _SAFE if is_constant else _UNKNOWN
+        if kind == "type_conversion_expression":
+            return self._worst(inner[-1:])
+        return self._worst(inner).trailing() if kind in _LISTS else _UNKNOWN
 
     def _worst(self, nodes: list[SgNode]) -> Origin:
-        return max(map(self.origin, nodes), key=lambda origin: origin.trust, default=_SAFE)
+        return _least_trusted(map(self.origin, nodes))
 
     def _part(self, node: SgNode) -> Origin:
-        if reads_request(node.text(), self.code.language):
-            return Origin(Trust.UNTRUSTED, node)
         name = member(node, self.grammar)[1] if node.kind() in self.grammar.members else ""
-        if name.isupper() or name in ("length", "size", "count", "id", "pk", "ID"):
-            return _SAFE
+        if name != "length" and reads_request(node.text(), self.code.language):
+            return Origin(Trust.UNTRUSTED, node)
         whole = self.origin(parts(node)[0])
+        if whole.trust >= Trust.TYPED and name not in ("length", "ID"):
+            return whole
+        if name.isupper() or name in (*_SIZES, "id", "pk"):
+            return _SAFE
         return _UNKNOWN if whole.trust == Trust.ARGUMENT else whole
 
     def _result(self, call: Call) -> Origin:
-        if cleans(call.name):
+        if cleans(call.name) or call.name in _SIZES:
             return _SAFE
-        receiver = [call.receiver] if call.receiver else []
-        inherited = self._worst(receiver)
+        if _binds_request(call):
+            return Origin(Trust.TYPED, call.node)
+        inherited = self.origin(call.receiver) if call.receiver else _SAFE
         if inherited.trust != Trust.UNTRUSTED and reads_request(call.node.text(), self.code.language):
             is_direct = not call.receiver or not reads_request(call.receiver.text(), self.code.language)
             if is_direct:
                 return Origin(Trust.UNTRUSTED, call.node)
-        if call.name in _GETTERS and inherited.trust == Trust.UNTRUSTED:
-            return _SAFE if "type" in call.keywords else Origin(Trust.UNTRUSTED, call.node)
         if call.name in _GETTERS and call.chain[0] != "Paths":
-            return inherited if receiver and inherited.trust == Trust.SAFE else _UNKNOWN
-        if call.name in _CARRIERS or call.name in _GETTERS:
-            is_schema = call.name in ("parse", "create", "loads") and call.chain[0].lower() not in ("json", "uri")
-            return _UNKNOWN if is_schema else self._worst([*receiver, *call.arguments, *call.keywords.values()])
-        return self._returned(call)
+            return self._item(call, inherited)
+        if inherited.trust == Trust.TYPED and call.name.startswith("get") and not call.arguments:
+            return inherited
+        if call.name in _MAPS and call.arguments and call.arguments[0].kind() in self.grammar.closures:
+            return self._outcome(Function(call.arguments[0], self.grammar)).trailing()
+        return self._carried(call, inherited) or self._returned(call)
+
+    def _item(self, getter: Call, inherited: Origin) -> Origin:
+        if getter.receiver is None:
+            return _UNKNOWN
+        for value in self.values(getter.receiver)[:1] or [getter.receiver]:
+            # Printed whole it is encoded, but what is read from it is not.
+            if (made := as_call(value, self.grammar)) and made.name == "URLSearchParams" and made.arguments:
+                inherited = self._worst(made.arguments)
+        if inherited.trust == Trust.UNTRUSTED:
+            return _SAFE if "type" in getter.keywords else Origin(Trust.UNTRUSTED, getter.node)
+        return inherited if inherited.trust == Trust.SAFE else _UNKNOWN
+
+    def _carried(self, call: Call, inherited: Origin) -> Origin | None:
+        given = [*call.arguments, *call.keywords.values()]
+        if call.name in ("replace", "replaceAll"):  # a pattern or a mark may well take the danger out
+            is_harmless = inherited.trust == Trust.UNTRUSTED and given and _PLAIN_TEXT.match(given[0].text())
+            return inherited if is_harmless else None
+        if call.name not in _CARRIERS and call.name not in _GETTERS:
+            return None
+        if call.name in ("parse", "create", "loads") and call.chain[0].lower() not in ("json", "uri"):
+            return _UNKNOWN  # a schema's
+        first = [] if call.name in _JOINERS else given[:1]
+        return _least_trusted([inherited, self._worst(first), self._worst(given).trailing()])
+
+    def _outcome(self, function: Function) -> Origin:
+        if function.body is None:
+            return _UNKNOWN
+        returns = self.document.nodes(*self.grammar.returns, within=function.node)[:_MAX_BRANCHES]
+        return self._worst([part for node in returns for part in parts(node)] or [function.body])
 
     def _returned(self, call: Call) -> Origin:
         function = self.local_function(call)
-        if function is None or function.body is None:
+        if function is None:
             return _UNKNOWN
-        returns = self.document.nodes(*self.grammar.returns, within=function.node)[:_MAX_BRANCHES]
-        found = self._worst([part for node in returns for part in parts(node)] or [function.body])
+        found = self._outcome(function)
         if found.trust < Trust.ARGUMENT:
             return found
         # What a helper returns may have come from another caller's argument.
         is_own_read = found.trust == Trust.UNTRUSTED and found.source and contains(function.node, found.source)
-        return found if is_own_read else min(found, self._worst(call.arguments), key=lambda origin: origin.trust)
+        given = self._worst(call.arguments)
+        return found if is_own_read or found.trust <= given.trust else given
 
     def _variable(self, node: SgNode) -> Origin:
         name = node.text()
         for scope in self._scopes_around(node):
             bindings = self._reaching(scope, node)
-            origins = [self.origin(binding.value) for binding in bindings]
+            origins = [self._bound(name, binding) for binding in bindings]
             if scope.function and name in scope.parameters and not (bindings and self._settles(bindings[-1], node)):
-                origins.append(self._argument(scope.function, scope.parameters[name]))
+                origins.append(self._argument(name, scope.function, scope.parameters[name]))
             if origins:
-                found = max(origins, key=lambda origin: origin.trust)
+                found = _least_trusted(origins)
                 # An empty collection may have been filled since.
                 is_empty = bindings and bindings[-1].value.text() in ("[]", "{}")
                 return _UNKNOWN if found.trust == Trust.SAFE and is_empty else found
         return _SAFE if name.isupper() else _UNKNOWN
 
-    def _argument(self, function: Function, parameter: Parameter) -> Origin:
+    def _bound(self, name: str, binding: _Binding) -> Origin:
+        if binding.value.text() in ("req", "request") and reads_request(f"req.{name}", self.code.language):
+            return Origin(Trust.UNTRUSTED, binding.value)  # const { query } = req
+        found = self.origin(binding.value)
+        return found if binding.replaces else found.trailing()
+
+    def _argument(self, name: str, function: Function, parameter: Parameter) -> Origin:
         if cannot_hold_text(parameter):
             return _SAFE
-        if is_filled_from_request(parameter, function):
-            return Origin(Trust.UNTRUSTED, parameter.node)
+        if is_filled_from_request(name, parameter, function, self.code.path):
+            return Origin(Trust.UNTRUSTED if is_plain_text(parameter) else Trust.TYPED, parameter.node)
+        if items := self._iterated(function):
+            found = self.origin(items) if parameter == function.parameters[0] else _SAFE
+            return _UNKNOWN if found.trust == Trust.ARGUMENT else found
         if not function.name or parameter.name in ("self", "cls"):
             return _UNKNOWN
         index = [other.name for other in function.parameters if other.name not in ("self", "cls")].index(parameter.name)
@@ -252,6 +346,12 @@ class DataFlow:
         ]
         found = self._worst(given)
         return found if given and found.trust != Trust.UNKNOWN else Origin(Trust.ARGUMENT, parameter.node)
+
+    def _iterated(self, callback: Function) -> SgNode | None:
+        """The list whose items it is given."""
+        arguments = callback.node.parent()
+        call = as_call(arguments.parent(), self.grammar) if arguments and arguments.kind() == "arguments" else None
+        return call.receiver if call and call.name in _MAPS else None
 
     def _reaching(self, scope: _Scope, use: SgNode) -> list[_Binding]:
         found, position = [], offset(use)
@@ -270,9 +370,15 @@ class DataFlow:
         return binding.replaces and block is not None and contains(block, use)
 
     def _was_checked(self, node: SgNode) -> bool:
-        scope = self._scopes_around(node)[0]
-        text = node.text()
-        return len(text) < 200 and scope.checked.get(text, offset(node)) < offset(node)
+        text, position = node.text(), offset(node)
+        variable = text[:200].partition(".")[0]
+        scopes = self._scopes_around(node) if len(text) < 200 else []
+        for scope in scopes[:-1] or scopes:
+            if scope.checked.get(text, position) < position:
+                return True
+            if variable in scope.parameters or variable in scope.bindings:  # further out, the name is another's
+                break
+        return False
 
     def _scopes_around(self, node: SgNode) -> list[_Scope]:
         """The innermost first, and the file's last."""

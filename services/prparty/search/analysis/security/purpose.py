@@ -2,11 +2,25 @@
 
 from ast_grep_py import SgNode
 
+from prparty.domain.patterns import regex
+from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function
 from prparty.syntax.nodes import field, text_of
 
 _MAKERS = ("gen", "new", "create", "make", "random", "_gen")
+_ACKNOWLEDGED = regex(
+    r"(?i)nosec|nosemgrep|nosonar|noqa: ?S\d|nolint:.{0,30}gosec|lint/security"
+    r"|rubocop:disable (?:Security|Rails/Output)"
+    r"|disable.{0,40}(?:no-eval|no-new-func|no-danger|no-v-html|no-at-html|security/|eval-used|exec-used)"
+)
+_PERSONAL = vocabulary("name username nickname bio comment email filename query search q keyword subject title")
+_WRITTEN = vocabulary("text body content message msg description note notes summary caption label input")
+_AUTHORS = vocabulary("user comment message msg review reply chat author profile member feedback")
+_PROGRAMS_OWN = vocabulary(
+    "config cfg conf settings setting options opts field column col app site theme page meta step tab class icon css "
+    "html safe escaped sanitized rendered err error e"
+)
 
 
 def purposes(node: SgNode, code: Code) -> list[str]:
@@ -20,3 +34,22 @@ def purposes(node: SgNode, code: Code) -> list[str]:
             names += [function.name, function.owner if is_maker else ""]
             break
     return [name for name in names if name]
+
+
+def is_acknowledged(code: Code, line: int) -> bool:
+    """Whether the author has told a security linter that this line is meant."""
+    return any(_ACKNOWLEDGED.search(text[-300:]) for text in code.document.lines[max(line - 2, 0) : line])
+
+
+def is_typed_by_people(expression: str, *, in_markup: bool = False) -> bool:
+    """Whether its names say that it is plain text which a user wrote.
+
+    A lone `description` or `content` that is printed raw is most often HTML by design. One that the author wraps in
+    tags (`in_markup`) is most often text.
+    """
+    words = name_words(expression[-200:])
+    if not words or not _PROGRAMS_OWN.isdisjoint(words[:-1]):
+        return False
+    if words[-1] in _WRITTEN:
+        return not _AUTHORS.isdisjoint(words[:-1]) or (in_markup and len(words) > 1)
+    return words[-1] in _PERSONAL and words not in (("name",), ("title",))

@@ -22,7 +22,9 @@ _EXPRESSIONS = {
         r"|(?:c|ctx)\.(?:(?:Default)?(?:Query|PostForm)|Params?|QueryParam|FormValue|FormFile|GetHeader)\("
     ),
     "java": regex(r"(?:req|request)\.get(?:Parameter|Header|QueryString|InputStream|PathInfo|RequestURI)"),
-    "ruby": regex(r"params(?:\[|\.(?:fetch|dig|require)\b)|cookies\[|request\.(?:params|headers|referr?er|body)\b"),
+    "ruby": regex(
+        r"(?:\w{1,30}_)?params\[|params\.(?:fetch|dig|require)\b|cookies\[|request\.(?:params|headers|referr?er|body)\b"
+    ),
 }
 
 _INPUT_ANNOTATION = regex(r"@(?:Request(?:Param|Body|Header|Part)|PathVariable|CookieValue|Query|Param|Body|Headers)")
@@ -31,6 +33,12 @@ _NUMERIC_TYPE = regex(
     r"(?:Optional\[)?(?:u?int\d{0,2}|float\d{0,2}|number|bool|boolean|long|double|Long|Integer|Boolean|(?:uuid\.)?UUID"
     r"|Literal\[|Date\b|date|time\.|['\"])"
 )
+_TEXT_TYPE = regex(r"$|(?:\w{1,12}[<\[])?(?:[Ss]tr(?:ing)?|any|UploadFile|MultipartFile|byte\[\])(?!\w)")
+_CONSTRAINED = regex(r"Pipe|@Pattern|Depends|Security\(|pattern=|regex=|enum=")
+_VERBS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_FILE_NAMES = ("filename", "file_name", "filepath", "file_path")
+# Go's calls that fill the struct which they are given.
+BINDERS = ("ShouldBind", "ShouldBindJSON", "ShouldBindQuery", "Bind", "BindJSON", "BodyParser", "Decode")
 
 
 def reads_request(text: str, language: str) -> bool:
@@ -43,13 +51,27 @@ def cannot_hold_text(parameter: Parameter) -> bool:
     return _NUMERIC_TYPE.match(parameter.type) is not None
 
 
-def is_filled_from_request(parameter: Parameter, function: Function) -> bool:
-    if marks := [mark.text() for mark in decorators_of(parameter.node)]:
-        return any(_INPUT_ANNOTATION.match(mark) and "Pipe" not in mark for mark in marks)
-    if function.grammar.parser != "python" or parameter.name in ("self", "request"):
+def is_plain_text(parameter: Parameter) -> bool:
+    """No type of the program's own stands between the request and the value."""
+    return _TEXT_TYPE.match(parameter.type) is not None or parameter.name.startswith("{")
+
+
+def is_filled_from_request(name: str, parameter: Parameter, function: Function, path: str) -> bool:
+    """`name` is the parameter's own, or one that it destructures."""
+    if _CONSTRAINED.search(parameter.node.text()):
+        return False
+    if marks := decorators_of(parameter.node):
+        return any(_INPUT_ANNOTATION.match(mark.text()) for mark in marks)
+    names = [other.name for other in function.parameters]
+    if parameter.name.startswith("{"):
+        is_handler = function.name in _VERBS or names[1:2] in (["res"], ["reply"])
+        is_page = name == "searchParams" and path.rpartition("/")[2].startswith("page.")
+        return is_page or (is_handler and name in ("query", "params", "body"))
+    if function.grammar.parser != "python" or name in ("self", "request"):
         return False
     route = next((mark.text() for mark in function.decorators if _ROUTE_DECORATOR.match(mark.text())), "")
-    if f":{parameter.name}>" in route:
-        return f"path:{parameter.name}>" in route or f"string:{parameter.name}>" in route
-    is_text = parameter.type.startswith(("str", "Optional[str", "Annotated[str", "UploadFile"))
-    return bool(route) and "Depends" not in parameter.node.text() and (is_text or f"<{parameter.name}>" in route)
+    if not route:  # a Django view, whose address is declared elsewhere
+        return name in _FILE_NAMES and names[0] == "request" and "views" in path and function.name[:1] != "_"
+    if f":{name}>" in route:
+        return f"path:{name}>" in route or f"string:{name}>" in route
+    return f"<{name}>" in route or (bool(parameter.type) and not parameter.type.endswith(("Dep", "User", "Session")))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from ast_grep_py import SgNode
@@ -10,11 +11,11 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.domain.secrets import mask
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
-from prparty.search.analysis.security.string_building import holes
+from prparty.search.analysis.security.request_input import reads_request
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
 from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import parts, text_of
+from prparty.syntax.nodes import first_line, parts, text_of
 
 Danger = Literal["sql", "shell", "eval", "load", "path", "url", "redirect", "html", "response"]
 
@@ -26,7 +27,8 @@ _SINKS: dict[str, dict[Danger, str]] = {
     "javascript": {
         "sql": "*.query|execute|raw|whereRaw|orWhereRaw|andWhereRaw|havingRaw|orderByRaw|groupByRaw|joinRaw|literal "
         "*.$queryRawUnsafe|$executeRawUnsafe|unsafe|prepare|where|andWhere|orWhere|having db.all|get|run|exec",
-        "shell": ".exec|execSync|execAsync|execaCommand child_process|childProcess|cp|shell|shelljs.exec|execSync",
+        "shell": ".exec|execSync|execAsync|execPromise|execaCommand|spawn|spawnSync "
+        "child_process|childProcess|cp|shell|shelljs.exec|execSync|spawn|spawnSync",
         "eval": ".eval .Function:* vm.runInNewContext|runInThisContext|runInContext|Script "
         "ejs|pug|Handlebars|handlebars|nunjucks|_.render|compile|renderString|template",
         "load": "*.unserialize",
@@ -40,15 +42,16 @@ _SINKS: dict[str, dict[Danger, str]] = {
         "response": "res|response.send|write|end",
     },
     "python": {
-        "sql": "*.execute|executemany|executescript|exec_driver_sql|raw|RawSQL|read_sql|read_sql_query|fetchrow "
+        "sql": "*.execute|executemany|executescript|exec_driver_sql|raw|RawSQL|read_sql|read_sql_query|fetchrow|extra "
         ".text sa|sqlalchemy|db.text",
         "shell": "os.system|popen *.getoutput|getstatusoutput|create_subprocess_shell|exec_command "
         "subprocess|.run|call|check_call|check_output|Popen",
-        "eval": ".eval|exec *.render_template_string|from_string jinja2.Template",
+        "eval": ".eval|exec *.render_template_string env|jinja_env|Environment.from_string jinja2.Template",
         "load": "pickle|cPickle|marshal|dill|jsonpickle.loads|load|decode yaml.unsafe_load",
         "path": ".open|send_file|FileResponse os.remove|unlink|listdir|rename|makedirs shutil.rmtree|copy|move:* "
         "flask.send_file file|upload|f|uploaded_file.save",
-        "url": "requests|httpx.get|post|put|patch|delete|head *.urlopen requests|httpx.request:1",
+        "url": "requests|httpx.get|post|put|patch|delete|head *.urlopen requests|httpx.request:1 "
+        "client|session.get|post",
         "redirect": ".redirect|HttpResponseRedirect|HttpResponsePermanentRedirect|RedirectResponse flask.redirect",
         "html": "*.mark_safe|Markup|SafeString|format_html",
         "response": ".HttpResponse|HttpResponseBadRequest|HttpResponseNotFound|HTMLResponse|make_response",
@@ -59,7 +62,7 @@ _SINKS: dict[str, dict[Danger, str]] = {
         "shell": "exec.Command|CommandContext:*",
         "path": "os|ioutil.Open|OpenFile|Create|ReadFile|WriteFile|Remove|RemoveAll|ReadDir|MkdirAll http.ServeFile:2 "
         "c|ctx.File|SendFile|FileAttachment c|ctx.SaveUploadedFile:1",
-        "url": "http|client|DefaultClient.Get|Post|Head|PostForm http.NewRequest:1 http.NewRequestWithContext:2",
+        "url": "http|httpClient|DefaultClient.Get|Post|Head|PostForm http.NewRequest:1 http.NewRequestWithContext:2",
         "redirect": "http.Redirect:2 c|ctx.Redirect:*",
         "html": "template.HTML|JS|HTMLAttr",
         "response": "w.Write io.WriteString:1 fmt.Fprintf|Fprint:*",
@@ -68,17 +71,17 @@ _SINKS: dict[str, dict[Danger, str]] = {
         "sql": "*.executeQuery|executeUpdate|execute|prepareStatement|createQuery|createNativeQuery|queryForList "
         "*.queryForObject|queryForMap jdbcTemplate|jdbc.query|update",
         "shell": "getRuntime|runtime.exec .ProcessBuilder:*",
-        "eval": "engine|scriptEngine|shell.eval|evaluate *.parseExpression|lookup",
+        "eval": "engine|scriptEngine|shell.eval|evaluate *.parseExpression ctx|InitialContext.lookup",
         "load": ".ObjectInputStream|XMLDecoder *.fromXML",
-        "path": ".File|FileInputStream|FileOutputStream|FileReader|FileWriter|FileSystemResource:* "
+        "path": ".File|FileInputStream|FileOutputStream|FileReader|FileWriter|FileSystemResource|UrlResource:* "
         "Files.readAllBytes|readString|write|delete|newInputStream|copy:*",
-        "url": "restTemplate.getForObject|getForEntity|postForObject|postForEntity|exchange .URL|HttpGet|HttpPost",
+        "url": "restTemplate.getForObject|getForEntity|postForObject|postForEntity|exchange .HttpGet|HttpPost",
         "redirect": "*.sendRedirect .RedirectView",
         "response": "getWriter.write|print|println",
     },
     "ruby": {
         "sql": "*.where|not|order|reorder|group|having|joins|pluck|find_by_sql|execute|exec_query|select_all "
-        "*.update_all Arel.sql",
+        "*.update_all|find_by Arel.sql",
         "shell": ".system|exec|spawn IO|Open3|Kernel.popen|popen3|capture2|capture2e|capture3|system",
         "eval": "*.eval|instance_eval|class_eval|send|public_send ERB.new",
         "load": "Marshal.load|restore YAML|Psych.unsafe_load",
@@ -92,12 +95,19 @@ _SINKS: dict[str, dict[Danger, str]] = {
 _RECEIVERS: dict[str, Danger] = {
     "html_safe": "html",
     "constantize": "eval",
+    **dict.fromkeys(("openStream", "openConnection"), "url"),
     **dict.fromkeys(("read_text", "read_bytes", "write_text", "write_bytes"), "path"),
 }
 _PROPERTIES: dict[str, Danger] = {"innerHTML": "html", "outerHTML": "html", "__html": "html", "href": "redirect"}
 _STARTS_SHELL = regex(r"""["'](?:/\w+/)?(?:sh|bash|zsh|cmd|powershell)["'],\s*["'][-/]c""")
-_OWN_PATH = regex(r"""^(?:new )?(?:URL|urljoin)\(["'`]/\w|originalUrl|nextUrl(?!\.search)|URL\.Path|(?i:refer)""")
-_TYPED = regex(r"input\(|(?:sys|process)\.argv\[|os\.Args\[|ARGV\[")
+_OWN_PATH = regex(
+    r"""^(?:new )?(?:URL|urljoin)\(["'`]/\w|originalUrl|nextUrl(?!\.search)|URL\.Path|(?i:refer|header.{0,20}host)"""
+)
+_TYPED_IN = regex(r"(?:raw_)?input\(|(?:sys|process)\.argv\[|os\.Args\[|ARGV\[")
+_SHELL_OPTION = regex(r"\bshell: ?true")
+_PROMISED_EXEC = regex(r"(\w{1,40}) = (?:util\.)?promisify\((?:\w{1,20}\.)?exec\)")
+_HTTP_CLIENT = regex(r"httpx\.|aiohttp\.|requests\.Session")
+_MINIFIED_LINE = 5_000  # characters
 _TOOLING = regex(
     r"(?i)(^|/)(migrat\w+|seeds?|scripts?|tools?|bin|build|alembic|fixtures|examples?|bench\w*|\.github)/"
     r"|(^|/)(setup|(gulp|grunt|nox|fab|mage)file|[\w.]+\.config)\.\w+$|\.rake$"
@@ -123,29 +133,27 @@ def sinks(code: Code, danger: Danger) -> list[Sink]:
 def untrusted_flows(code: Code, danger: Danger) -> Iterator[Flow]:
     flow = code.shared(DataFlow)
     for sink in sinks(code, danger):
-        trust, source = flow.origin(sink.value)
-        if trust == Trust.UNTRUSTED and source:
-            yield Flow(sink, quoted(source))
+        origin = flow.origin(sink.value)
+        if origin.trust == Trust.UNTRUSTED and origin.source:
+            yield Flow(sink, quoted(origin.source))
 
 
 def chosen_hosts(code: Code, danger: Danger) -> Iterator[Flow]:
     """The flows into an address whose host the input decides, and not just its path or query."""
     flow = code.shared(DataFlow)
     for found in untrusted_flows(code, danger):
-        for value in flow.values(found.sink.value) or [found.sink.value]:
-            for before, hole in holes(flow.spelled_out(value)):
-                is_at_host = before in ("", "//", "http://", "https://")
-                is_own = _OWN_PATH.search(hole.text()) or found.source.endswith(("location.search`", "location.hash`"))
-                if is_at_host and not is_own and flow.origin(hole).trust == Trust.UNTRUSTED:
-                    yield found
+        value = found.sink.value
+        texts = [found.source.strip("`"), *(node.text() for node in (value, *flow.values(value)))]
+        is_own = any(map(_OWN_PATH.search, texts)) or found.source.endswith(("location.search`", "location.hash`"))
+        if flow.origin(value).leads and not is_own:
+            yield found
 
 
-def is_from_outside(value: SgNode, code: Code) -> bool:
-    """Not from a request, but still someone else's choice: a function's argument, or what was typed to the program."""
+def is_typed_in(value: SgNode, code: Code) -> bool:
+    """Whether it is what someone typed at a prompt or on the command line."""
     flow = code.shared(DataFlow)
-    trust = flow.origin(value).trust
-    is_typed = any(_TYPED.match(node.text()) for node in (value, *flow.values(value)[:1]))
-    return trust == Trust.ARGUMENT or (is_typed and trust != Trust.UNTRUSTED)
+    is_typed = any(_TYPED_IN.match(node.text()) for node in (value, *flow.values(value)[:1]))
+    return is_typed and flow.origin(value).trust != Trust.SAFE
 
 
 def is_tooling(path: str) -> bool:
@@ -174,11 +182,23 @@ def _table(language: str) -> dict[str, list[tuple[Danger, list[str], str]]]:
 def _all_sinks(code: Code) -> list[Sink]:
     calls = [*code.calls_to(*_table(code.language), *_RECEIVERS), *_calls_in_helpers(code)]
     found = [sink for call in calls for sink in _call_sinks(call, code.language)]
+    if any(sink.name.startswith(("`client.", "`session.")) for sink in found) and not _HTTP_CLIENT.search(code.text):
+        found = [sink for sink in found if sink.danger != "url" or not sink.name.startswith(("`client.", "`session."))]
+    if "promisify(" in code.document.text:
+        aliases = set(_PROMISED_EXEC.findall(code.document.text)) - {"exec", "execAsync", "execPromise"}
+        for call in code.calls_to(*sorted(aliases)):
+            found += [Sink("shell", f"`{call.name}`", call.node, command) for command in call.arguments[:1]]
     if code.language == "ruby":
         found += [Sink("shell", "a backtick command", node, node) for node in code.nodes("subshell")]
     if code.language in JAVASCRIPT and any(word in code.text for word in ("HTML", "location")):
         found += _property_sinks(code)
-    return found
+    # A minifier gives one name to many variables, so there only input that is read in place can be followed.
+    lines = code.document.lines
+    return [
+        sink
+        for sink in found
+        if len(lines[first_line(sink.node) - 1]) < _MINIFIED_LINE or reads_request(sink.value.text(), code.language)
+    ]
 
 
 def _calls_in_helpers(code: Code) -> Iterator[Call]:
@@ -200,11 +220,13 @@ def _call_sinks(call: Call, language: str) -> Iterator[Sink]:
     for danger, receivers, position in _table(language).get(call.name, ()):
         if ("*" in receivers or receiver in receivers) and (danger != "shell" or _uses_shell(call, language)):
             values = call.arguments if position == "*" else call.arguments[int(position) :][:1]
-            if not values and "url" in call.keywords:
-                values = [call.keywords["url"]]
+            if not values and (keyword := call.keywords.get("where" if danger == "sql" else "url")):
+                values = parts(keyword) if keyword.kind() == "list" else [keyword]
             if danger == "url" and values and values[0].kind() == "object":
                 values = [option for option in parts(values[0]) if _ADDRESS_OPTION.match(option.text())]
                 values = [option.field("value") or option for option in values]
+            if danger == "shell" and position == "*":  # what follows the script is its arguments, which are safe
+                values = [script for flag, script in pairwise(values) if flag.text()[1:-1] in ("-c", "/c")]
             is_tagged = call.node.field("arguments") in values  # a tagged template binds its values
             name = f"`{receiver}.{call.name}`" if receiver.isidentifier() else f"`{call.name}`"
             yield from (Sink(danger, name, call.node, value) for value in values if not is_tagged)
@@ -213,6 +235,8 @@ def _call_sinks(call: Call, language: str) -> Iterator[Sink]:
 def _uses_shell(call: Call, language: str) -> bool:
     if language == "python" and call.name in ("run", "call", "check_call", "check_output", "Popen"):
         return text_of(call.keywords.get("shell")) == "True" or bool(_STARTS_SHELL.search(call.node.text()))
+    if call.name in ("spawn", "spawnSync") and language != "ruby":
+        return bool(_SHELL_OPTION.search(call.node.text()))
     if call.name in ("Command", "CommandContext", "ProcessBuilder"):
         return bool(_STARTS_SHELL.search(call.node.text()))
     return language != "ruby" or len(call.arguments) == 1

@@ -43,6 +43,8 @@ def is_optional(node: SgNode, code: Code) -> bool:
     for holder in node.ancestors():
         if holder.kind() in code.grammar.conditionals and "__name__" not in text_of(holder.field("condition")):
             return True
+        if text_of(holder.field("operator")) == "&&":
+            return True
         if holder.kind() in code.grammar.classes and text_of(holder.field("name")).startswith(("Dev", "Test", "Local")):
             return True
     return False

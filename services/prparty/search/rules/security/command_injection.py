@@ -2,9 +2,11 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
-from prparty.search.analysis.security.sinks import is_from_outside, is_tooling, quoted, sinks
+from prparty.search.analysis.security.purpose import is_acknowledged
+from prparty.search.analysis.security.sinks import is_tooling, is_typed_in, quoted, sinks
 from prparty.search.analysis.security.string_building import holes
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -12,12 +14,15 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line
 
 _FIX = "Run the program with a list of arguments and no shell."
+_OTHERS_CHOICE = vocabulary(
+    "file filename host hostname domain ip address url branch user username email query message title text input"
+)
 
 
 def check(code: Code) -> Iterator[Hit]:
     flow = code.shared(DataFlow)
     for sink in sinks(code, "shell"):
-        trust, source = flow.origin(sink.value)
+        trust, source, _ = flow.origin(sink.value)
         if trust == Trust.UNTRUSTED and source:
             yield Hit(
                 sink.node,
@@ -29,22 +34,28 @@ def check(code: Code) -> Iterator[Hit]:
         elif not is_tooling(code.path):
             spliced = (value for before, value in holes(flow.spelled_out(sink.value)) if before.strip("\0"))
             if value := next((value for value in spliced if _is_suspect(value, code)), None):
+                is_certain = flow.origin(value).trust == Trust.TYPED or is_typed_in(value, code)
                 yield Hit(
                     sink.node,
-                    title=f"{quoted(value)} is written into a shell command unquoted",
-                    explanation=f"The shell interprets whatever {quoted(value)} holds: a space breaks the command, "
-                    "and a `;` starts another.",
+                    title=f"{quoted(value)} is written into a shell command unescaped",
+                    explanation=f"The shell interprets whatever {quoted(value)} holds, so a quote, a `;` or `$(…)` "
+                    "in it breaks the command or starts another.",
                     fix=_FIX,
-                    severity="medium",
+                    severity="high" if is_certain else "medium",
                 )
 
 
 def _is_suspect(value: SgNode, code: Code) -> bool:
-    """A value from outside, or any unknown value that the old code passed in a list of arguments."""
-    trust = code.shared(DataFlow).origin(value).trust
-    old = replaced_text(code, first_line(value))
-    was_listed = any(f", {value.text()}{end}" in old for end in ",)]")
-    return is_from_outside(value, code) or (trust != Trust.SAFE and was_listed and not _had_shell(code, old))
+    """A value that someone else chooses, or any unknown value that the old code passed in a list of arguments."""
+    trust, line = code.shared(DataFlow).origin(value).trust, first_line(value)
+    old = replaced_text(code, line)
+    if trust != Trust.SAFE and any(f", {value.text()}{end}" in old for end in ",)]") and not _had_shell(code, old):
+        return True
+    words = name_words(value.text()[:200])
+    is_others = not _OTHERS_CHOICE.isdisjoint(words[-1:]) or words in (("name",), ("file", "name"), ("user", "name"))
+    if trust == Trust.TYPED:  # Go joins nothing but a string to a string
+        return is_others or code.language == "go"
+    return not is_acknowledged(code, line) and (is_typed_in(value, code) or (trust == Trust.ARGUMENT and is_others))
 
 
 def _had_shell(code: Code, old: str) -> bool:
@@ -57,9 +68,9 @@ RULE = Rule(
     severity="critical",
     about="""A value is written into a shell command.
 
-    It is critical when the value comes from the request, and medium when it is a function's argument or was passed
-    without a shell before. Argument lists,
-    quoted values, and the arguments of build scripts are left alone.""",
+    It is critical when the value comes from the request, and high when it is typed in or is a field of a typed request.
+    It is medium when it was passed without a shell before, or is an argument that names a file, a host or the like.
+    Argument lists, escaped values, the program's own paths and build scripts are left alone.""",
     check=EachSide(check),
     languages=CODE,
     in_test_folders=True,
@@ -80,6 +91,7 @@ RULE = Rule(
         Example("thumbs.js", "export const shrink = (file) => execSync(`convert ${file} small.png`);"),
     ),
     near_misses=(
+        Example("logs.js", 'const tail = (logPath) => execSync(`tail "${logPath}"`);'),
         Example("views.py", 'def status(request):\n    subprocess.run(["ping", request.GET["host"]])'),
         Example("views.py", 'def status(request):\n    os.system("ping " + shlex.quote(request.GET["host"]))'),
     ),

@@ -5,7 +5,7 @@ from hashlib import sha256
 from itertools import accumulate
 
 from prparty.domain.patterns import regex
-from prparty.domain.secret_names import PASSWORDS, name_words, names_secret
+from prparty.domain.secret_names import PASSWORDS, name_words, names_secret, vocabulary
 from prparty.domain.secrets import CREDENTIAL, ENCODED, PRIVATE_KEY, URL_PASSWORD, Secret, find_secrets, looks_random
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -16,29 +16,56 @@ _DUMMY = regex(
     re.I,
 )
 _ILLUSTRATION = regex(
-    r"(?i)example|sample|fixture|mock|\.dist$|template|(^|/)(docs?|locales?|i18n|translations?|seeds?)/|\.(mdx?|rst|po)$"
-    r"|stories|swagger|openapi|cassette|\.snap$|(^|[/._-])(dev|development|test|testing|local|ci|demo)[/._-]"
+    r"(?i)example|sample|\.dist$|template|(^|/)(docs?|locales?|i18n|translations?)/|\.(mdx?|rst|po)$"
+    r"|swagger|openapi|(^|[/._-])(dev|development|local|ci|demo)[/._-]"
 )
-_PUBLIC = regex(r"(?i)public|publishable|site_?key|example|dummy|fake|nosec|gitleaks:allow|allowlist secret")
+# Where made-up secrets are written on purpose, whether in a path, a name or the heading of a section.
+_MADE_UP = vocabulary(
+    "test tests testing etest fixture fixtures mock mocks fake dummy seed seeds seeder stories cassette cassettes snap"
+)
+_PUBLIC = regex(
+    r"(?i)public|publishable|site_?key|(?<![a-z])anon|search_?(?:only_?)?(?:api_?)?key|example|dummy|fake|nosec|gitleaks:allow"
+    r"|allowlist secret"
+)
 _LOCAL_HOST = regex(r"@(?:[\w-]+(?![\w.-])|127\.|0\.0\.0\.0|[\w.-]{0,80}(?:example|\.local|\.test|\.internal))")
 # These are meant for browsers, or expire, so the shape alone proves little.
 _LESS_CERTAIN = ("JSON Web Token", "authorization header", "Google API key", CREDENTIAL)
+_SENT_TO_CLIENTS = regex(
+    r"(?i)\.(?:html?|[jt]sx|vue|svelte|astro|plist|xml)$|google-services|(?:^|/)(?:frontend|client|public|static|assets"
+    r"|website|www|\.vitepress|\.vuepress|android|ios|mobile)/|(?:docusaurus|gatsby|vite|astro|nuxt)[.-]config"
+)
+# What stands beside a key that only tells a search, analytics or map service whose visitor is calling.
+_CLIENT_SETTINGS = regex(
+    r"(?i)index_?name|app_?id|auth_?domain|algolia|\bsearch|docsearch"
+    r"|analytics|telemetry|posthog|mixpanel|amplitude|firebase|captcha"
+)
+_PUBLIC_PREFIXES = ("pk_", "pk.", "phc_", "pub")
+_THROWAWAY_SERVICES = regex(r"compose[\w.-]*\.ya?ml$|\.(?:github|circleci|devcontainer)/|-ci\.yml$")
+_FOR_DEVELOPMENT = regex(r"(?:development|test|dev|local):")
+_SAMPLE_DATA = regex(r"(?i)\b(?:dummy|fake|sample|mock)\b|@?example\b ?[:=(]")
+_NEAR = 200  # characters
+_SECTION = 30  # lines
 
 
 def check(code: Code) -> Iterator[Hit]:
+    if code.document.is_test:
+        return
     lines = list(code.lines())
     starts = [0, *accumulate(len(line) + 1 for _, line in lines)]
-    is_illustration = code.document.is_test or bool(_ILLUSTRATION.search(code.path))
+    is_illustration = bool(_ILLUSTRATION.search(code.path)) or not _MADE_UP.isdisjoint(name_words(code.path))
     reported_until = -1
     for secret in sorted(find_secrets(code.text), key=lambda secret: (secret.start, secret.kind == CREDENTIAL)):
         if is_illustration and secret.kind in (*_LESS_CERTAIN, PRIVATE_KEY, URL_PASSWORD):
             continue
         if secret.start < reported_until or not _is_real(secret, code.text):
             continue
+        number = lines[bisect_right(starts, secret.start) - 1][0]
+        if secret.kind in _LESS_CERTAIN and (_is_for_clients(secret, code, number) or _is_unused(secret, code, number)):
+            continue
         reported_until = code.text.find("-----END", secret.end) if secret.kind == PRIVATE_KEY else secret.end
         what = f"The value of `{secret.name.lstrip('-')}`" if secret.name else f"A secret ({secret.kind})"
         yield Hit(
-            lines[bisect_right(starts, secret.start) - 1][0],
+            number,
             title=f"{what} is committed to the repository",
             explanation="Everyone who can read the repository, its history or a build of it can use this credential. "
             "Deleting the line later does not take it out of the history.",
@@ -46,6 +73,26 @@ def check(code: Code) -> Iterator[Hit]:
             key=sha256(code.text[secret.start : secret.end].encode(errors="replace")).hexdigest(),
             severity="low" if is_illustration else "high" if secret.kind in _LESS_CERTAIN else None,
         )
+
+
+def _is_for_clients(secret: Secret, code: Code, number: int) -> bool:
+    """Whether it is a key that every visitor is meant to have. Nothing called a secret or a password is."""
+    if not (PASSWORDS | {"secret", "private", "admin"}).isdisjoint(name_words(secret.name)):
+        return False
+    around = " ".join(line[:_NEAR] for line in code.document.lines[max(number - 4, 0) : number + 3])
+    is_marked = code.text.startswith(_PUBLIC_PREFIXES, secret.start) or _CLIENT_SETTINGS.search(around)
+    return bool(is_marked or _SENT_TO_CLIENTS.search(code.path))
+
+
+def _is_unused(secret: Secret, code: Code, number: int) -> bool:
+    """Whether it guards nothing real: it is commented out, or is for a developer's own machine or for sample data."""
+    above = code.document.lines[max(number - _SECTION, 0) : number]
+    heading = next((line for line in reversed(above) if line[:1].isalpha()), "")
+    if above[-1].lstrip().startswith(("#", "//", "*", "<!--")) or _FOR_DEVELOPMENT.match(heading):
+        return True
+    names = name_words(f"{secret.name} {heading[:_NEAR]}")
+    is_sample = not _MADE_UP.isdisjoint(names) or any(_SAMPLE_DATA.search(line[:_NEAR]) for line in above)
+    return is_sample or _THROWAWAY_SERVICES.search(code.path) is not None
 
 
 def _is_real(secret: Secret, text: str) -> bool:
@@ -79,8 +126,9 @@ RULE = Rule(
     about="""A credential is written into a file.
 
     A provider's token, a private key or a password in a connection string is critical. A random-looking value under a
-    secret's name is high. Placeholders, local addresses and public keys are left alone. In tests, examples and
-    documents only a provider's token counts, as low. The value is never sent anywhere to be tried.""",
+    secret's name is high. Placeholders, local addresses, settings for development, tests, sample data and keys that
+    every visitor gets, such as a search key, are left alone. In examples and documents only a provider's token counts,
+    as low. The value is never sent anywhere to be tried.""",
     check=EachSide(check),
     files="all",
     references=("CWE-798",),
@@ -90,6 +138,7 @@ RULE = Rule(
         Example("app.yaml", f"database: postgres://shop:{_RANDOM[:12]}@db.shop.net/shop"),
     ),
     near_misses=(
+        Example("users.go", f'package users\nfunc seedUsers() {{ add(User{{Token: "{_RANDOM}"}}) }}'),
         Example("settings.py", 'PAYMENTS_API_KEY = os.environ["PAYMENTS_API_KEY"]'),
         Example("settings.py", 'SECRET_KEY = "change-me-in-production-0123456789"'),
         Example("tests/test_login.py", f'password = "{_RANDOM}"'),

@@ -10,6 +10,7 @@ from prparty.syntax.nodes import enclosing, text_of
 
 _FLAGS = ("httponly", "secure", "sessioncookiesecure", "sessioncookiehttponly", "csrfcookiesecure")
 _FLAG = regex(r"(?i)\b\w{0,20}?(http_?only|secure|same_?site)[\"']?\]? ?[:=(] ?(?!false|nil|none)")
+_DELETES = regex(r"(?:clear|delete|remove)_?cookie|max_?age ?[:=] ?(?:-1|0)\b")
 _SESSION = regex(r"(?i)session|token|auth|jwt|\bsid\b|remember")
 _HARM = {
     "httponly": "Any script on the page can read the cookie, so one injected script steals the session.",
@@ -24,7 +25,7 @@ def check(code: Code) -> Iterator[Hit]:
     for node, name, _ in switched(code, dict.fromkeys(_FLAGS, ("false",))):
         around = text_of(enclosing(node, (*code.grammar.calls, "composite_literal")) or node).lower()
         is_for_scripts = "only" in name.lower() and ("csrf" in around or "xsrf" in around)
-        if "cookie" in around and _SESSION.search(around) and not is_for_scripts:
+        if "cookie" in around and _SESSION.search(around) and not is_for_scripts and not _DELETES.search(around):
             harm = _HARM["secure" if name.lower().endswith("secure") else "httponly"]
             yield Hit(node, f"`{name}` is off for a session cookie", harm, f"Switch `{name}` on.")
     for line, flag in lost_options(code, _FLAG):

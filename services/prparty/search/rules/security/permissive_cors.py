@@ -7,7 +7,7 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
 
-_ANYONE = ("*", "[*]", "[]string{*}", "true")
+_ANYONE = ("*", "[*]", "true")  # Go's libraries send `*` as it is, which browsers refuse with credentials
 _ORIGINS = {
     **dict.fromkeys(("origins", "alloworigins", "allowedorigins", "allowedoriginpatterns"), _ANYONE),
     **dict.fromkeys(("origin", "corsallowallorigins", "corsoriginallowall", "allowallorigins"), ("true",)),

@@ -8,7 +8,8 @@ from prparty.search.engine.subjects import FileChange
 _USER = regex(r"(?im)^(?:FROM\b|USER[ \t]+([^\s:]+))")
 _BAKED = regex(r"(?i)\s*ENV\s+(\w+)[= ]\"?\$\{?\w")
 _WRITE_ALL = regex(r"\s*permissions:\s*write-all")
-_DROPS_PRIVILEGES = regex(r"gosu|su-exec|setpriv|runuser|nonroot|unprivileged")
+_DROPS_PRIVILEGES = regex(r"gosu|su-exec|setpriv|runuser|nonroot|unprivileged|PUID|s6-|supervisor|(?i:entrypoint\.sh)")
+_FOR_BROWSERS = regex(r"PUBLIC|^VITE_|^REACT_APP_")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -22,7 +23,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         baked = _BAKED.match(line)
         if line.strip() in old:
             continue
-        if baked and names_secret(baked[1]) and number > last_stage > 0:
+        if baked and names_secret(baked[1]) and not _FOR_BROWSERS.search(baked[1]) and number > last_stage > 0:
             yield Hit(
                 number,
                 title=f"`{baked[1]}` is stored in the image",
@@ -30,7 +31,7 @@ def check(file: FileChange) -> Iterator[Hit]:
                 fix="Use `RUN --mount=type=secret` for the build, or set the variable when the container starts.",
                 kind="security/secrets",
             )
-        elif _WRITE_ALL.match(line):
+        elif _WRITE_ALL.match(line) and "permissions:" in file.removed_text:
             yield Hit(
                 number,
                 title="The workflow's token may write to everything",
@@ -61,7 +62,7 @@ RULE = Rule(
     about="""An image or a workflow carries more power than it needs.
 
     It reports a container that goes back to running as root, a build secret kept in the final image with `ENV`, and,
-    as low, `permissions: write-all`. An image that always ran as root is left alone.""",
+    as low, listed permissions that become `write-all`. An image that always ran as root is left alone.""",
     check=EachFile(check),
     languages={"dockerfile", "workflow"},
     whole_files=True,

@@ -5,33 +5,31 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
-from prparty.search.analysis.security.protections import cleans, sounds_like_markup, sounds_like_peoples_text
+from prparty.search.analysis.security.protections import cleans, sounds_like_markup
+from prparty.search.analysis.security.purpose import is_acknowledged, is_typed_by_people
 from prparty.search.analysis.security.sinks import JQUERY_INSERTS, Sink, is_tooling, quoted, sinks
 from prparty.search.analysis.security.string_building import holes, literal_text, outermost, pieces
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import Call, as_call
+from prparty.syntax.calls import as_call
 from prparty.syntax.languages import CODE, JAVASCRIPT
-from prparty.syntax.nodes import enclosing, first_line, text_of
+from prparty.syntax.nodes import enclosing, first_line, parts, text_of
 from prparty.v1.finding_pb2 import Trait
 
 _TAG = regex(r"</?[a-zA-Z]")
-_NOT_FROM_PEOPLE = regex(
-    r"(?i)^(?:str\()?(?:_|t|\w*gettext\w*|i18n\.t|translate|JSON\.stringify)\(|(?:id|pk|count|index|size|width|height|class|"
-    r"classes|colou?r|style|url|path|attrs|indent)\W{0,2}$"
-    r"|slug|\bid_for_label|\b(?:cfg|conf|config|settings?)\."
-)
-_CONTENT = regex(r"(?i)(?:content|text|body|value|result|data)$")
-_NEAR = 12  # lines
 _AS_TEXT = (".text({})", ".textContent = {}", ".innerText = {}", "createTextNode({})", ">{{{}}}<")
-_KEEPS_MARKUP = ("replace", "replaceAll", "marked", "parse", "markdown")
+_MARKDOWN = ("marked", "marked.parse")  # it passes HTML through
+_CLEANING = regex(r"&lt;|(?i:saniti[sz]|purify)")
+_TRANSLATED = regex(r"(?:str\()?(?:[\w$.]{0,20}\.)?(?:_|\$?t|\w{0,4}gettext\w{0,5}|translate)\(")
+_OWN_DOCUMENT = regex(r"(?i)changelog|release|readme|docs?\b|help|licen[sc]e")
+_ESCAPING_HELPER = regex(r"\b(?:format_html|content_tag|link_to|safe_join)\b")
 
 
 def check(code: Code) -> Iterator[Hit]:
     flow = code.shared(DataFlow)
     traits = (Trait.TRAIT_IN_USER_INTERFACE,) if code.language in JAVASCRIPT else ()
-    for sink in (*sinks(code, "html"), *sinks(code, "response")):
-        trust, source = flow.origin(sink.value)
+    for sink in (*sinks(code, "html"), *sinks(code, "response"), *_returned_pages(code)):
+        trust, source, _ = flow.origin(sink.value)
         is_markup = _TAG.search(literal_text(flow.spelled_out(sink.value))) is not None
         is_markup |= sink.name == "`fmt.Fprintf`" and _TAG.search(sink.node.text()) is not None
         if sink.name.strip("`").endswith(JQUERY_INSERTS) and not (is_markup or _was_set_as_text(code, sink)):
@@ -47,7 +45,7 @@ def check(code: Code) -> Iterator[Hit]:
                 fix="Escape the value, or render it through a template that does.",
                 traits=traits if sink.danger == "html" else (),
             )
-        elif sink.danger == "html" and not is_tooling(code.path) and (value := _unescaped(code, sink, is_markup)):
+        elif sink.danger == "html" and not is_tooling(code.path) and (value := _unescaped(code, sink)):
             yield Hit(
                 sink.node,
                 title=f"{quoted(value)} is rendered as HTML by {sink.name} without escaping",
@@ -59,40 +57,36 @@ def check(code: Code) -> Iterator[Hit]:
             )
 
 
-def _unescaped(code: Code, sink: Sink, is_markup: bool) -> SgNode | None:
-    """The first value in the HTML that could be someone's text."""
+def _returned_pages(code: Code) -> Iterator[Sink]:
+    """Flask sends the string that a view returns as HTML."""
+    for function in code.functions if code.language == "python" and ".route(" in code.text else ():
+        if any(".route(" in mark.text() for mark in function.decorators):
+            for node in code.document.nodes(*code.grammar.returns, within=function.node):
+                yield from (Sink("response", "`return`", node, value) for value in parts(node))
+
+
+def _unescaped(code: Code, sink: Sink) -> SgNode | None:
+    """The first value in the HTML that was escaped before, or is someone's text."""
     flow = code.shared(DataFlow)
     element = enclosing(sink.node, ("jsx_self_closing_element", "jsx_opening_element"))
     if element and text_of(element.field("name")).lower() in ("script", "style"):
         return None
-    if _was_set_as_text(code, sink):
-        return sink.value if flow.origin(sink.value).trust != Trust.SAFE else None
-    if not is_markup and sink.name != "`format_html`" and (spliced := _spliced_into_markup(code, sink.value)):
-        return next((value for value in spliced if _could_be_text(code, value)), None)
+    if _was_set_as_text(code, sink) or _was_plain_text(code, sink):
+        return sink.value if _could_be_text(code, sink.value) else None
     built = flow.spelled_out(sink.value)
+    values = [piece for piece in built if not isinstance(piece, str)]
+    is_built = len(built) > 1 and (sink.name != "`format_html`" or _TAG.search(literal_text(built)) is not None)
+    if not is_built and sink.name != "`format_html`" and (spliced := _spliced_into_markup(code, sink.value)):
+        values, is_built = spliced, True
     # On a server, marking a lone value as safe is how helpers hand back the markup that they built.
-    is_built = is_markup or (len(built) > 1 and sink.name != "`format_html`")
-    if (
-        not is_built
-        and (code.language not in JAVASCRIPT or sink.name.endswith("html`"))
-        and not _was_plain_text(code, sink)
-    ):
+    if not is_built and code.language not in JAVASCRIPT:
         return None
-    function = code.document.function_around(sink.node, named=True)
-    if not is_built and function and ".text()" in function.node.text():  # a fragment that the server rendered
-        return None
-    if not is_built and _shows_fetched_figure(code, sink):
-        return None
-    values = (piece for piece in built if not isinstance(piece, str))
-    return next((value for value in values if _could_be_text(code, value)), None)
-
-
-def _shows_fetched_figure(code: Code, sink: Sink) -> bool:
-    """A field of the server's JSON goes into `innerHTML`, and nothing in its name suggests text."""
-    line, value = first_line(sink.node), sink.value.text()
-    is_fetched = any(".json()" in text for text in code.document.lines[max(line - _NEAR, 0) : line])
-    is_text = sounds_like_peoples_text(value) or _CONTENT.search(value)
-    return is_fetched and sink.value.kind() == "member_expression" and sink.name.endswith("innerHTML`") and not is_text
+    values = [value for value in values if _could_be_text(code, value)]
+    if not is_acknowledged(code, first_line(sink.node)):
+        for value in values:
+            if _is_someones_text(code, value, in_markup=is_built):
+                return value
+    return next((value for value in values if _was_escaped(code, value)), None)
 
 
 def _spliced_into_markup(code: Code, value: SgNode) -> list[SgNode]:
@@ -110,21 +104,36 @@ def _spliced_into_markup(code: Code, value: SgNode) -> list[SgNode]:
 
 def _could_be_text(code: Code, value: SgNode) -> bool:
     flow = code.shared(DataFlow)
-    if flow.origin(value).trust == Trust.SAFE:
-        return False
-    for node in (value, *flow.values(value)[:1]):
-        operand = node.field("left") if text_of(node.field("operator")) in ("||", "??") else node
-        call, text = as_call(operand, code.grammar), node.text()[:300]
-        if call and call.name in _KEEPS_MARKUP:
-            return not ("&lt;" in text or "sanitiz" in text.lower() or sounds_like_markup(text.partition(".")[0]))
-        if _NOT_FROM_PEOPLE.search(text) or sounds_like_markup(text) or (call and not _is_plain_read(call)):
-            return False
-    return True
+    texts = [node.text()[:300] for node in (value, *flow.values(value)[:1])]
+    is_markup = any(_CLEANING.search(text) or _TRANSLATED.match(text) for text in texts)
+    return (
+        flow.origin(value).trust != Trust.SAFE and not is_markup and not sounds_like_markup(texts[0].partition("(")[0])
+    )
 
 
-def _is_plain_read(call: Call) -> bool:
-    """Any other call may well return markup on purpose. Ruby reads attributes with calls."""
-    return call.name in ("get", "str") or (call.receiver is not None and call.node.field("arguments") is None)
+def _is_someones_text(code: Code, value: SgNode, *, in_markup: bool) -> bool:
+    latest = next(iter(code.shared(DataFlow).values(value)), value)
+    operand = latest.field("left") if text_of(latest.field("operator")) in ("||", "??") else latest
+    call = as_call(operand, code.grammar)
+    if call and call.callee in _MARKDOWN:
+        return not _CLEANING.search(code.document.text) and not _OWN_DOCUMENT.search(f"{code.path} {latest.text()}")
+    if call and call.name in ("replace", "replaceAll") and call.receiver:  # tags are put into what had none
+        has_tags = [_TAG.search(argument.text()) is not None for argument in call.arguments]
+        return has_tags == [False, True] and _is_read(call.receiver, code) and _could_be_text(code, call.receiver)
+    is_text = any(is_typed_by_people(text_of(node), in_markup=in_markup) for node in (value, operand))
+    return is_text and operand is not None and _is_read(operand, code)
+
+
+def _is_read(value: SgNode, code: Code) -> bool:
+    """A call may well return markup on purpose, but Ruby reads attributes with calls."""
+    call = as_call(next(iter(code.shared(DataFlow).values(value)), value), code.grammar)
+    return not call or call.name in ("get", "str") or (bool(call.receiver) and call.node.field("arguments") is None)
+
+
+def _was_escaped(code: Code, value: SgNode) -> bool:
+    """Whether `format_html` or Rails's tag helpers, which escape their arguments, took this value before."""
+    old = replaced_text(code, first_line(value))
+    return value.text() in old and _ESCAPING_HELPER.search(old) is not None and _is_read(value, code)
 
 
 def _was_set_as_text(code: Code, sink: Sink) -> bool:
@@ -150,9 +159,9 @@ RULE = Rule(
     severity="high",
     about="""A value goes into a page as HTML, with no escaping.
 
-    It is high when the value comes from the request. Otherwise it is medium, for a value in `innerHTML`,
-    `dangerouslySetInnerHTML`, or a string built for `mark_safe`, `html_safe` or `template.HTML`. Constants, numbers,
-    translations, and values whose names say that they are markup or were sanitised are left alone.""",
+    It is high when the value comes from the request. It is medium when `innerHTML`, `dangerouslySetInnerHTML`, or a
+    string built for `mark_safe`, `html_safe` or `template.HTML` gets a value that was shown as text before, or whose
+    name says that a user typed it. Constants, numbers, translations, settings and sanitised values are left alone.""",
     check=EachSide(check),
     languages=CODE,
     in_test_folders=True,

@@ -1,13 +1,22 @@
 from collections.abc import Iterator
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.security.sinks import chosen_hosts
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
 
+_BROWSERS_INPUT = regex(r"location\.|document\.|router\.|[pP]arams\.get\(")
+_TAKES_REQUEST = regex(r"\b(?:req|request)\b")
+
 
 def check(code: Code) -> Iterator[Hit]:
     for sink, source in chosen_hosts(code, "url"):
+        function = code.document.function_around(sink.node)
+        around = function.declaration.text() if function else ""
+        is_in_browser = _BROWSERS_INPUT.search(source) and not _TAKES_REQUEST.search(around)
+        if is_in_browser or "admin" in f"{code.path} {around}".lower():
+            continue
         yield Hit(
             sink.node,
             title=f"Request input chooses the host that {sink.name} calls",
@@ -23,8 +32,8 @@ RULE = Rule(
     severity="high",
     about="""The server fetches an address whose host comes from the request.
 
-    A stranger can then reach the internal network. Input in the path or query of a fixed host, and addresses that are
-    tested first, are left alone.""",
+    A stranger can then reach the internal network. Input in the path or query of a fixed host, addresses that are
+    tested first, handlers for administrators and code in the browser are left alone.""",
     check=EachSide(check),
     languages=CODE,
     in_test_folders=True,
@@ -43,6 +52,10 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("stock.js", "const get = (url) => fetch(url);\nconst stock = (req) => get(API + req.params.sku);"),
+        Example("stock.js", "function stock(req) {\n  let url = API;\n  url += req.query.sku;\n  fetch(url);\n}"),
+        Example("stock.js", "function stock(req) {\n  const call = { url: API, data: req.body };\n  axios(call);\n}"),
+        Example("viewer.js", "const load = () => fetch(searchParams.get('file'));"),
         Example("relay.js", "const relay = (req) => http.request({ host: WAREHOUSE, headers: req.headers });"),
         Example("stock.ts", "const stock = (req) => fetch(`${WAREHOUSE}/items/${req.params.sku}`);"),
     ),

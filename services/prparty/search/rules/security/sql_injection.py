@@ -6,9 +6,10 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
+from prparty.search.analysis.security.purpose import is_acknowledged, is_typed_by_people
 from prparty.search.analysis.security.sinks import is_tooling, quoted, sinks
 from prparty.search.analysis.security.string_building import holes, literal_text, outermost, pieces
-from prparty.search.engine.rule import EachSide, Example, Hit, Rule
+from prparty.search.engine.rule import EachSide, Example, Hit, Rule, SeverityWord
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
 from prparty.syntax.languages import CODE
@@ -16,10 +17,12 @@ from prparty.syntax.nodes import enclosing, first_line, text_of
 from prparty.v1.finding_pb2 import Trait
 
 _STATEMENT = regex(
-    r"^\s*(?:select\s[\s\S]{1,2000}?\sfrom\s[\s\S]{0,2000}?(?:where|order by|limit)\s|insert\s+into\s|delete\s+from\s"
-    r"|update\s+\S+\s+set\s)",
+    r"^\s*(?:select\s[\s\S]{1,2000}?\sfrom\s[\s\S]{0,2000}?(?:where|order by|limit)\s|update\s+\S+\s+set\s"
+    r"|insert\s+into\s+[^\s(]+\s*(?:\(|values|select|set)|delete\s+from\s+\S+\s+where\s)",
     re.I,
 )
+_SQL_WORD = regex(r"(?i)\b(?:select|insert|update|delete|from|where|order by|drop|alter|create|call|exec|truncate)\s")
+_CATALOGUE = regex(r"(?i)information_schema|\bpg_\w|sqlite_master|\bsys\.|\b(?:pragma|create|alter|show|comment on)\s")
 _FRAGMENT = regex(
     r"\b(?:SELECT|WHERE|ORDER BY|GROUP BY|HAVING|I?LIKE|VALUES|CASE WHEN)\s|^\s*(?:AND|OR) \S+ ?(?:[=<>]|IN\b)"
     r"|(?i:\b(?:\w{0,12}_ts(?:query|vector)|to_\w{1,12}|date_\w{1,8}|json\w?_\w{1,16}|lower|upper|unaccent|similarity))"
@@ -27,23 +30,18 @@ _FRAGMENT = regex(
 )
 _IN_QUOTES = regex(r"(?:[=<>(,]|like|interval)\s*\\?'[%\w ]{0,20}$", re.I)
 _AS_VALUE = regex(r"(?:[\w\")]\s*(?:[=<>]|!=|<>|[<>]=)|\blike|\bin\s*\(|\b(?:order by|limit|offset))\s*$", re.I)
+_EQUALS = regex(r"(?:[\w\")]\s*(?:=|!=|<>)|\blike)\s*$", re.I)
 _PLACEHOLDERS = (" ?", "?", " :", " %s", *(f"{space}${digit}" for space in ("", " ") for digit in "123456789"))
 _ORDERING = regex(r"(?i)sort|order|direction")
 _OWN_SQL = regex(r"(?i)placeholder|clause|sql|table|schema|quer(y|ies)\w|condition|\bmarks?\b|bind")
 _MESSAGES = regex(r"(?i)error|exception|log|print|warn|debug|info|fatal")
-# These take objects too, which are bound.
-_TEXT_ONLY = (
-    "where",
-    "Where",
-    "not",
-    "having",
-    "Having",
-    "update_all",
-    "query",
-    "execute",
-    "order",
-    "reorder",
-    "Query",
+# The calls that take a clause with no keyword in it. A `query` or a `get` may have nothing to do with SQL.
+_TAKES_CLAUSE = regex(r"(?i)(?:where|having|order|by|group|joins|\bnot|raw|literal|update_all|extra|sql)`")
+# The calls whose first argument is never anything but SQL text.
+_TAKES_ONLY_SQL = regex(
+    r"(?:[a-z]Raw|Unsafe|RawSQL|[a-z_]sql|Arel\.sql|\bOrder|OrderBy|(?:cursor|cur|conn|connection)\.execute|Statement"
+    r"|(?:execute|create|Native)Query|executeUpdate|executescript|queryFor\w+|(?:db|tx)\.(?:Query|Exec|Raw)\w*"
+    r"|(?:knex|objects)\.raw)`"
 )
 _TRAITS = (Trait.TRAIT_REACHES_DATABASE,)
 
@@ -52,12 +50,15 @@ def check(code: Code) -> Iterator[Hit]:
     flow = code.shared(DataFlow)
     reported = set()
     for text in _sql_texts(code):
-        for before, value in holes(pieces(text, code.grammar)):
-            trust, source = flow.origin(value)
+        built = pieces(text, code.grammar)
+        is_catalogue = _CATALOGUE.search(literal_text(built)) is not None
+        for before, value in holes(built):
+            trust, source, _ = flow.origin(value)
             if trust == Trust.UNTRUSTED and source:
+                if source not in reported:
+                    yield _from_request(value, source)
                 reported.add(source)
-                yield _from_request(value, source)
-            elif _is_unbound(code, before, value, trust):
+            elif severity := _unbound(code, before, value, trust, is_catalogue=is_catalogue):
                 yield Hit(
                     value,
                     title=f"{quoted(value)} is written into SQL text instead of being bound",
@@ -65,22 +66,25 @@ def check(code: Code) -> Iterator[Hit]:
                     "the statement. If a user can influence it, they can read or change other rows.",
                     fix=f"Pass {quoted(value)} as a bound parameter, or choose it from a fixed list if it names a "
                     "column or a direction.",
-                    severity="high" if trust == Trust.ARGUMENT and _was_bound(code, before) else "medium",
+                    severity=severity,
                     traits=_TRAITS,
                 )
     for sink in sinks(code, "sql"):
-        if not sink.name.strip("`").endswith(_TEXT_ONLY) or "cursor" in sink.name:
-            trust, source = flow.origin(sink.value)
-            is_data = sink.value.kind() in ("object", "dictionary", "hash", "array", "list")
-            if trust == Trust.UNTRUSTED and source and source not in reported and not is_data:
+        if _TAKES_ONLY_SQL.search(sink.name) and sink.value.kind() not in ("array", "list"):
+            trust, source, _ = flow.origin(sink.value)
+            if trust == Trust.UNTRUSTED and source and source not in reported:
                 yield _from_request(sink.value, source)
 
 
 def _sql_texts(code: Code) -> list[SgNode]:
     """The expressions that build a statement, or a part of one."""
     flow = code.shared(DataFlow)
-    given = [value for sink in sinks(code, "sql") for value in (sink.value, *flow.values(sink.value))]
-    found = {node: None for node in given if literal_text(pieces(node, code.grammar), "").strip()}
+    found: dict[SgNode, None] = {}
+    for sink in sinks(code, "sql"):
+        for value in (sink.value, *flow.values(sink.value)):
+            text = literal_text(pieces(value, code.grammar), "")
+            if _SQL_WORD.search(text) or (text.strip() and _TAKES_CLAUSE.search(sink.name)):
+                found[value] = None
     covered = 0
     for string in code.nodes(*code.grammar.strings):
         text = string.text()
@@ -101,23 +105,45 @@ def _is_executed(code: Code, text: SgNode) -> bool:
     return call.field("arguments") != text and not _MESSAGES.search(".".join(Call(call, code.grammar).chain[-2:])[-40:])
 
 
-def _is_unbound(code: Code, before: str, value: SgNode, trust: Trust) -> bool:
+def _unbound(code: Code, before: str, value: SgNode, trust: Trust, *, is_catalogue: bool) -> SeverityWord | None:
+    """How grave it is that this value, which is not plainly the request's text, stands here."""
     name = text_of(value)[:200]
     if trust == Trust.SAFE or _OWN_SQL.search(name) or is_tooling(code.path):
-        return False
-    if _was_bound(code, before) or _was_argument(code, before, value):
-        return True
+        return None
+    is_callers = trust >= Trust.ARGUMENT
+    was_bound = _was_bound(code, before) or _was_argument(code, before, value)
+    if not was_bound and (is_catalogue or is_acknowledged(code, first_line(value))):
+        return None
     if _IN_QUOTES.search(before) and before.count("'") % 2:
-        return trust == Trust.ARGUMENT or not ("(" in name or name.startswith(("self.", "this.")))
-    return trust == Trust.ARGUMENT and bool(_AS_VALUE.search(before) or _ORDERING.search(name))
+        if trust == Trust.TYPED or (is_typed_by_people(name) and "(" not in name) or (is_callers and name == "name"):
+            return "high"
+        is_suspect = is_callers
+    elif _EQUALS.search(before):
+        if trust == Trust.TYPED and code.language == "go":  # it joins nothing but a string to a string
+            return "high"
+        is_suspect = trust == Trust.ARGUMENT
+    else:  # callers mostly pass constants for an ordering, so it counts only where the statement did without
+        is_suspect = is_callers and bool(_ORDERING.search(name)) and _is_old_text(code, before, value)
+    return "high" if was_bound and is_callers else "medium" if was_bound or is_suspect else None
+
+
+def _is_old_text(code: Code, before: str, value: SgNode) -> bool:
+    """Whether the text that leads up to the value stood in this place before the change."""
+    lead = before.rpartition("\0")[2][-24:].rpartition("\n")[2].strip()
+    is_untouched = code is code.file.before or not code.is_changed(value)
+    return is_untouched or (bool(lead) and lead in replaced_text(code, first_line(value)))
 
 
 def _was_argument(code: Code, before: str, value: SgNode) -> bool:
     """Whether the old line gave the value to a query builder, or converted it, instead of writing it out."""
     old, text = replaced_text(code, first_line(value)), value.text()
     forms = (f", {text})", f", {text},", f"=> {text}", f": {text}", f"={text})", f"int({text})", f"{text}.to_i")
-    is_spliced = any(form in old for form in (f"{{{text}}}", f"+ {text}", f"% {text}", "% (", "format(", "printf("))
-    return not is_spliced and any(form in old for form in forms) and bool(_AS_VALUE.search(before.rstrip("'%")))
+    was_given = any(form in old for form in forms) and bool(_AS_VALUE.search(before.rstrip("'%")))
+    return was_given and text not in code.file.before.shared(_spliced_values)
+
+
+def _spliced_values(code: Code) -> set[str]:
+    return {value.text() for text in _sql_texts(code) for _, value in holes(pieces(text, code.grammar))}
 
 
 def _was_bound(code: Code, before: str) -> bool:
@@ -146,10 +172,10 @@ RULE = Rule(
     severity="critical",
     about="""A value is written into SQL text instead of being bound.
 
-    It is critical when the value comes from the request, and high when an argument that was bound no longer is. It is
-    medium when the value stands between quotes, or is a function's argument used as a value or an ordering.
-    Constants, numbers, checked values, table names, tagged templates
-    and the text of migrations are left alone.""",
+    It is critical when the value comes from the request. It is high when an argument that was bound no longer is, and
+    when a user's text, such as a name or a search, stands between quotes. It is medium for any other argument that a
+    column is compared with, and for an ordering that was fixed or checked before. Constants, numbers, checked values,
+    table names, tagged templates, catalogue queries and the text of migrations are left alone.""",
     check=EachSide(check),
     languages=CODE,
     in_test_folders=True,

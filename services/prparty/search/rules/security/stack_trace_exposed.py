@@ -9,6 +9,7 @@ from prparty.syntax.nodes import text_of
 
 _REPLIES = ("send", "json", "JSON", "jsonify", "JsonResponse", "HttpResponse", "Response", "HTTPException", "render")
 _TRACE = regex(r"\b(?:e|err|error|ex|exc|exception)\.(?:stack|backtrace)\b|\bformat_exc\(|\bdebug\.Stack\(")
+_CHOICE = regex(r" \? |&&")
 _BY_MODE = regex(r"(?i)debug\b(?!\.Stack)|NODE_ENV|is_?dev|development|production")
 
 
@@ -17,7 +18,9 @@ def check(code: Code) -> Iterator[Hit]:
         given = text_of(call.node.field("arguments"))
         is_reply = call.name != "send" or call.chain[0] in ("res", "response", "reply")
         trace = _TRACE.search(given)
-        if trace and is_reply and not _BY_MODE.search(given) and not is_optional(call.node, code):
+        if not (trace and is_reply) or _BY_MODE.search(given) or is_optional(call.node, code):
+            continue
+        if not _CHOICE.search(given[: trace.start()].rpartition("\n")[2]):
             yield Hit(
                 call.node,
                 title=f"`{trace[0].rstrip('(')}` is sent to the caller",
@@ -39,5 +42,8 @@ RULE = Rule(
     triggers=(".stack", ".backtrace", "format_exc", "debug.Stack"),
     references=("CWE-209",),
     fires=(Example("errors.js", "app.use((err, req, res, next) => res.status(500).json({ trace: err.stack }));"),),
-    near_misses=(Example("errors.js", "app.use((err, req, res) => res.json({ trace: isDev ? err.stack : '' }));"),),
+    near_misses=(
+        Example("errors.js", "const fail = (err, res) => res.json({ trace: live ? null : err.stack });"),
+        Example("errors.js", "app.use((err, req, res) => res.json({ trace: isDev ? err.stack : '' }));"),
+    ),
 )

@@ -6,14 +6,14 @@ from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret, vocabulary
 from prparty.search.analysis.edits.changed_names import NAME
-from prparty.search.analysis.security.data_flow import DataFlow, Trust
+from prparty.search.analysis.security.data_flow import DataFlow
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.analysis.security.string_building import BINARY
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import as_call
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import parts, text_of
+from prparty.syntax.nodes import first_line, parts, text_of
 
 _REMEDIES = {
     "python": "hmac.compare_digest",
@@ -24,9 +24,8 @@ _REMEDIES = {
 _CONSTANT_TIME = regex(
     r"(?i)constant_?time|compare_digest|timingSafe|(?:secure|safe)_?(?:compare|eq)|hmac\.Equal|Digest\.isEqual"
 )
-_HINTS = ("secret", "pass", "token", "key", "srf", "hmac", "otp", "credential")
 _PROOFS = vocabulary("csrf xsrf hmac otp totp")
-_CHECKING = regex(r"(?i)auth|verif|valid|check|login|sign_?in|middleware|webhook|clean_|allowed|guard|hmac")
+_DIGEST = regex(r"(?i)hmac|digest\(|\.Sum\(|doFinal\(")
 # Two things that the same person typed, and the tokens of parsers and paging.
 _NOT_A_PROOF = regex(
     r"(?i)confirm|repeat|again|retype|new_?pass|old_?pass|pass\w{0,6}[12]|page_?token|next_?token|prev|typeof|len\(|"
@@ -38,11 +37,10 @@ _BROWSER_CODE = regex(r"(^|/)(frontend|client|web|ui|static|components|public)/.
 def check(code: Code) -> Iterator[Hit]:
     if _BROWSER_CODE.search(code.path):
         return
-    flow = code.shared(DataFlow)
     was_safe = _names_compared_safely(code)
-    lowered = code.text.lower()
-    if not was_safe and not any(hint in lowered for hint in _HINTS):
+    if not was_safe and "hmac" not in code.text.lower():
         return
+    found: dict[int, tuple[SgNode, SgNode]] = {}  # one for a line, a secret's first
     for node, sides in _comparisons(code):
         texts = [side.text()[:200] for side in sides]
         if any(_NOT_A_PROOF.search(text) for text in texts) or not all(_is_variable(code, side) for side in sides):
@@ -51,18 +49,27 @@ def check(code: Code) -> Iterator[Hit]:
         secret = next((side for side in sides if _holds_secret(code, side)), None)
         # In Python, a comparison given to a call is how a query's filter is written.
         is_filter = code.language == "python" and (node.parent() or node).kind() == "argument_list"
-        if is_filter or not (secret or is_regression):
+        if is_filter or not (is_regression or _checks_signature(code, sides)):
             continue
-        function = code.document.function_around(node, named=True)
-        is_check = _CHECKING.search(function.name if function else "") or _CHECKING.search(code.path)
-        if is_regression or is_check or any(flow.origin(side).trust == Trust.UNTRUSTED for side in sides):
-            yield Hit(
-                node,
-                title=f"{quoted(secret or sides[0])} is compared in a way that leaks timing",
-                explanation="An ordinary comparison stops at the first difference, so the time that it takes tells a "
-                "caller how much of their guess was right.",
-                fix=f"Compare with `{_REMEDIES.get(code.language, 'crypto.timingSafeEqual')}`.",
-            )
+        if secret or first_line(node) not in found:
+            found[first_line(node)] = node, secret or sides[0]
+    for node, value in found.values():
+        yield Hit(
+            node,
+            title=f"{quoted(value)} is compared in a way that leaks timing",
+            explanation="An ordinary comparison stops at the first difference, so the time that it takes tells a "
+            "caller how much of their guess was right.",
+            fix=f"Compare with `{_REMEDIES.get(code.language, 'crypto.timingSafeEqual')}`.",
+        )
+
+
+def _checks_signature(code: Code, sides: list[SgNode]) -> bool:
+    """Whether one side is an HMAC that was just worked out."""
+    flow = code.shared(DataFlow)
+    function = code.document.function_around(sides[0])
+    values = (node for side in sides for node in (side, *flow.values(side)[:1]))
+    is_digest = any(_DIGEST.search(node.text()) for node in values)
+    return is_digest and function is not None and "hmac" in function.node.text().lower()
 
 
 def _comparisons(code: Code) -> Iterator[tuple[SgNode, list[SgNode]]]:
@@ -112,13 +119,13 @@ RULE = Rule(
     severity="medium",
     about="""A password, token or signature is checked with ordinary equality.
 
-    The time taken can reveal the secret piece by piece. It is reported in code that authenticates, where one side comes
-    from the request, and where it replaces a constant-time comparison. Confirming a new password is left alone.""",
+    The time taken can reveal the secret piece by piece. It is reported where it replaces a constant-time comparison,
+    and where an HMAC is checked. Other comparisons of secrets are left alone.""",
     check=EachSide(check),
     languages=CODE,
     references=("CWE-208",),
     fires=(
-        Example("hooks.js", "const accept = (req) => req.headers['x-key'] === config.webhookSecret;"),
+        Example("hooks.js", "const ok = (sig, body) => sig === createHmac('sha256', KEY).update(body).digest('hex');"),
         Example(
             "sign.py",
             "def same(given, wanted):\n    return given == wanted",

@@ -2,34 +2,44 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.domain.secret_names import vocabulary
+from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.edits.changed_names import is_newly_used
-from prparty.search.analysis.edits.hunks import replacements
-from prparty.search.analysis.security.protections import escapes_against, sounds_like_markup, sounds_like_peoples_text
+from prparty.search.analysis.edits.hunks import added_code, replacements
+from prparty.search.analysis.security.protections import cleans, escapes_against, sounds_like_markup
+from prparty.search.analysis.security.purpose import is_typed_by_people
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.v1.finding_pb2 import Trait
 
 _OUTPUT = regex(
     r"\{\{\{?[^{}\n]{1,400}\}\}|<%[=-][^%\n]{1,400}%>|\{!![^!\n]{1,400}!!\}|\{@html [^}\n]{1,400}\}"
-    r"""|(?:v-html|v-text|th:u?text|\[innerHTML\])="[^"\n]{1,400}"|(?<=data-bind=")(?:html|text): [\w.]+|"""
+    r"""|(?:v-html|v-text|th:u?text)="[^"\n]{1,400}"|(?<=data-bind=")(?:html|text): [\w.]+|"""
     r"""\{%-? ?autoescape \w+"""
 )
 _RAW = regex(
-    r"\|\s*(?:[Ss]afe(?:HTML)?|raw)\b|\.html_safe\b|^<%(?:==|=\s*raw\b)|^\{\{\{|^\{!!|^\{@html|^v-html|^th:utext"
-    r"|^\[innerHTML|^html: |^\{\{-?\s*[Ss]afe(?:HTML)? |autoescape (?:off|false)"
+    r"\|\s*(?:[Ss]afe(?:HTML)?|raw)\b|\.html_safe\b|^<%(?:==|=\s*raw\b)|^\{\{\{(?!\s*(?:if|each|else|end)\b)|^\{!!|^\{@html|^v-html|^th:utext"
+    r"|^html: |^\{\{-?\s*[Ss]afe(?:HTML)? |autoescape (?:off|false)"
 )
 _WRAPPED = regex(r"\b(\w{1,40})\(([@\w.\[\]:]{1,80})\)|(?<![\w.])([\w.]{1,80}) ?\| ?(\w+)")
-_SANITISER = regex(r"(?i)saniti[sz]e\w{0,20}\(")
+_SANITISER = regex(r"(?i)saniti[sz]e\w{0,20}\(|bleach\.|nh3\.|&lt;")
+_FROM_REQUEST = regex(r"\bparams\[|\brequest\.(?:GET|POST|args|form)\b")
+# The words of an escaper for pages. With any other word in its name, it escapes for something else.
+_ESCAPER_WORDS = vocabulary(
+    "escape escaped escapejs esc e h j html js javascript json tojson script attr xml force conditional url urlquery "
+    "urlize urlencode encode uri component sanitize sanitise sanitized purify dom bleach clean cleaned strip "
+    "tags striptags safe htmlspecialchars text input"
+)
+_TRANSLATORS = vocabulary("_ t T tr Tr trans translate gettext ngettext")
+_COUNTS = vocabulary("num count total id index")
 _OTHER_TEMPLATES = (".tpl", ".mako")
 _LONGEST_HUNK = 4_000  # characters
 _NAME = regex(r"[A-Za-z_][\w.]*")
-_STRING = regex(r"""(?<!=)"[^"]*"|'[^']*'""")
-_SYNTAX = vocabulary("safe Safe SafeHTML safeHTML raw v html th text utext innerHTML")
+_STRING = regex(r"""(?<!=)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+_SYNTAX = vocabulary("safe Safe SafeHTML safeHTML raw v html th text utext")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if file.language == "text" and not file.path.endswith(_OTHER_TEMPLATES):
+    if (file.language == "text" and not file.path.endswith(_OTHER_TEMPLATES)) or file.path.startswith("docs/"):
         return
     hits = list(_outputs(file))
     yield from hits or (_unwrapped(file) if file.language != "python" else ())
@@ -40,7 +50,7 @@ def _unwrapped(file: FileChange) -> Iterator[Hit]:
     for hunk, old, new in file.digest(replacements):
         for match in _WRAPPED.finditer(old[:_LONGEST_HUNK]):
             escaper, value = (match[1], match[2]) if match[1] else (match[4], match[3])
-            if not _escapers(escaper) or new.count(match[0]) >= old.count(match[0]):
+            if not (_escapers(escaper) and _escapes_pages(escaper)) or new.count(match[0]) >= old.count(match[0]):
                 continue
             lines = enumerate(new[:_LONGEST_HUNK].split("\n"), hunk.new_start)
             known = {"raw", "safe", *_NAME.findall(old)}
@@ -88,20 +98,28 @@ def _outputs(file: FileChange) -> Iterator[Hit]:
             old_raw[values] -= 1
         elif lost := next((name for name in values if name in escaper_of), None):
             # The template's own escaping does for HTML, but not for scripts or addresses.
-            if _is_raw(output, file.path) or not _is_needless(escaper_of[lost], output, file):
+            is_needed = _is_raw(output, file.path) or not _is_needless(escaper_of[lost], output, file)
+            if is_needed and _escapes_pages(escaper_of[lost]):
                 yield _hit(number, f"`{lost}` no longer passes through `{escaper_of[lost]}`", lost)
         elif _is_raw(output, file.path) and not any(map(sounds_like_markup, _names(output))):
-            value = _exposed(values, set(values) if lost_sanitised else was_escaped)
-            if value and not _is_sanitising_helper(value, output, file) and not _has_moved(output, file):
-                yield _hit(number, f"`{value}` is rendered without escaping", value)
+            value = _exposed(output, set(values) if lost_sanitised else was_escaped)
+            if value and not _is_made_safe(output, file) and not _has_moved(output, file):
+                hit = _hit(number, f"`{value}` is rendered without escaping", value)
+                yield hit._replace(severity="high") if _FROM_REQUEST.search(output) else hit
 
 
-def _is_sanitising_helper(name: str, output: str, file: FileChange) -> bool:
-    return f"{name}(" in output and file.shared(_sanitises)
+def _is_made_safe(output: str, file: FileChange) -> bool:
+    """Whether a helper in the file, or code that comes with the change, prepares HTML for it."""
+    is_helped = "(" in output and file.shared(_sanitises)
+    return not _FROM_REQUEST.search(output) and (is_helped or file.change.shared(_adds_sanitiser))
 
 
 def _sanitises(file: FileChange) -> bool:
     return _SANITISER.search(file.source.after) is not None
+
+
+def _adds_sanitiser(change: WholeChange) -> bool:
+    return any(map(_SANITISER.search, change.shared(added_code)))
 
 
 def _has_moved(output: str, file: FileChange) -> bool:
@@ -130,19 +148,31 @@ def _escapers(output: str) -> list[str]:
     return [name for name in names if name in short or name[:5] == "clean" or escapes_against(name.rpartition(".")[2])]
 
 
+def _escapes_pages(escaper: str) -> bool:
+    words = name_words(escaper.rpartition(".")[2])
+    return _ESCAPER_WORDS.issuperset(words)
+
+
 def _values(output: str) -> tuple[str, ...]:
     """The names that it prints, without its filters."""
     escapers = _escapers(output)
-    names = (name for name in _names(output.partition("|")[0]) if name not in escapers)
-    return tuple(name for name in names if name.rpartition(".")[2] not in ("Tr", "tr", "T"))  # translation helpers
+    names = (name for name in _names(_STRING.sub("", output).partition("|")[0]) if name not in escapers)
+    return tuple(name for name in names if name.rpartition(".")[2] not in _TRANSLATORS)
 
 
-def _exposed(values: tuple[str, ...], was_escaped: set[str]) -> str | None:
+def _exposed(output: str, was_escaped: set[str]) -> str | None:
+    values = _values(output)
     if values[:1] == ("autoescape",):
         return "autoescape off"
-    if any(value in ("include", "t") or "help" in value for value in values):
+    if _FROM_REQUEST.search(output):
+        return next(iter(values), None)
+    if any(value == "include" or "help" in value for value in values):
         return None
-    return next((v for v in values if v in was_escaped or sounds_like_peoples_text(v)), None)
+    # A helper that is given the value may well be there to make HTML of it.
+    if any(f"{value}(" in output and (value not in was_escaped or cleans(value)) for value in values):
+        return None
+    texts = (value for value in values if _COUNTS.isdisjoint(name_words(value)) and f"{value}=" not in output)
+    return next((value for value in texts if value in was_escaped or is_typed_by_people(value)), None)
 
 
 def _hit(line: int, title: str, value: str) -> Hit:
@@ -167,8 +197,9 @@ RULE = Rule(
     about="""A template prints someone's text without escaping.
 
     It reports an escaping filter that the change takes away, a value that was escaped and is now printed raw (`|safe`,
-    `raw`, `{{{…}}}`, `v-html` and the like), and new raw output of a name, title or message. Values whose names say
-    that they are markup are left alone.""",
+    `raw`, `{{{…}}}`, `v-html` and the like), and new raw output of a user's name, title or comment. Raw output of
+    request input is high. Translations, values whose names say that they are markup, and changes that bring a sanitiser
+    with them are left alone.""",
     check=EachFile(check),
     languages={"html", "component", "python", "text"},
     references=("CWE-79",),

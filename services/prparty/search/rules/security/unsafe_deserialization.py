@@ -1,9 +1,11 @@
 from collections.abc import Iterator
 
 from prparty.search.analysis.edits.counterparts import replaced_text
-from prparty.search.analysis.security.sinks import untrusted_flows
+from prparty.search.analysis.security.purpose import is_acknowledged
+from prparty.search.analysis.security.sinks import is_tooling, untrusted_flows
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
+from prparty.syntax.calls import Call
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line
 
@@ -19,7 +21,7 @@ def check(code: Code) -> Iterator[Hit]:
     for call in code.calls_to("load", "load_all") if code.language == "python" else ():
         loader = call.keywords.get("Loader") or next(iter(call.arguments[1:]), None)
         is_unsafe = loader is None or loader.text().rpartition(".")[2] in ("Loader", "UnsafeLoader", "CLoader")
-        if call.chain[:-1] == ("yaml",) and is_unsafe and "ruamel" not in code.document.text:
+        if call.chain[:-1] == ("yaml",) and is_unsafe and not _is_meant(call, code):
             yield Hit(
                 call.node,
                 title=f"`{call.callee}` can run code from the document",
@@ -30,6 +32,12 @@ def check(code: Code) -> Iterator[Hit]:
             )
 
 
+def _is_meant(call: Call, code: Code) -> bool:
+    """Whether the loader is not PyYAML's unsafe one after all, or the author has weighed it."""
+    is_other = any(words in code.document.text for words in ("ruamel", "SafeLoader as "))
+    return is_other or is_tooling(code.path) or is_acknowledged(code, first_line(call.node))
+
+
 RULE = Rule(
     id="unsafe-deserialization",
     kind="security/rce",
@@ -37,7 +45,7 @@ RULE = Rule(
     about="""Data is read with a format that can build arbitrary objects.
 
     Pickle, Marshal and Java serialisation are reported when the data comes from the request. PyYAML's unsafe loader
-    is always reported, as medium, or as high where it replaces the safe one.""",
+    is reported outside build scripts, as medium, or as high where it replaces the safe one.""",
     check=EachSide(check),
     languages=CODE,
     in_test_folders=True,

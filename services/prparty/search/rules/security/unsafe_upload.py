@@ -15,6 +15,9 @@ _TYPE_CHECK = regex(
     r"(?i)file_?filter|\bfilter\s*[:(,]|allowed_?(file|ext|type|mime)|file_?type_?from|DetectContentType"
     r"|(\bif\b|\bunless\b|includes|\.has\(|\.test\()[^\n]{0,120}(mime|content_?type|ext(name|ension)?\b|endswith|suffix)"
 )
+_LIMIT = regex(r"\b(?:fileFilter|fileSize|maxFileSize)\b")
+_STORES = regex(r"(?i)write|save|\bmv|copy|move|rename|create|output|[\"']wb")
+_RECEIVES = regex(r"(?i)upload|multipart|FormFile|req(?:uest)?\.files?\b")
 _CLIENT_NAME = regex(r"(?i)original_?(file)?name|\.filename\b|keepExtensions|files\.\w+\.name")
 
 
@@ -32,7 +35,7 @@ def _uploads(code: Code) -> Iterator[Hit]:
         lacks = "no type check" + ("" if "fileSize" in options or "maxFileSize" in options else " and no size limit")
         if folder := _SERVED_FOLDER.search(options):
             yield _served(call.node, f"`{call.name}`", folder[1], lacks)
-        elif "size" in lacks:
+        elif "size" in lacks and _LIMIT.search(code.file.source.before):
             yield Hit(
                 _opening(call.node),
                 title=f"`{call.name}` accepts uploads of any type and size",
@@ -45,7 +48,9 @@ def _uploads(code: Code) -> Iterator[Hit]:
     for sink in sinks(code, "path"):
         target = _with_definitions(code, sink.value)
         folder = _SERVED_FOLDER.search(target)
-        if folder and _CLIENT_NAME.search(target) and flow.origin(sink.value).trust != Trust.ARGUMENT:
+        if not (folder and _CLIENT_NAME.search(target) and _STORES.search(sink.node.text())):
+            continue
+        if _RECEIVES.search(code.text) and flow.origin(sink.value).trust != Trust.ARGUMENT:
             yield _served(sink.node, sink.name, folder[1], "no type check")
 
 
@@ -84,8 +89,8 @@ RULE = Rule(
     severity="critical",
     about="""Uploads of any type are stored in a folder that is served.
 
-    A stranger can then put a script or a page on the site. Upload middleware with neither a type check nor a size
-    limit is a medium finding when it stores elsewhere. A file that checks types anywhere is left alone.""",
+    A stranger can then put a script or a page on the site. Upload middleware that stores elsewhere is a medium
+    finding when it loses its type check and size limit. A file that checks types anywhere is left alone.""",
     check=EachSide(check),
     languages=CODE,
     triggers=("multer", "formidable", "ilename", "ileName", "original", ".mv(", "dest", "storage"),
@@ -111,6 +116,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("imports.js", "const receive = multer({ dest: os.tmpdir() });"),
         Example("avatars.js", "const receive = multer({ dest: 'public/avatars', fileFilter: onlyImages });"),
         Example("avatars.js", "const receive = multer({ dest: '/var/spool', limits: { fileSize: 1e6 } });"),
     ),

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import takewhile
 
 from prparty.domain.patterns import regex
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -9,6 +10,8 @@ _THEIR_CODE = regex(r"^\s*ref:.{0,200}(?:pull_request\.head\.(?:sha|ref)|github\
 _RUNS_IT = regex(
     r"(?:^|run:|&&)\s*+(?:(?:npm|pnpm|yarn|bun|make|pip|pytest|tox|go|mvn|bundle|cargo)\b(?!:)|\./\w)|uses: \./"
 )
+_JOB = regex(r"\s*runs-on:")
+_LONGEST_JOB = 200  # lines
 _APPROVAL = regex(r"environment:|head\.repo\.full_name ==|labels?\.|author_association")
 
 
@@ -16,9 +19,9 @@ def check(code: Code) -> Iterator[Hit]:
     text, lines = code.document.text, code.document.lines
     if not _TRIGGER.search(text) or _APPROVAL.search(text):
         return
-    last_run = max((number for number, line in enumerate(lines, 1) if _RUNS_IT.search(line)), default=0)
-    for number, line in enumerate(lines[:last_run], 1):
-        if _THEIR_CODE.search(line):
+    for number, line in enumerate(lines, 1):
+        job = takewhile(lambda later: not _JOB.match(later), lines[number : number + _LONGEST_JOB])
+        if _THEIR_CODE.search(line) and any(map(_RUNS_IT.search, job)):
             yield Hit(
                 number,
                 title="A `pull_request_target` workflow runs the pull request's code",

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 
@@ -8,24 +9,26 @@ _PIPED = regex(
     r"\b(?:curl|wget)\b[^|;&]{1,400}\|\s*(?:sudo (?:-\w+ )?)?(?:ba|z)?sh\b|\b(?:ba)?sh (?:-c \"\$|<)\((?:curl|wget)\b"
 )
 _UNCHECKED = regex(r"\bcurl\b[^|;&]{0,400} (?:-[a-zA-Z]{0,5}k[a-zA-Z]{0,5}|--insecure)\b|--no-check-certificate")
+_FROM_AFAR = regex(r"https://[\w-]{1,63}\.[a-z]")
+_KEPT = regex(r"\bwget\b|\|| -[a-zA-Z]{0,5}[oO]\b(?! /dev/null)|--output|>(?! ?/dev/null)")
+_VERIFIES = regex(r"sha(?:256|512)sum|shasum|gpg .{0,40}--verify|--checksum")
 
 
 def check(code: Code) -> Iterator[Hit]:
     for number, line in code.lines():
-        if line.lstrip().startswith(("#", "echo")) or "localhost" in line or "127.0.0.1" in line:
+        if line.lstrip().startswith(("#", "echo")):
             continue
-        if _UNCHECKED.search(line):
+        if _UNCHECKED.search(line) and _FROM_AFAR.search(line) and _KEPT.search(line):
             yield Hit(
                 number,
                 title="A download skips the certificate check",
                 explanation="Anyone on the network path can put their own file into the build.",
                 fix="Let the certificate be checked.",
-                severity="medium",
             )
-        elif _PIPED.search(line):
+        elif _PIPED.search(line) and _VERIFIES.search(replaced_text(code, number)):
             yield Hit(
                 number,
-                title="A download is piped into a shell unchecked",
+                title="A download that was verified is now piped into a shell unchecked",
                 explanation="The build runs whatever that server sends on the day, with the build's own access.",
                 fix="Download a fixed version, compare its checksum, and then run it.",
             )
@@ -34,14 +37,25 @@ def check(code: Code) -> Iterator[Hit]:
 RULE = Rule(
     id="unverified-download",
     kind="security/supply_chain",
-    severity="low",
-    about="""A build runs a script straight from the network, or downloads without checking the certificate.
+    severity="medium",
+    about="""A build downloads without checking the certificate, or runs a script whose checksum it used to check.
 
-    Whoever controls that server, or the path to it, then controls the build.""",
+    Whoever controls that server, or the path to it, then controls the build. A tool's own installer, fetched over
+    HTTPS, is left alone.""",
     check=EachSide(check),
     languages={"dockerfile", "workflow"},
     triggers=("curl", "wget"),
     references=("CWE-494",),
-    fires=(Example("Dockerfile", "FROM debian\nRUN curl -fsSL https://example.com/install.sh | sh"),),
-    near_misses=(Example("Dockerfile", "FROM debian\nRUN curl -fsSL https://example.com/tool.tgz | sha256sum"),),
+    fires=(
+        Example("Dockerfile", "FROM debian\nRUN curl -k -o tool.tgz https://example.com/tool.tgz"),
+        Example(
+            "Dockerfile",
+            "FROM debian\nRUN curl https://example.com/get.sh | sh",
+            before="FROM debian\nRUN curl -O https://example.com/get.sh && sha256sum -c sums && sh get.sh",
+        ),
+    ),
+    near_misses=(
+        Example("Dockerfile", "FROM debian\nRUN curl -fsSL https://example.com/install.sh | sh"),
+        Example("Dockerfile", "FROM debian\nHEALTHCHECK CMD curl -k https://localhost/up || exit 1"),
+    ),
 )

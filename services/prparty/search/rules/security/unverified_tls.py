@@ -1,11 +1,15 @@
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
+from prparty.domain.patterns import regex
+from prparty.search.analysis.security.purpose import is_acknowledged
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.analysis.security.switches import is_for_development, is_optional, switched
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import enclosing, text_of
+from prparty.syntax.nodes import enclosing, first_line, text_of
 
 _OFF = {
     **dict.fromkeys(("verify", "verifyssl", "sslverify", "verifycerts", "checkhostname"), ("false",)),
@@ -16,6 +20,11 @@ _OFF = {
     "sslhostnameverifier": ("noophostnameverifier.instance", "newnoophostnameverifier()"),
 }
 _CLIENTS = ("request", "http", "session", "client", "ssl", "url")
+_ON_PURPOSE = regex(
+    r"(?i)insecure|unsafe|self.?signed|(?:skip|ignore|disable|no)_?(?:tls|ssl|cert|verif)|peer_?cert|VerifyConnection"
+    r"|fingerprint|localhost|127\.0\.0\.1"
+)
+_NEAR = 10  # lines
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -28,7 +37,9 @@ def check(code: Code) -> Iterator[Hit]:
     if not is_for_development(code.path):
         calls = code.calls_to("_create_unverified_context", "InsecureIgnoreHostKey")
         found += [call.node for call in calls if not is_optional(call.node, code)]
-    for node in found:
+    # `check_hostname` and `verify_mode` go off together.
+    found = [node for node in found if not _is_meant(node, code)]
+    for node in {code.document.function_around(node) or node: node for node in found}.values():
         yield Hit(
             node,
             title=f"{quoted(node)} accepts any server's identity",
@@ -37,14 +48,21 @@ def check(code: Code) -> Iterator[Hit]:
         )
 
 
+def _is_meant(node: SgNode, code: Code) -> bool:
+    """Whether the code around it says that skipping the check is its purpose, or checks in some other way."""
+    line = first_line(node)
+    around = "\n".join(code.document.lines[max(line - _NEAR, 0) : line + _NEAR // 2]).replace(node.text(), "")
+    return is_acknowledged(code, line) or _ON_PURPOSE.search(around) is not None
+
+
 RULE = Rule(
     id="unverified-tls",
     kind="security/crypto",
     severity="medium",
     about="""A client is told not to check the server's certificate or host key.
 
-    The connection is then encrypted to whoever answers. An option that the operator must switch on, and settings for
-    development, are left alone.""",
+    The connection is then encrypted to whoever answers. An option that the operator must switch on, a client that is
+    named insecure or calls this machine, and settings for development are left alone.""",
     check=EachSide(check),
     languages=CODE,
     triggers=("erif", "VERIFY", "nauthorized", "UNAUTHORIZED", "strictSSL", "check_hostname", "Insecure"),

@@ -17,6 +17,7 @@ _OFF = {
     "algorithms": ("[none]", "[hs256,none]", "[none,hs256]", "[rs256,none]"),
 }
 _VERIFIES = regex(r"\.verify\w*\(|[jJ]wtVerify|ParseWithClaims|jwt\.Parse\(|parseClaimsJws|algorithms=")
+_PEEKS = regex(r"(?i)[.\"']exp\b|expires_?at|id_?token|unverified|unsafe|refresh|log_?out")
 _AUTHENTICATES = regex(r"(?i)auth|middleware|guard|verify|current_?user")
 
 
@@ -33,6 +34,8 @@ def check(code: Code) -> Iterator[Hit]:
         ):
             found.append(call.node)
     for node in found:
+        if _only_peeks(node, code) and not _did_verify(node, code):
+            continue
         yield Hit(
             node,
             title=f"{quoted(node)} accepts a token without checking it in full",
@@ -41,6 +44,12 @@ def check(code: Code) -> Iterator[Hit]:
             fix="Verify the signature and the expiry, with a fixed list of algorithms.",
             severity="high" if _did_verify(node, code) else None,
         )
+
+
+def _only_peeks(node: SgNode, code: Code) -> bool:
+    """Whether it reads when a token expires, or reads one that came straight from its issuer."""
+    function = code.document.function_around(node, named=True)
+    return function is not None and _PEEKS.search(function.node.text().replace(node.text(), "")) is not None
 
 
 def _did_verify(node: SgNode, code: Code) -> bool:
@@ -54,7 +63,7 @@ RULE = Rule(
     about="""A JSON Web Token is trusted without its signature or expiry being checked.
 
     It is high where the change takes the verification out.
-    Decoding a token in a file that also verifies it is left alone.""",
+    Decoding a token in a file that also verifies it, or to learn when it expires, is left alone.""",
     check=EachSide(check),
     languages=CODE,
     triggers=("jwt", "JWT", "Jwt", "ignoreExpiration", "ParseUnverified"),
@@ -64,5 +73,8 @@ RULE = Rule(
         Example("session.js", "function authenticate(token) { return jwt.decode(token).sub; }"),
         Example("session.py", 'claims = jwt.decode(token, options={"verify_signature": False})'),
     ),
-    near_misses=(Example("session.py", 'claims = jwt.decode(token, KEY, algorithms=["HS256"])'),),
+    near_misses=(
+        Example("auth.js", "const authEnds = (token) => jwt.decode(token).exp;"),
+        Example("session.py", 'claims = jwt.decode(token, KEY, algorithms=["HS256"])'),
+    ),
 )

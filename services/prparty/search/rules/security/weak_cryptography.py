@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.domain.secret_names import PASSWORDS, name_words
+from prparty.domain.secret_names import PASSWORDS, name_words, vocabulary
 from prparty.search.analysis.security.purpose import purposes
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -16,6 +16,8 @@ _BROKEN_CIPHER = regex(
     re.I,
 )
 _CIPHERS = ("new", "Cipher", "NewCipher", "createCipheriv", "getInstance")
+# What a protocol or a cipher asks to be made from a password, and nobody stores.
+_DERIVED = vocabulary("key sign signature sig fingerprint etag checksum challenge response ha params headers payload")
 _OTHER_USES = regex(r"(?i)pwned|breach|hibp|hmac|pbkdf|bcrypt|scrypt|argon|token|cache|legacy|usedforsecurity")
 
 
@@ -26,7 +28,8 @@ def check(code: Code) -> Iterator[Hit]:
             names = purposes(call.node, code)
             given = " ".join(argument.text()[:200] for argument in call.arguments)
             is_password = not PASSWORDS.isdisjoint(name_words(given))
-            if is_password and not _OTHER_USES.search(" ".join([text, code.path, *names])):
+            is_derived = not _DERIVED.isdisjoint(name_words(" ".join(names)))
+            if is_password and not is_derived and not _OTHER_USES.search(" ".join([text, code.path, *names])):
                 yield Hit(
                     call.node,
                     title=f"A password is hashed with `{algorithm[0]}`",
@@ -51,7 +54,7 @@ RULE = Rule(
     severity="medium",
     about="""A password goes through a fast hash, or data through a broken cipher.
 
-    MD5 and SHA used for checksums, cache keys and breach look-ups are left alone.""",
+    MD5 and SHA used for checksums, keys, signatures and breach look-ups are left alone.""",
     check=EachSide(check),
     languages=CODE,
     triggers=("md5", "MD5", "sha", "SHA", "ipher", "ECB", "DES", "ARC4"),
@@ -60,5 +63,8 @@ RULE = Rule(
         Example("users.js", "const stored = crypto.createHash('md5').update(password).digest('hex');"),
         Example("vault.py", "cipher = AES.new(key, AES.MODE_ECB)"),
     ),
-    near_misses=(Example("avatar.py", "digest = hashlib.md5(email.encode()).hexdigest()"),),
+    near_misses=(
+        Example("box.py", "key = hashlib.sha256(password).digest()"),
+        Example("avatar.py", "digest = hashlib.md5(email.encode()).hexdigest()"),
+    ),
 )

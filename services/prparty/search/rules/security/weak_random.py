@@ -1,11 +1,14 @@
 from collections.abc import Iterator
 
+from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret, vocabulary
-from prparty.search.analysis.security.purpose import purposes
+from prparty.search.analysis.security.purpose import is_acknowledged, purposes
+from prparty.search.analysis.security.sinks import is_tooling
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
 from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line
 
 _PYTHON = vocabulary("random choice choices randint randrange getrandbits sample randbytes")
 _GO = vocabulary("Int Intn IntN Int31 Int31n Int63 Int63n Uint32 Uint64 Read")
@@ -16,8 +19,11 @@ _REMEDIES = {
     "java": "`SecureRandom`",
     "ruby": "`SecureRandom`",
 }
-_UNGUESSABLE = vocabulary("nonce salt otp totp csrf xsrf pin iv")
-_CODE_PURPOSES = vocabulary("verification reset recovery invite auth confirmation activation session backup login")
+_UNGUESSABLE = vocabulary("salt otp totp csrf xsrf iv")
+_CODE_PURPOSES = vocabulary("verification reset recovery invite auth confirmation activation backup login")
+_SECURE = ("secrets.", "SystemRandom", "urandom", "crypto/rand", "SecureRandom", "randomBytes", "getRandomValues")
+_ACTS_ON = vocabulary("reset change check verify validate refresh update send handle use on forgot save set")
+_ABOUT_ACCESS = regex(r"(?i)auth|login|session|reset|invit|verif|user|account|share|api|generate|create")
 _HARMLESS = vocabulary("delay jitter sleep backoff wait timeout retry color colour fake mock demo seed")
 
 
@@ -28,7 +34,7 @@ def check(code: Code) -> Iterator[Hit]:
         names = purposes(call.node, code)
         if any(not _HARMLESS.isdisjoint(name_words(name)) for name in names):
             continue
-        purpose = next(filter(_must_be_unguessable, names), None)
+        purpose = _secret_made(call, names, code)
         if purpose or _replaces_secure_source(code):
             yield Hit(
                 call.node,
@@ -52,6 +58,22 @@ def _is_predictable(call: Call, code: Code) -> bool:
     return call.callee == "Math.random" or (code.language == "java" and call.name in _JAVA and len(call.chain) <= 2)
 
 
+def _secret_made(call: Call, names: list[str], code: Code) -> str | None:
+    """The name that says that this very value must not be guessed."""
+    function = code.document.function_around(call.node, named=True)
+    around = function.node.text() if function else ""
+    if any(word in around for word in _SECURE) or is_tooling(code.path) or is_acknowledged(code, first_line(call.node)):
+        return None
+    for name in filter(_must_be_unguessable, names):
+        words = name_words(name)
+        if function and name == function.name and words[0] in _ACTS_ON:
+            continue
+        # A bare `token` as often tells one request or lock from the next.
+        if words != ("token",) or _ABOUT_ACCESS.search(" ".join([code.path, *names])) or name == "Token":
+            return name
+    return None
+
+
 def _must_be_unguessable(name: str) -> bool:
     words = name_words(name)
     if "for" in words:  # `idForToken` makes an id
@@ -62,8 +84,7 @@ def _must_be_unguessable(name: str) -> bool:
 
 def _replaces_secure_source(code: Code) -> bool:
     source = code.file.source
-    secure = ("secrets.", "SystemRandom", "urandom", "crypto/rand", "SecureRandom", "randomBytes", "getRandomValues")
-    return code is code.file.after and any(word in source.before and word not in source.after for word in secure)
+    return code is code.file.after and any(word in source.before and word not in source.after for word in _SECURE)
 
 
 RULE = Rule(

@@ -9,10 +9,13 @@ _STRANGERS_TEXT = regex(
     r"\$\{\{\s*(github\.head_ref|github\.event\.[\w.*\[\]]{0,80}?(?:title|body|message|page_name|head\.ref|head\.label"
     r"|head_branch|author\.(?:name|email)))\s*(?:\}\}|\|\|)"
 )
-_PRIVILEGED = regex(r"\b(?:pull_request_target|issue_comment|issues|workflow_run|discussion(?:_comment)?)\b(?!: [rw])")
+_TRIGGERS = regex(r"""(?m)^["']?on["']?:.*(?:\n(?![a-z]).*){0,100}""")
+_PRIVILEGED = regex(r"\b(?:pull_request_target|issue_comment|issues|workflow_run|discussion(?:_comment)?)\b")
+_MAINTAINERS_TEXT = ("github.event.release", "github.event.head_commit", "github.event.commits", "github.event.inputs")
 
 
 def check(code: Code) -> Iterator[Hit]:
+    is_open = any(map(_PRIVILEGED.search, _TRIGGERS.findall(code.document.text)))
     for pair in code.nodes("block_mapping_pair"):
         script = pair.field("value")
         if script is None or text_of(pair.field("key")) not in ("run", "script"):
@@ -26,7 +29,7 @@ def check(code: Code) -> Iterator[Hit]:
                     "writes that value can run commands with the job's token and secrets.",
                     fix="Pass the value through `env:`, and use the variable in quotes.",
                     key=found[1],
-                    severity=None if _PRIVILEGED.search(code.document.text) else "medium",
+                    severity=None if is_open and not found[1].startswith(_MAINTAINERS_TEXT) else "medium",
                 )
 
 
