@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from prparty.search.engine.subjects import Code
+from prparty.search.engine.subjects import Code, WholeChange
 from prparty.syntax.calls import Call
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
@@ -32,7 +32,7 @@ def callee_of(call: Call, code: Code, hint: str = "") -> Callee | None:
             return Callee(local[0], document) if len(local) == 1 else None
     for imported in code.file.source.imports:
         if (receiver or call.name) in imported.names:
-            text = _text_at(imported.path, code)
+            text = text_at(imported.path, code.file.change)
             if call.name in text and hint in text and (other := code.file.change.document(imported.path)):
                 named = [f for f in other.functions if f.name == call.name and (receiver or not _is_method(f))]
                 if len(named) == 1:
@@ -59,8 +59,8 @@ def _is_go_receiver(call: Call, document: Document) -> bool:
     return any(text_of(receiver.field("name")) == text_of(call.receiver) for receiver in declared)
 
 
-def _text_at(path: str, code: Code) -> str:
-    change = code.file.change
+def text_at(path: str, change: WholeChange) -> str:
+    """A changed or related file as it is after the change, without parsing it."""
     if path in change.files:
         return change.files[path].source.after
     return change.related[path].text if path in change.related else ""

@@ -7,10 +7,16 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.folders import folder_of
+from prparty.domain.patterns import regex
 from prparty.search.engine.subjects import WholeChange
 from prparty.syntax.document import Document
-from prparty.syntax.nodes import first_line
+from prparty.syntax.nodes import enclosing, first_line
 from prparty.v1.change_pb2 import Import
+
+_OPEN_ENDED = regex(
+    r"export (?:type )?\*|import \*(?! as)|def __getattr__\(\w+[:)]|(?:globals|locals|vars)\(\)|sys\.modules\["
+    r"|exports = \{[^}]{0,2000}\.\.\."
+)
 
 
 class Importer(NamedTuple):
@@ -25,18 +31,31 @@ def is_imported(change: WholeChange, path: str) -> bool:
 
 def importers_of(change: WholeChange, path: str, mentioning: Collection[str] = ()) -> Iterator[Importer]:
     """Among the changed and related files. With `mentioning`, a file that holds none of the words is not parsed."""
-    module = path.removesuffix("/__init__.py").removesuffix(".py").rpartition("/")[2]
     for importer, imported in _imports_of(change, path):
         document = change.document(importer)
-        if document is None or (mentioning and not any(word in document.text for word in mentioning)):
-            continue
-        for statement in document.imports:
-            if statement.specifier == imported.specifier and first_line(statement.node) == imported.line:
-                names = {bound: statement.names[bound] for bound in imported.names if bound in statement.names}
-                if document.language == "python" and not statement.specifier.endswith(module):
-                    # `from package import module` binds the module, and no name within it.
-                    names = {bound: "*" if name == module else name for bound, name in names.items()}
-                yield Importer(document, statement.node, names)
+        if document is not None and (not mentioning or any(word in document.text for word in mentioning)):
+            yield from statements_of(imported, document)
+
+
+def statements_of(imported: Import, document: Document) -> Iterator[Importer]:
+    """The statement behind a resolved import, with the names that it takes from that file."""
+    module = imported.path.removesuffix("/__init__.py").removesuffix(".py").rpartition("/")[2]
+    for statement in document.imports:
+        if statement.specifier == imported.specifier and first_line(statement.node) == imported.line:
+            names = {bound: statement.names[bound] for bound in imported.names if bound in statement.names}
+            if document.language == "python" and not statement.specifier.endswith(module):
+                # `from package import module` binds the module, and no name within it.
+                names = {bound: "*" if name == module else name for bound, name in names.items()}
+            yield Importer(document, statement.node, names)
+
+
+def is_open_ended(text: str) -> bool:
+    """Whether a module can offer names that its text doesn't show."""
+    return _OPEN_ENDED.search(text) is not None
+
+
+def is_optional(statement: SgNode) -> bool:
+    return enclosing(statement, ("try_statement", "begin")) is not None
 
 
 def neighbours_of(change: WholeChange, path: str) -> Iterator[Document]:

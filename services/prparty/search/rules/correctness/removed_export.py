@@ -6,7 +6,14 @@ from ast_grep_py import SgNode
 from prparty.domain.folders import folder_of, folders_of, stem_of
 from prparty.domain.patterns import regex
 from prparty.search.analysis.names.callers import is_local
-from prparty.search.analysis.names.importers import importers_of, is_imported, neighbours_of, package_of
+from prparty.search.analysis.names.importers import (
+    importers_of,
+    is_imported,
+    is_open_ended,
+    is_optional,
+    neighbours_of,
+    package_of,
+)
 from prparty.search.analysis.text.wording import identifiers_in, listed
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -16,8 +23,6 @@ from prparty.syntax.imports import WHOLE_MODULE
 from prparty.syntax.languages import CODE, JAVASCRIPT, is_test_path
 from prparty.syntax.nodes import enclosing, field, parts, text_of
 
-# With one of these, a module can offer names that its text doesn't show.
-_OPEN_ENDED = regex(r"export (?:type )?\*|import \*(?! as)|def __getattr__\(\w+[:)]|globals\(\)|exports = \{\s*\.\.\.")
 # Where a change says that a file now comes from a build or from a package.
 _SUPPLIES = regex(r"(?:^|/)(?:\.gitignore|\.gitmodules|Gemfile|pyproject\.toml|requirements[^/]*\.txt)$")
 _JAVA_BUILDS = ("pom.xml", ".gradle", ".gradle.kts")
@@ -38,7 +43,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         uses = [
             _Use(document.path, statement, old_path)
             for document, statement, _ in importers_of(file.change, old_path)
-            if not _is_optional(statement)
+            if not is_optional(statement)
         ]
         if uses and not _is_supplied(old_path, file.change):
             hit = _hit(uses, f"moves `{old_path}` to {file.path}" if file.source.old_path else f"deletes `{old_path}`")
@@ -72,7 +77,7 @@ def _uses_of_lost_names(file: FileChange) -> Iterator[_Use]:
     spelt_out = () if "default" in lost else lost
     for document, statement, names in importers_of(file.change, file.path, mentioning=spelt_out):
         for bound, name in names.items():
-            if name in lost and not _is_optional(statement):
+            if name in lost and not is_optional(statement):
                 yield _Use(document.path, statement, name)
             elif name == WHOLE_MODULE:
                 for node in document.nodes(*document.grammar.members):
@@ -87,7 +92,7 @@ def _uses_of_lost_names(file: FileChange) -> Iterator[_Use]:
 
 def _lost_names(file: FileChange, neighbours: list[Document]) -> set[str]:
     before, after = file.before.document, file.after.document
-    if after.syntax_errors or _OPEN_ENDED.search(after.text):
+    if after.syntax_errors or is_open_ended(after.text):
         return set()
     if after.language in JAVASCRIPT and (exported := _exports(before)):
         is_common = any(mark in after.text for mark in ("module.exports", "\nexports.", "export ="))
@@ -143,10 +148,6 @@ def _exports(document: Document) -> set[str]:
             specifiers = document.nodes("export_specifier", within=statement)
             names |= {text_of(field(specifier, "alias", "name")) for specifier in specifiers}
     return names
-
-
-def _is_optional(statement: SgNode) -> bool:
-    return enclosing(statement, ("try_statement", "begin")) is not None
 
 
 def _hit(uses: list[_Use], deed: str) -> Hit:

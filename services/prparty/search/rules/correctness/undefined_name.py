@@ -5,6 +5,7 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import from_removal
 from prparty.search.analysis.names.bindings import declared_names, is_assigned, unbound
+from prparty.search.analysis.names.callees import text_at
 from prparty.search.analysis.names.origins import names_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule, SeverityWord
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
@@ -74,18 +75,27 @@ def _in_javascript(file: FileChange) -> Iterator[tuple[SgNode, SeverityWord]]:
             file.after.line_map.follow(line)
         )
         was_local = name in removed and from_removal(file.after, name, line) is not None
-        if name in known or not (is_module or was_local) or not (is_edit or name in removed or name in declared):
+        if name in known or name in _TYPE_WORDS or not (is_module or was_local):
             continue
-        if name in _TYPE_WORDS or _is_announced(name, line, file):
+        is_forgotten = name not in _ALSO_GLOBAL and _is_within_reach(name, file)
+        if not (is_edit or is_forgotten or name in removed or name in declared) or _is_announced(name, line, file):
             continue
         is_component = (parent := node.parent()) is not None and parent.kind().startswith("jsx_") and name[0].isupper()
         if (
             name[0].islower()
             or was_local
+            or is_forgotten
             or name in imported
             or (is_component and parent is not None and parent.kind() != "jsx_expression")
         ):
-            yield node, "high" if name in removed else "medium"
+            yield node, "high" if name in removed or is_forgotten else "medium"
+
+
+def _is_within_reach(name: str, file: FileChange) -> bool:
+    """Whether a module that the file already takes other names from exports this one."""
+    exports = [f"export {word} {name}{end}" for word in ("const", "function", "async function") for end in " (:<"]
+    texts = (text_at(imported.path, file.change) for imported in file.source.imports)
+    return any(export in text for text in texts if name in text for export in exports)
 
 
 def _is_announced(name: str, line: int, file: FileChange) -> bool:
@@ -167,6 +177,12 @@ RULE = Rule(
     languages=JAVASCRIPT | {"ruby"},
     whole_files=True,
     fires=(
+        Example(
+            "price.ts",
+            "import { tax } from './sums';\ntax(1);\nround(2);\n",
+            before="import { tax } from './sums';\ntax(1);\n",
+            unchanged={"sums.ts": "export const tax = one;\nexport function round(sum) {}\n"},
+        ),
         Example(
             "size.js",
             "function area(box) {\n  let w;\n  [w, h] = box;\n  return w * h;\n}",
