@@ -4,15 +4,13 @@ from bisect import bisect_right
 
 from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.hunks import added_code
+from prparty.search.analysis.edits.hunks import code_lines
 from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.functions import Function
 from prparty.v1.change_pb2 import Hunk
 
-_COMMENT_LINE = regex(r"(?m)^[ \t]*(?:#|//|/?\*).*")
 _DEFINITION = regex(r"\b(?:def(?: self\.)?|function|func(?: \([^)]*\))?) ?(\w+)")
-_MOST_NEW_WORDS = 4
 _SEARCHED_LINES = 200
 _DECLARATION = regex(r"\s*(?:(?:var|let|const) ([^=;]{1,200})|([\w, =]{1,200}) = )")
 _NEAR = 12  # lines that one finding may span
@@ -74,15 +72,6 @@ def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
     return [(old[heading], function) for heading, function in new.items() if heading in old] + file.edited_functions
 
 
-def has_many_new_names(old: Function, new: Function) -> bool:
-    return len(_new_names(old, new)) > 2 * _MOST_NEW_WORDS
-
-
-def _new_names(old: Function, new: Function) -> set[str]:
-    was, now = (identifiers_in(_COMMENT_LINE.sub("", function.node.text())) for function in (old, new))
-    return now - was
-
-
 def hunk_at(file: FileChange, old_line: int) -> Hunk:
     hunks = file.source.hunks
     return hunks[bisect_right(hunks, old_line, key=lambda hunk: hunk.old_start) - 1]
@@ -90,4 +79,5 @@ def hunk_at(file: FileChange, old_line: int) -> Hunk:
 
 def added_functions(change: WholeChange) -> set[str]:
     """For `change.shared`: the names in the headings that the change writes."""
-    return {match[1] for line in change.shared(added_code) if (match := _DEFINITION.search(line))}
+    lines = (line for file in change.files.values() for _, line in code_lines(file.added))
+    return {match[1] for line in lines if (match := _DEFINITION.search(line))}

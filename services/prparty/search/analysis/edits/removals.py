@@ -1,8 +1,8 @@
 """Tells a safeguard that was simply dropped from one that its author replaced, or no longer needs.
 
 A deliberate removal nearly always leaves a trace: new names in the function, another signature, a comment that gives
-the reason, an edit to what the function calls, or the same line somewhere else. `is_bare_removal` demands that there
-is none.
+the reason, an edit to what the function calls or to its tests, or the same line somewhere else. `is_bare_removal`
+demands that there is none.
 """
 
 from collections.abc import Iterable
@@ -11,15 +11,16 @@ from functools import cached_property
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import added_functions, edited_scopes, hunk_at
 from prparty.search.analysis.edits.hunks import added_code, sides_of
+from prparty.search.analysis.testing.reach import module_name
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.functions import Function
-from prparty.syntax.languages import CODE, is_test_path
+from prparty.syntax.languages import CODE, is_test_case, is_test_path
 from prparty.syntax.nodes import span
 from prparty.v1.change_pb2 import Hunk
 
 _COMMENT = regex(r"(?m)(?:^[ \t]*(?:#|//|--|/?\*|\{/\*)| (?:# |// )).*")
-_PROSE = regex(r'''"""[^"]{0,2000}"""|"[^"\n ]{0,200} [^"\n]{0,200}"|'[^'\n ]{0,200} [^'\n]{0,200}\'''')
+_STRING = regex(r'''"""[^"]{0,2000}"""|"[^"\n]{0,400}"|'[^'\n]{0,400}\'''')
 # Words that come and go with the shape of the code.
 SYNTAX = frozenset(
     {"if", "else", "elif", "unless", "for", "in", "of", "do", "end", "and", "or", "not", "is", "return", "continue"}
@@ -66,6 +67,8 @@ def is_bare_removal(
         return False
     own = identifiers_in(f"{safeguard} {file.before.document.lines[old_line - 1]}")
     if len(edit.dropped - own) > _MOST_DROPPED or not edit.gained.isdisjoint(file.change.shared(added_functions)):
+        return False
+    if not is_test_path(file.path) and module_name(file.path) in file.change.shared(_retested_modules):
         return False
     itself = edit.functions[0].name if edit.functions else ""
     return not any(is_redefined(file.change, name) for name in relies_on if name != itself)
@@ -122,7 +125,8 @@ def squeezed(text: str) -> str:
 
 
 def _names(code: str) -> set[str]:
-    return identifiers_in(_PROSE.sub("", code)) - SYNTAX
+    """The words of a message are no names."""
+    return identifiers_in(_STRING.sub(lambda string: " " if " " in string[0] else string[0], code)) - SYNTAX
 
 
 def _holds(function: Function, line: int) -> bool:
@@ -131,6 +135,12 @@ def _holds(function: Function, line: int) -> bool:
 
 def _text(function: Function, code: Code) -> str:
     return "\n".join(code.document.lines[function.span[0] - 1 : function.span[1]])
+
+
+def _retested_modules(change: WholeChange) -> set[str]:
+    """Whoever writes a test for a file means it to behave as it now does."""
+    tests = (file for path, file in change.files.items() if is_test_case(path))
+    return {module_name(file.path) for file in tests if len(file.added) > len(file.removed)}
 
 
 def _added_lines(change: WholeChange) -> set[str]:

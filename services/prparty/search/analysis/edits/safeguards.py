@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import statement_of
 from prparty.search.analysis.edits.changed_names import is_newly_used
 from prparty.search.analysis.edits.counterparts import counterpart
@@ -19,6 +20,7 @@ from prparty.search.engine.rule import Hit, SeverityWord
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.document import Document
 
+_DECLARED = regex(r"^(?:(?:const|let|var) \w+ =|\w+, err :=)")  # a handle goes with the safeguard that gave it
 _SHARE_KEPT = 0.75  # of a statement's words, for it to count as the same statement
 _MOST_REPORTED = 20
 _SMALL_HUNK = 3  # lines
@@ -37,7 +39,7 @@ class Safeguard(NamedTuple):
     kind: str | None = None
     # Added anywhere in the change, this does the same job. By default it is the pattern itself.
     substitute: re.Pattern[str] | None = None
-    spare: int = 2  # how many new names the function may have
+    spare: int = 1  # how many new names the function may have
 
 
 def lost_safeguards(file: FileChange, table: Iterable[Safeguard]) -> Iterator[Hit]:
@@ -119,7 +121,7 @@ def _code_stays(file: FileChange, loss: Loss) -> bool:
     if not before.grammar.parser or "string" in node.kind() or "heredoc" in node.kind():
         return _clause_alone_goes(loss)
     if edit.functions:
-        old_text, new_text = statement_of(node).text(), edit.new
+        old_text, new_text = _DECLARED.sub("", statement_of(node).text()), edit.new
     else:
         new_text = " ".join(file.after.document.lines[max(line - 4, 0) : line + 8])
     if subject := loss.match.groupdict().get("stays"):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import statement_of
-from prparty.search.analysis.edits.removals import is_bare_removal, is_redefined, squeezed
+from prparty.search.analysis.edits.removals import edit_at, is_bare_removal, is_redefined, squeezed
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.calls import Call, as_call, is_awaited_within
@@ -24,6 +24,7 @@ _TAKES_PROMISES = regex(
 )
 _CONTINUATIONS = (".then", ".catch", ".finally")
 _MAY_PROMISE = regex(r"Promise|Awaitable|\breturn [\w.]+\(|=> [\w.]+\(")
+_MOST_DROPPED = 3  # names; a function that loses more may be getting its collaborators from elsewhere
 _NEAR = 5  # lines
 _MOST_FILES_READ = 20
 _WAITS_FOR_PROMISES = regex(r"(?i)wait|race|timeout|settle|promise")
@@ -65,7 +66,8 @@ def _awaited(code: Code) -> list[Call]:
 def _still_needs_waiting(old: Call, call: Call, file: FileChange) -> bool:
     if call.name in ("catch", "finally") or _is_synchronous(call, file):
         return False
-    if not is_bare_removal(file, first_line(old.node), spare=1):
+    edit = edit_at(file, first_line(old.node))
+    if edit is None or len(edit.dropped) > _MOST_DROPPED or not is_bare_removal(file, first_line(old.node)):
         return False
     # Where its value was already read without waiting, the `await` was idle.
     namesakes = (each for each in file.before.document.calls_by_name[old.name] if each.callee == old.callee)
@@ -91,6 +93,8 @@ def _is_synchronous(call: Call, file: FileChange) -> bool:
     texts |= {path: related.text for path, related in change.related.items() if path not in texts}
     documents = [change.document(path) for path, text in texts.items() if call.name in text][:_MOST_FILES_READ]
     found = [each for document in documents if document for each in document.functions if each.name == call.name]
+    if call.chain[0] not in (call.name, "this", "self") or len(call.chain) > 2:  # the caller may be its namesake
+        found = [function for function in found if call.node.text() not in function.node.text()]
     if any(function.is_async for function in found):
         return False
     is_edited = is_redefined(change, call.name)

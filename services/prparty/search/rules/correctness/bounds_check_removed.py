@@ -20,6 +20,7 @@ _PRECONDITIONS = (
     ("if ", regex(r"if (?:not )?([\w.]+)(?::| else| and| or)"), r"\b{0}\[-?\d\]|/ {0}\b", "it is empty or zero"),
 )
 _CUE = regex(r"len\(|\.size\(|\.length|\.isEmpty|, ok ")
+_OF_ANOTHER_PACKAGE = regex(r"[a-z]+\.[A-Z]\w*\.\(")
 _CALLED = regex(r"(\w+)\(")
 _LONGEST_LINE = 300
 
@@ -103,6 +104,8 @@ def _unchecked_index(value: str, start: int, function: Function, file: FileChang
 
 
 def _unchecked_assertion(value: str, start: int, function: Function, file: FileChange) -> Hit | None:
+    if _OF_ANOTHER_PACKAGE.match(value) and f'{value.partition(".")[0]}"' in file.source.after.partition("func ")[0]:
+        return None  # a library's own variable keeps its type
     for number, line in _lines_from(start, function, file):
         if value in line and "," not in line.partition("= ")[0][-12:]:
             return Hit(
@@ -113,6 +116,8 @@ def _unchecked_assertion(value: str, start: int, function: Function, file: FileC
             )
     return None
 
+
+_LIBRARY = 'package a\nimport "image"\nfunc Use() {{\n\t{} image.Black.(Filler)\n{}\tfill(t)\n}}'
 
 RULE = Rule(
     id="bounds-check-removed",
@@ -142,6 +147,12 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("a.go", _LIBRARY.format("t :=", ""), before=_LIBRARY.format("t, ok :=", "\tmust(ok)\n")),
+        Example(
+            "a.py",
+            "def share(n, most):\n    top = max(1, most)\n    return n / top",
+            before="def share(n, most):\n    top = most\n    return n / top if top else 0",
+        ),
         Example(
             "host.py",
             before="def first(parts):\n    if len(parts) > 0:\n        return parts[0]",

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
@@ -23,6 +24,10 @@ def _cleanup(cues: tuple[str, ...], pattern: str, substitute: str | None = None)
 
 
 _UNDOING = regex(r"\b(clear|remove|revoke)(Timeout|Interval|(?:Event)?Listener|ObjectURL)\(([^,()]{0,80})")
+_TEARDOWN = regex(
+    r"\bdefer |\bfinally\b|\bensure\b|return \(\) =>"
+    r"|(?i:^\w*(?:close|stop|dispose|destroy|unmount|shutdown|clean|teardown|disconnect|exit)\w*$)"
+)
 _DOING = {"clear": "set", "remove": "add", "revoke": "create"}
 _SAFEGUARDS = (
     _cleanup(
@@ -90,15 +95,20 @@ def check(file: FileChange) -> Iterator[Hit]:
 
 
 def _is_still_taken(loss: Loss, file: FileChange) -> bool:
-    """What the line undid is still done, as often as before, and no other line of the function undoes it."""
+    """What the line undid is still done, as often as before, and nothing else in the function undoes it."""
     edit, undone = edit_at(file, loss.number), _UNDOING.search(loss.old_line)
+    if edit is None:
+        return False
+    is_last_word = _TEARDOWN.search(loss.edit.old) or (edit.functions and _TEARDOWN.search(edit.functions[0].name))
     if undone is None:
-        return True
+        # In the middle of a function that didn't open it, closing is one of its steps rather than a cleanup.
+        value = re.escape(loss.match.groupdict().get("stays") or "")
+        is_opened_here = re.search(rf"\b{value}\b(?:, \w+)? :?= ", edit.new)
+        return bool(is_last_word or is_opened_here or not loss.match[0].endswith("()") or not value)
     before, after = squeezed(file.source.before), squeezed(file.source.after)
     doing = squeezed(f"{_DOING[undone[1]]}{undone[2]}({undone[3] if undone[1] == 'remove' else ''}")
-    return 0 < before.count(doing) <= after.count(doing) and bool(
-        edit and squeezed(undone[0]) not in squeezed(edit.new)
-    )
+    is_undone_anyway = not is_last_word and squeezed(undone[0]) in squeezed(edit.new)
+    return 0 < before.count(doing) <= after.count(doing) and not is_undone_anyway
 
 
 RULE = Rule(
@@ -128,6 +138,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "mode.js",
+            before="function flip() {\n  editor.save();\n  editor.destroy();\n  show();\n}",
+            after="function flip() {\n  editor.save();\n  show();\n}",
+        ),
         Example(
             "notes.py",
             before="def load(path):\n    f = connect(path)\n    f.read()\n    f.close()",

@@ -1,6 +1,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import Literal
 
 from ast_grep_py import SgNode
 
@@ -82,7 +83,9 @@ def _can_still_fail(handler: SgNode, guarded: list[SgNode], file: FileChange) ->
     """Not when the change edits what the guarded code calls, or the error's own class."""
     called = [call.name for statement in guarded for call in file.before.document.calls(within=statement)]
     errors = _ERROR_NAME.findall(handler.text().partition("\n")[0])
-    return is_bare_removal(file, first_line(handler), handler.text(), relies_on=(*errors, *called[:_MOST_CALLS]))
+    return is_bare_removal(
+        file, first_line(handler), handler.text(), spare=3, relies_on=(*errors, *called[:_MOST_CALLS])
+    )
 
 
 def _has_become_a_test(handler: SgNode, old: Function, new: Function) -> bool:
@@ -164,22 +167,24 @@ def _last_target(call: Call) -> str | None:
 
 
 def _keeps_error(call: Call) -> bool:
-    return _last_target(call) == "err" and not _overwrites_error(call)
-
-
-def _overwrites_error(call: Call) -> bool:
-    """Whether `err` is assigned again before anything reads it."""
-    statement = statement_of(call.node)
-    for following in statement.next_all()[:5] if statement.kind() != "if_statement" else ():
-        if "err" in identifiers_in(following.text()):
-            targets, _, value = following.text().partition("\n")[0].partition(";")[0].partition("= ")
-            return targets.rstrip(": ").endswith("err") and bool(value) and "err" not in identifiers_in(value)
-    return False
+    return _last_target(call) == "err" and _fate_of_error(call) == "read"
 
 
 def _drops_error(call: Call) -> bool:
     target = _last_target(call)
-    return target in ("", "_") or (target == "err" and _overwrites_error(call))
+    return target in ("", "_") or (target == "err" and _fate_of_error(call) == "overwritten")
+
+
+def _fate_of_error(call: Call) -> Literal["read", "overwritten", "unknown"]:
+    statement = statement_of(call.node)
+    if statement.kind() == "if_statement":
+        return "read"
+    for following in statement.next_all()[:5]:
+        if "err" in identifiers_in(following.text()):
+            targets, _, value = following.text().partition("\n")[0].partition(";")[0].partition("= ")
+            is_assigned = targets.rstrip(": ").endswith("err") and bool(value) and "err" not in identifiers_in(value)
+            return "overwritten" if is_assigned else "read"
+    return "unknown"
 
 
 def _lookups_made_strict(file: FileChange) -> Iterator[Hit]:
@@ -199,7 +204,7 @@ def _lookups_made_strict(file: FileChange) -> Iterator[Hit]:
             # A change that writes the key somewhere else may be making sure that it is there.
             key = match.groups()[-1].strip("\"':")
             is_supplied = sum(key in line for line in file.change.shared(added_code)) > file.removed_text.count(key)
-            if not (is_handled or is_tested or is_supplied) and is_bare_removal(file, number, spare=2):
+            if not (is_handled or is_tested or is_supplied) and is_bare_removal(file, number):
                 yield Hit(
                     place,
                     title=f"`{strict.rstrip('(')}` no longer has a fallback",
@@ -208,6 +213,7 @@ def _lookups_made_strict(file: FileChange) -> Iterator[Hit]:
                 )
 
 
+_UNREAD = "package a\nfunc Count() (n int, err error) {{\n\tn, {} = load()\n\treturn n, nil\n}}"
 _AGE = "def age(text):\n    try:\n        return int(text)\n    except {}:\n        return 0"
 
 RULE = Rule(
@@ -246,6 +252,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("a.go", _UNREAD.format("_"), before=_UNREAD.format("err")),
         Example(
             "pick.py",
             "def pick(rows):\n    if not rows:\n        raise Empty\n    return rows[0]",

@@ -6,8 +6,8 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.nullness import NOTHING, Test, Use, handed_on, null_tests, uses
 from prparty.search.analysis.control.paths import is_conditional, statement_of
-from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes
-from prparty.search.analysis.edits.hunks import added_code
+from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes, hunk_at
+from prparty.search.analysis.edits.hunks import added_code, sides_of
 from prparty.search.analysis.edits.removals import edit_at, has_moved, is_bare_removal, squeezed
 from prparty.search.analysis.names.origins import names_in
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
@@ -20,6 +20,7 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import contains, field, first_line, offset, parts, span, text_of, unwrap
 
 _OPTIONAL = regex(r"(\w+)(?:\?:|:.{0,80}\| (?:null|undefined|None)| = .{0,200}null=True| +\*\w)")
+_TYPE_TEST = regex(r"^(?:isinstance|Array\.isArray)\(| instanceof |\.(?:is_a|respond_to)\?")
 _NEAR = 8
 # Calls that take an absent value as well as any other.
 _TAKES_ANYTHING = regex(
@@ -66,9 +67,10 @@ def _left_unguarded(tests: list[Test], old: Function, new: Function, file: FileC
         # The use is an old one, or takes the place of a call that allowed for null.
         is_in_place = first_line(use.node) == counterpart(file, first_line(test.node))
         had_fallback = text_of(test.node.field("operator")) in ("||", "??", "or") and test.form == "truth"
-        stays = "".join(use.node.text().split()) in old_text or (
-            is_in_place and (test.node.kind() in before.grammar.calls or had_fallback)
-        )
+        was_said = identifiers_in(sides_of(file, hunk_at(file, first_line(test.node)))[0])
+        says_no_more = before.language == "java" or identifiers_in(use.node.text()) <= was_said
+        is_unwrapped = is_in_place and says_no_more and (test.node.kind() in before.grammar.calls or had_fallback)
+        stays = is_unwrapped or "".join(use.node.text().split()) in old_text
         was, now = _sources(use.value, old, before), _sources(use.value, new, after)
         if stays and now == was and not _is_vetted(use, new, file):
             yield test, use
@@ -83,8 +85,10 @@ def _is_still_needed(test: Test, use: Use, old: Function, file: FileChange) -> b
     """The value could be absent before, and nothing in the change says that it can't be now."""
     before, line = file.before.document, first_line(test.node)
     values = _assigned(use.value, old, before)
-    if values and all(_MADE_ON_THE_SPOT.match(value.text()) for value in values):
+    if _is_always_made(values, before) or use.value in identifiers_in(text_of(old.node.field("receiver"))):
         return False
+    if before.language == "go" and any(form.format(use.value) in old.node.text() for form in ("len({})", "range {} ")):
+        return False  # a nil slice or map is just an empty one
     if _was_idle(test, old, before) or (test.form != "chain" and has_moved(file, line)):
         return False
     root = use.value.partition(".")[0]
@@ -92,7 +96,18 @@ def _is_still_needed(test: Test, use: Use, old: Function, file: FileChange) -> b
     if root in (parameter.name for parameter in old.parameters) and _is_called_anew(old, file):
         return False
     branch = test.node if test.form == "chain" else statement_of(test.node)
-    return is_bare_removal(file, line, branch.text(), spare=2, relies_on=producers)
+    return is_bare_removal(file, line, branch.text(), relies_on=producers)
+
+
+def _is_always_made(values: list[SgNode], document: Document) -> bool:
+    """A name is declared ahead of a `try` for its scope's sake, and not because it may stay empty."""
+    made = [value for value in values if _MADE_ON_THE_SPOT.match(value.text())]
+    rest = [value for value in values if not _MADE_ON_THE_SPOT.match(value.text())]
+    are_declarations = all(
+        value.kind() in document.grammar.assignments and text_of(statement_of(value).next()).startswith("try")
+        for value in rest
+    )
+    return bool(made) and are_declarations
 
 
 def _assigned(value: str, function: Function, document: Document) -> list[SgNode]:
@@ -126,7 +141,7 @@ def _was_idle(test: Test, function: Function, document: Document) -> bool:
 
 def _is_called_anew(function: Function, file: FileChange) -> bool:
     """A caller that the change edits may have taken the test over."""
-    call = re.compile(rf"\b{re.escape(function.name)}\b")
+    call = re.compile(rf"\b{re.escape(function.name)}\(|<{re.escape(function.name)}\b")
     return bool(function.name) and any(map(call.search, file.change.shared(added_code)))
 
 
@@ -174,8 +189,10 @@ def _no_longer_optional(change: WholeChange) -> set[str]:
 
 def _hit(test: Test, use: Use, file: FileChange) -> Hit:
     nothing = NOTHING.get(file.after.language, "null")
+    if _TYPE_TEST.search(test.node.text()):
+        nothing = "a value of another type"
     gap, line = counterpart(file, first_line(test.node)), first_line(use.node)
-    use_text = excerpt(use.node.text())
+    use_text = "this line" if use.node.text() == use.value else f"`{excerpt(use.node.text())}`"
     is_handed_on = use.node.kind() in file.after.grammar.calls and not use.node.text().startswith(use.value)
     # TypeScript's compiler would have objected, if it is strict.
     is_certain = test.form == "null" and not is_handed_on and file.after.language not in ("typescript", "tsx")
@@ -183,11 +200,15 @@ def _hit(test: Test, use: Use, file: FileChange) -> Hit:
         (gap if 0 <= line - gap <= _NEAR else line, line),
         title=f"`{excerpt(use.value)}` is no longer checked for {nothing}",
         explanation=f"The check is gone, but `{excerpt(use.value)}` comes from the same place as before. When it is "
-        f"{nothing}, " + (f"it is passed on in `{use_text}`." if is_handed_on else f"`{use_text}` fails."),
+        f"{nothing}, " + (f"it is passed on in {use_text}." if is_handed_on else f"{use_text} fails."),
         fix=f"Restore the check, unless `{use.value}` can no longer be {nothing}.",
         severity="medium" if is_certain else "low",
     )
 
+
+_METHOD = "package a\nfunc (s *Shop) Name() string {{\n{}\treturn s.name\n}}"
+_PARSED = "function f(s) {{\n let rule;\n try {{ rule = new Rule(); }} catch {{ return; }}\n {}rule.test(s);\n}}"
+_SIZED = "package a\nfunc Any(tags []string) bool {{\n\treturn {}len(tags) > 0 && valid(tags)\n}}"
 
 RULE = Rule(
     id="null-check-removed",
@@ -230,6 +251,10 @@ RULE = Rule(
         Example("owner.rb", before="def name\n  owner&.name\nend", after="def name\n  owner.name\nend"),
     ),
     near_misses=(
+        Example("a.rb", "def stamp\n  clock.now.iso8601\nend", before="def stamp\n  clock.now.to_i\nend"),
+        Example("a.go", _METHOD.format(""), before=_METHOD.format('\tif s == nil {\n\t\treturn ""\n\t}\n')),
+        Example("a.js", _PARSED.format(""), before=_PARSED.format("rule && ")),
+        Example("a.go", _SIZED.format(""), before=_SIZED.format("tags != nil && ")),
         Example(
             "tags.js",
             "function tag(post, given) {\n  post.tags = given ? [...post.tags, ...given] : post.tags;\n}",

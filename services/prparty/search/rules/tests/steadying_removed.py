@@ -3,9 +3,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.hunks import code_only, small_edits
+from prparty.search.analysis.edits.counterparts import added_functions
+from prparty.search.analysis.edits.hunks import Replacement, code_only, small_edits
 from prparty.search.analysis.edits.losses import additions, place_of
+from prparty.search.analysis.edits.removals import SYNTAX
 from prparty.search.analysis.testing.suite_edits import edits_only_tests, is_comment, losses, lost_remarks
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE
@@ -75,7 +78,7 @@ _SAFEGUARDS = (
         regex(
             r"\b(?:httptest\.New\w*Server|nock|responses\.activate|requests_mock|respx|httpmock|gock|stub_request"
             r"|MockWebServer|WireMock\w*|use_cassette|fetchMock)\b"
-            rf"|{_STUB}(?i:\b(?:dns|resolv|socket|requests\b|http|urlopen|urllib|fetch\b|axios|smtp)\w*)"
+            rf"|{_STUB}(?i:\b(?:dns|resolver?|socket|requests|http\w*|urlopen|urllib|fetch|axios|smtp\w*)\b(?!=))"
         ),
         "a real server",
         "it can fail whenever that server or the network does",
@@ -97,6 +100,7 @@ _WARNING = regex(
 )
 _WAIT = regex(r"(?i)timeout|sleep|wait|delay|deadline|retries|eventually|time\.After|approx|delta|within")
 _GO_DURATION = regex(r"(?:\b(\d{1,6}) ?\* ?)?time\.(Millisecond|Second|Minute)(?: ?([*/]) ?(\d{1,6}))?")
+_MOST_NEW_NAMES = 3
 _MILLISECONDS = {"Millisecond": 1, "Second": 1_000, "Minute": 60_000}
 _NUMBER = regex(r"(?<![\w.])\d{1,9}(?:\.\d{1,9})?")
 
@@ -116,13 +120,13 @@ def check(file: FileChange) -> Iterator[Hit]:
             fix="Keep the precaution, unless its cause is gone.",
         )
         for edit, remark in lost_remarks(file, _WARNING)
-        if not _is_steadied(file)
+        if _is_bare(edit, file) and not _is_steadied(file)
     )
 
 
 def _lost_safeguards(file: FileChange) -> Iterator[Hit]:
     for safeguard in _SAFEGUARDS:
-        lost = losses(file, safeguard.pattern)
+        lost = [loss for loss in losses(file, safeguard.pattern) if _is_bare(loss.edit, file)]
         if not lost or _gain(file, safeguard.pattern) >= 0:
             continue  # it moved, or took another form
         if safeguard.gives_way_to and additions(file, safeguard.gives_way_to):
@@ -134,6 +138,17 @@ def _lost_safeguards(file: FileChange) -> Iterator[Hit]:
                 explanation=f"The code under test is the same, and now {safeguard.consequence}.",
                 fix=f"Put `{loss.what}` back.",
             )
+
+
+def _is_bare(edit: Replacement, file: FileChange) -> bool:
+    """Nothing takes its place that could do the same job, such as a new helper."""
+    gained = identifiers_in(edit.new) - identifiers_in(edit.old) - SYNTAX
+    return len(gained) <= _MOST_NEW_NAMES and not file.shared(_uses_new_helper)
+
+
+def _uses_new_helper(file: FileChange) -> bool:
+    helpers = identifiers_in(file.added_text) & file.change.shared(added_functions)
+    return any(not name.lower().startswith("test") for name in helpers - identifiers_in(file.source.before))
 
 
 def _is_steadied(file: FileChange) -> bool:
@@ -189,6 +204,7 @@ RULE = Rule(
         Example("bill_test.rb", "pay Bill.first", before="# Rows come in any order.\npay bills(:due)"),
     ),
     near_misses=(
+        Example("a.test.js", "await arrive(page);\nfunction arrive(page) {}", before="await page.waitForURL(home);"),
         Example("BillTest.java", "await().until(bill::isPaid);", before="Thread.sleep(900);"),
         Example("bill_test.go", "time.Sleep(2 * time.Second)", before="time.Sleep(500 * time.Millisecond)"),
         Example("test_bills.py", f"@time_machine.travel(DAY)\n{_TEST}", before=f"@freeze_time(DAY)\n{_TEST}"),

@@ -133,6 +133,10 @@ def _shows_words(element: Element) -> bool:
     return is_translated or (has_readable_content(element) and any(text.text.strip() for text in element.texts()))
 
 
+def _contents(element: Element) -> set[str]:
+    return {each.tag for each in element.descendants()} | {text.source.strip() for text in element.texts()} - {""}
+
+
 def _had_effect(name: str, old: Element, new: Element) -> bool:
     """Whether the attribute meant something here, and still would."""
     if name in _ONLY_ON:
@@ -163,6 +167,7 @@ def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | 
             continue
         is_still_named = new.has(*_NAMES) or (new.tag in ("a", "button", "Button") and _shows_words(new))
         is_still_named |= new.tag.endswith("Button") and not (new.attributes or new.children)  # it brings its text
+        is_still_named |= bool(_contents(new) - _contents(old)) and has_readable_content(new)
         is_redundant = name == "role" and new.tag not in ("div", "span", "Box")
         is_redundant |= name == "role" and any(each.fixed(name) == old.fixed(name) != "" for each in new.ancestors())
         is_wrapping = name == "for" and any(new.descendants())
@@ -194,6 +199,8 @@ RULE = Rule(
         Example("top.html", "<th>\n</th>", before='<th>\n<span class="sr-only">Actions</span>\n</th>'),
     ),
     near_misses=(
+        Example("Row.tsx", "<Cell w={9}><Unseen>{t('Go')}</Unseen></Cell>;", "<Cell w={9} aria-label={t('Go')} />;"),
+        Example("row.html", '<tr class="a"></tr>', before='<tr class="a" scope="row"></tr>'),
         Example(
             "bar.html",
             '<div role="progressbar">\n<div class="a"></div>\n<div class="b"></div>\n</div>',
