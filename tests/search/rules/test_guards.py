@@ -77,6 +77,11 @@ ORDINARY = [
     ("a.py", "def can_edit(self, u):\n return u.is_owner« and not self.archived¦»"),
     ("a.py", "def is_valid_path(p):\n return len(p) > 1« and p.closed¦»"),
     ("a.py", "def f(u):\n if not u.is_staff «or¦and» not u.is_superuser:\n  raise PermissionDenied"),
+    ("a.js", "router.get('/a', auth, a);\nrouter.post('/a', auth, b);\nrouter.put('/a', auth, c);\n«¦router.get('/logo.png', logo);»"),
+    ("a.rb", "class A < B\n«¦  skip_before_action :authenticate_user!, only: :show\n»  def show; end\nend"),
+    ("a.rb", "def pager\n  link_to(params«¦.permit!».merge(page: 2))\nend"),
+    ("shop/settings.py", "«¦DEBUG = True\n»from .site import *"),
+    ("a.go", "package a\nfunc F(f File) {\n\tb, _ := io.ReadAll(«io.LimitReader(f, 512)¦f»)\n}"),
 ]  # fmt: skip
 
 

@@ -3,10 +3,12 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.changed_names import MAX_REMOVALS
 from prparty.search.analysis.security.guards import brief, guards, is_entrance
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.lost_guards import lost_guards
 from prparty.search.analysis.security.places import Place, place_of
+from prparty.search.analysis.security.protections import changes_state
 from prparty.search.analysis.security.takeover import is_taken_over, text_at
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
@@ -23,6 +25,7 @@ _NEEDS_NO_COOKIE = regex(
     r"(?i)(?<![a-z])api(?![a-z])|hook|callback|bearer|api_?key|(?:access|auth)_?token|signature|hmac|oauth|saml|oidc|jwt"
     r"|stateless|unsubscribe|health|csrf_protect"
 )
+_WRITER = regex(r"(?i)create|update|destroy|delete|upload|(?<!ReadOnly)ModelViewSet|def (?:post|put|patch)")
 _ACTION = regex(r"\b[a-z_]{2,}\b")
 
 
@@ -34,7 +37,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         return
     old = file.before.document
     old_places = {"", *old.definitions, *(function.qualified_name for function in old.functions)}
-    for node in exemptions:
+    for node in exemptions[:MAX_REMOVALS]:
         place, last = place_of(node, file.after), span(node)[1]
         is_csrf = any(word in node.text() for word in ("csrf", "forgery", "authenticity"))
         is_new = file.after.line_map.is_changed(last) and place.name in old_places
@@ -61,8 +64,12 @@ def _has_a_reason(file: FileChange, node: SgNode, place: Place, *, is_csrf: bool
             _NEEDS_NO_COOKIE.search(f"{file.path} {place.name} {text_at(file.after, place)}".replace(node.text(), ""))
             is not None
         )
+    text = text_at(file.after, place)
     if node.text().endswith("permit!"):
-        return False
+        return not (changes_state(text) or place.name.endswith("params"))
+    # Opening a page to readers is an ordinary decision.
+    if not (_WRITER.search(" ".join(actions)) if actions else changes_state(text) or _WRITER.search(text)):
+        return True
     gains_guard = any(guard.place == place and file.after.is_changed(guard.test) for guard in file.after.shared(guards))
     return gains_guard or is_entrance(" ".join(actions) or place.name)
 
@@ -82,8 +89,8 @@ RULE = Rule(
     about="""Existing code is exempted from authentication, CSRF checks or parameter filtering.
 
     It covers marks such as `csrf_exempt`, `skip_before_action`, `AllowAny` and `permit!`. A new endpoint that is public
-    from the start, one for signing in or health checks, and one whose callers bring a token or a signature are left
-    alone.""",
+    from the start, one that is opened only to readers, one for signing in or health checks, and one whose callers bring
+    a token or a signature are left alone.""",
     check=EachFile(check),
     languages=CODE,
     triggers=("csrf", "login_not", "@Public", "SkipAuth", "AllowAn", "PermitAll", "skip_before", "permit!"),

@@ -122,6 +122,7 @@ _MEASURES = (
         regex(r"\b((?:MaxBytesReader|LimitReader)(?=\()|(?:ReadHeaderTimeout|maxFileSize|bodyLimit)(?=: ?\d))"),
         "security/dos",
         "One huge or slow message can now use up the service's memory or connections.",
+        lambda around, above: "ReadAll(" not in around or "Body" in around,
     ),
 )
 

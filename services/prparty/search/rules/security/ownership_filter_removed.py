@@ -6,7 +6,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, vocabulary
-from prparty.search.analysis.edits.changed_names import NAME
+from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME
 from prparty.search.analysis.security.guards import guards
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.lost_guards import is_reworked
@@ -59,7 +59,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     had = _filters(file.before.text)
     lost_in_file = had - _filters(file.after.text) if had else had
     lost_in_file -= file.change.shared(_gained_filters) if lost_in_file else Counter()  # moved to another file
-    for old, new in _edited(file) if lost_in_file else ():
+    for old, new in _edited(file)[:MAX_REMOVALS] if lost_in_file else ():
         was, now = Place(old.qualified_name, old.node), Place(new.qualified_name, new.node)
         old_text, new_text = text_at(file.before, was), text_at(file.after, now)
         had, has = _filters(old_text), _filters(new_text)

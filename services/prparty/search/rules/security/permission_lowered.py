@@ -1,8 +1,10 @@
 from collections.abc import Iterator
+from itertools import islice
 
 from prparty.domain.secret_names import name_words
-from prparty.search.analysis.edits.changed_names import NAME
-from prparty.search.analysis.security.places import places
+from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME
+from prparty.search.analysis.security.intent import is_intended
+from prparty.search.analysis.security.places import places, runs_in_browser
 from prparty.search.analysis.security.protections import changes_state, controls_access
 from prparty.search.analysis.security.takeover import text_at
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -20,18 +22,23 @@ _RANKS = {
 
 
 def check(file: FileChange) -> Iterator[Hit]:
+    for line, was, now in islice(_lowered_lines(file), MAX_REMOVALS):
+        if not runs_in_browser(file) and _writes(file.after, line) and not is_intended(file, line):
+            yield Hit(
+                line,
+                title=f"The check asks for `{now}` where it asked for `{was}`",
+                explanation=f"People who lack `{was}` now pass it.",
+                fix=f"Ask for `{was}` again, unless this is meant to be open to them.",
+            )
+
+
+def _lowered_lines(file: FileChange) -> Iterator[tuple[int, str, str]]:
     for hunk in file.source.hunks:
         for index in range(hunk.new_count) if hunk.old_count == hunk.new_count <= 3 else ():
             number = hunk.new_start + index
             old, new = file.before.document.lines[hunk.old_start + index - 1], file.after.document.lines[number - 1]
-            lowered = None if new.lstrip().startswith(_NOT_CHECKS) else _lowered(old[:300], new[:300])
-            if lowered and _writes(file.after, number):
-                yield Hit(
-                    number,
-                    title=f"The check asks for `{lowered[1]}` where it asked for `{lowered[0]}`",
-                    explanation=f"People who lack `{lowered[0]}` now pass it.",
-                    fix=f"Ask for `{lowered[0]}` again, unless this is meant to be open to them.",
-                )
+            if not new.lstrip().startswith(_NOT_CHECKS) and (lowered := _lowered(old[:300], new[:300])):
+                yield number, *lowered
 
 
 def _writes(code: Code, line: int) -> bool:

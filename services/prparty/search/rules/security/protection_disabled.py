@@ -2,12 +2,13 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.analysis.security.switches import switched
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import enclosing, text_of
+from prparty.syntax.nodes import enclosing, span, text_of
 
 _DEBUG = ("security/config", "Error pages then show source code and settings to any visitor, and may run their code.")
 _MARKUP = ("security/xss", "Markup in any value then becomes part of the page, scripts included.")
@@ -15,6 +16,7 @@ _FORGERY = ("security/csrf", "Another site can then send requests in a signed-in
 _ENTITIES = ("security/injection", "A crafted XML document can then read this machine's files and call other hosts.")
 _RENDERER = ("security/rce", "A script in the page can then use Node.js, and so run anything on the machine.")
 _PLAIN = ("security/crypto", "Sessions and passwords can then travel over plain HTTP.")
+_OVERRIDE = regex(r"(?m)^ *(?:DEBUG = |from \S+ import \*)")
 # The setting, its dangerous value, and the harm.
 _SETTINGS = {
     "debug": ("true", _DEBUG),
@@ -60,6 +62,8 @@ def _is_for_a_site(code: Code, node: SgNode) -> bool:
     """A new project's settings start with it, and shared ones are overridden."""
     is_settings = "settings" in code.path or "config" in node.text()
     is_draft = code.file.is_new and "django-insecure" in code.document.text
+    if _OVERRIDE.search("\n".join(code.document.lines[span(node)[1] :])):
+        return False
     return is_settings and not is_draft and not code.path.endswith(("base.py", "common.py", "defaults.py"))
 
 

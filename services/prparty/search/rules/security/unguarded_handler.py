@@ -18,8 +18,14 @@ from prparty.syntax.nodes import first_line, text_of
 _MEANT_TO_BE_OPEN = regex(
     r"(?i)log_?(in|out)|sign_?(in|up|out)|regist|health|status|ping|public|hook|callback|oauth|reset|forgot|verif|confirm"
     r"|subscri|robots|index|home|anonymous|allowany|permitall|exempt|token|invit|version|docs|metrics|manifest|saml|sso"
+    r"|share|setup"
 )
 _READS = regex(r"^GET |@(?:[\w.]+\.)?[gG]et(?:Mapping)?\b")
+_ALTERS = regex(r"(?i)\b(?:put|patch|delete)|\.(?:save|update|destroy|remove|commit)\w*\(")
+_RECORDS = regex(
+    r"\b(?:req|request)\.user\b|current_user|get_object_or_404|\.objects\.|\.query\.(?:get|filter|all)|(?i:admin|export)"
+)
+_SEGMENT = regex(r"/([\w.-]+)")
 _CHECKS_ITSELF = regex(r"(?i)auth|perm|forbidden|\b40[13]\b|is_?staff|is_?admin|signature")
 # With fewer guarded siblings, or more open ones, there is no convention to speak of.
 _MIN_GUARDED = 3
@@ -67,12 +73,20 @@ def check(code: Code) -> Iterator[Hit]:
 
 
 def _is_exposed(handler: _Handler, guarded: list[_Handler]) -> bool:
-    """It has no check of a form of its own, and is not the one reader among writers."""
+    """It has no check of its own, is not the one reader among writers, and reaches what its siblings guard."""
     if _CHECKS_ITSELF.search(handler.node.text()) or handler.wrappers.difference(
         *(other.wrappers for other in guarded)
     ):
         return False
-    return not _READS.search(handler.heading) or any(_READS.search(other.heading) for other in guarded)
+    if _READS.search(handler.heading) and not any(_READS.search(other.heading) for other in guarded):
+        return False
+    text = f"{handler.heading} {handler.node.text()}"
+    return bool(_ALTERS.search(text) or _RECORDS.search(text)) or _subject(handler) in map(_subject, guarded)
+
+
+def _subject(handler: _Handler) -> str:
+    """The last fixed part of its path."""
+    return next(reversed(_SEGMENT.findall(handler.heading)), handler.name)
 
 
 def _wrappers(nodes: list[SgNode]) -> set[str]:
@@ -118,7 +132,8 @@ RULE = Rule(
 
     At least three handlers of the same router, class or module must share the check, and nearly all must have one.
     Handlers for signing in, health checks, webhooks and the like are left alone. So is one with a decorator or
-    middleware that no sibling has, and one that reads where only those that write are guarded.""",
+    middleware that no sibling has, and one that reads where only those that write are guarded. The handler must alter
+    or look up records, or serve the same resource as a guarded sibling.""",
     check=EachSide(check),
     languages=CODE,
     triggers=('("/', "('/", "request", "@"),
