@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from prparty.domain.documents import is_document
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import Replacement, replacements
-from prparty.search.analysis.edits.losses import Loss as Loss
-from prparty.search.analysis.edits.losses import code_edits, dropped, ends_with_fewer
+from prparty.search.analysis.edits.losses import Loss, code_edits, dropped, ends_with_fewer
 from prparty.search.analysis.edits.removals import squeezed
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.subjects import FileChange, WholeChange

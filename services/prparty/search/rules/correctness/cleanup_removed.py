@@ -97,7 +97,7 @@ def check(file: FileChange) -> Iterator[Hit]:
 def _is_still_taken(loss: Loss, file: FileChange) -> bool:
     """What the line undid is still done, as often as before, and nothing else in the function undoes it."""
     edit, undone = edit_at(file, loss.number), _UNDOING.search(loss.old_line)
-    if edit is None:
+    if edit is None or (loss.what.startswith("timeout") and "cache" in edit.old.lower()):  # a lifetime, not a wait
         return False
     is_last_word = _TEARDOWN.search(loss.edit.old) or (edit.functions and _TEARDOWN.search(edit.functions[0].name))
     if undone is None:
@@ -138,6 +138,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("a.py", "def keep(k):\n    cache.set(k, 1)", before="def keep(k):\n    cache.set(k, 1, timeout=60)"),
         Example(
             "mode.js",
             before="function flip() {\n  editor.save();\n  editor.destroy();\n  show();\n}",

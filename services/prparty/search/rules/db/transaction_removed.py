@@ -54,6 +54,7 @@ _SAFEGUARDS = (
         explanation="It can now run before the rows are visible to other connections, "
         "or for rows that are rolled back.",
         fix="Restore {0}.",
+        substitute=regex(r"(?:transaction\.)?\w{0,40}_commit\b"),
     ),
     Safeguard(
         JAVASCRIPT,
@@ -108,6 +109,12 @@ RULE = Rule(
     languages=CODE,
     fires=(
         Example(
+            "pay.js",
+            "async function pay(a, b) {\n  await db.save(a);\n  await db.save(b);\n}",
+            before="async function pay(a, b) {\n  const unit = await db.transaction();\n"
+            "  await db.save(a, unit);\n  await db.save(b, unit);\n  await unit.commit();\n}",
+        ),
+        Example(
             "orders.py",
             before="def pay(order):\n    with transaction.atomic():\n        order.save()\n        order.bill.save()",
             after="def pay(order):\n    order.save()\n    order.bill.save()",
@@ -124,6 +131,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("a.py", "def go():\n    mail.delay_on_commit()", "def go():\n    transaction.on_commit(mail)"),
         Example(
             "orders.py",
             before="def pay(order):\n    with transaction.atomic():\n        order.save()\n        order.bill.save()",
