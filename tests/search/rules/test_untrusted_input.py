@@ -94,6 +94,12 @@ SOUND = [
     ("a.html", "<p>{{ _('See') }} «<a href=\"{{ url_for('a') }}\">a</a>¦{{ _('<a href=\"%(to)s\">a</a>', to=url_for('a'))|safe }}»</p>"),
     ("jobs.js", "const allowed = (req) => req.headers.authorization === process.env.JOB_SECRET;"),
     ("static/a.js", "var a=1;" * 700 + "function f(){var r=location.hash;function g(){b.innerHTML=r}}"),
+    ("a.py", "def f(request):\n s = request.GET['s']\n by = s if s in OK else 'id'\n c.execute(f'SELECT a FROM t ORDER BY {by}')"),
+    ("a.go", "package a\nfunc F(r *http.Request) {\n\tby := r.FormValue(\"by\")\n\tif !columns[by] {\n\t\treturn\n\t}\n\tdb.Order(by)\n}"),
+    ("a.js", "app.get('/s/:id', param('id').isInt(), (req, res) => res.sendFile(path.join(D, req.params.id)));"),
+    ("a.py", "@router.get('/s')\ndef f(kind: Kind):\n db.execute(f\"SELECT a FROM t WHERE k = '{kind.value}'\")"),
+    ("a.js", "const exec = (text) => SHAPE.exec(text);\napp.get('/s', (req) => exec(req.query.n));"),
+    ("values.yaml", "auth:\n  existingSecret: shop-2-db-login-k8s\n  password: auth.field2.label"),
     ("Dockerfile", "FROM debian\nRUN curl -fsSL https://tools.dev/install.sh | sh"),
 ]  # fmt: skip
 

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.domain.secret_names import vocabulary
+from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.security.protections import cleans, is_validator
 from prparty.search.analysis.security.request_input import (
     BINDERS,
     cannot_hold_text,
+    follows_validator,
     is_filled_from_request,
     is_plain_text,
     reads_request,
@@ -54,6 +55,9 @@ _SCHEMES = ("", "//", "http://", "https://")
 _PLAIN_TEXT = regex(r"""["'][\w ]*["']$""")
 _GETTERS = ("get", "Get", "getlist", "fetch", "dig", "pop")
 _TEST = regex(r"\b(?:in|instanceof)\b|[=!]==? ?[\"':][\w-]|=~|!~|\w\??\((?!\))|\.is\w+\(|\w\?")
+_TABLE_KEY = regex(r"\w\[([A-Za-z_][\w.]{0,80})\]")
+# The fields of a typed request that are numbers, dates or choices far more often than text.
+_SELDOM_TEXT = vocabulary("id ids pid port count limit offset page size year date time at type kind status value")
 _HARMLESS_TEST = regex(r"\b(?:len|isinstance|isEmpty|isBlank|isArray|exists\w*|isfile|get)\(|\b(?:blank|present|nil)\?")
 _IDENTIFIER = regex(r"[@$]?[A-Za-z_]\w*(?:\??\.\w+|\[:?[\"']?\w+[\"']?\])*")
 
@@ -128,6 +132,10 @@ class _Scope:
                 yield call.arguments[0].text().lstrip("&"), _Binding(node, node, replaces=False)
 
     @cached_property
+    def is_validated(self) -> bool:
+        return self.function is not None and follows_validator(self.function)
+
+    @cached_property
     def checked(self) -> dict[str, int]:
         """Where each expression is first put to a real test, and not just asked whether it is there."""
         grammar = self.code.grammar
@@ -138,6 +146,8 @@ class _Scope:
             else:
                 tested = field(node, "initializer", "condition", "value") or next(iter(parts(node)[1:2]), node)
                 is_test = "switch" in node.kind() or _TEST.search(_HARMLESS_TEST.sub("", tested.text()))
+                for key in _TABLE_KEY.findall(tested.text()):
+                    found.setdefault(key, offset(node))
                 tested = tested if is_test and "typeof" not in tested.text() else None
             # A call such as `check_output` is no test of the arguments that it is given itself.
             start = node.range().end.index if node.kind() in grammar.calls else offset(node)
@@ -145,6 +155,10 @@ class _Scope:
                 found.setdefault(name, start)
                 found.setdefault(name.rpartition(".")[0], start)
         return found
+
+
+def _typed(node: SgNode, name: str) -> Origin:
+    return Origin(Trust.TYPED, node) if _SELDOM_TEXT.isdisjoint(name_words(name)[-1:]) else _UNKNOWN
 
 
 def _binds_request(call: Call) -> bool:
@@ -241,9 +255,12 @@ class DataFlow:
     def _part(self, node: SgNode) -> Origin:
         name = member(node, self.grammar)[1] if node.kind() in self.grammar.members else ""
         if name != "length" and reads_request(node.text(), self.code.language):
-            return Origin(Trust.UNTRUSTED, node)
+            is_validated = any(scope.is_validated for scope in self._scopes_around(node))
+            return _typed(node, name) if is_validated else Origin(Trust.UNTRUSTED, node)
         whole = self.origin(parts(node)[0])
-        if whole.trust >= Trust.TYPED and name not in ("length", "ID"):
+        if whole.trust == Trust.TYPED:
+            return _typed(node, name)
+        if whole.trust == Trust.UNTRUSTED and name not in ("length", "ID"):
             return whole
         if name.isupper() or name in (*_SIZES, "id", "pk"):
             return _SAFE
@@ -262,7 +279,7 @@ class DataFlow:
         if call.name in _GETTERS and call.chain[0] != "Paths":
             return self._item(call, inherited)
         if inherited.trust == Trust.TYPED and call.name.startswith("get") and not call.arguments:
-            return inherited
+            return _typed(call.node, call.name)
         if call.name in _MAPS and call.arguments and call.arguments[0].kind() in self.grammar.closures:
             return self._outcome(Function(call.arguments[0], self.grammar)).trailing()
         return self._carried(call, inherited) or self._returned(call)
@@ -374,7 +391,7 @@ class DataFlow:
         variable = text[:200].partition(".")[0]
         scopes = self._scopes_around(node) if len(text) < 200 else []
         for scope in scopes[:-1] or scopes:
-            if scope.checked.get(text, position) < position:
+            if scope.checked.get(text, position + 1) <= position:
                 return True
             if variable in scope.parameters or variable in scope.bindings:  # further out, the name is another's
                 break

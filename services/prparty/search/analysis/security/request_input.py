@@ -2,6 +2,7 @@
 
 from prparty.domain.patterns import regex
 from prparty.syntax.functions import Function, Parameter, decorators_of
+from prparty.syntax.nodes import parts
 
 _JAVASCRIPT = regex(
     r"(?:req|request|ctx|ctx\.request|c\.req)\??\.(?:query|params?|body|headers?|cookies|originalUrl|files?|nextUrl"
@@ -35,6 +36,7 @@ _NUMERIC_TYPE = regex(
 )
 _TEXT_TYPE = regex(r"$|(?:\w{1,12}[<\[])?(?:[Ss]tr(?:ing)?|any|UploadFile|MultipartFile|byte\[\])(?!\w)")
 _CONSTRAINED = regex(r"Pipe|@Pattern|Depends|Security\(|pattern=|regex=|enum=")
+_VALIDATOR = regex(r"""\b(?:param|query|body|check)\(["']|[sS]chema|celebrate|\bvalidat(?:e|or|eRequest|eBody)\b""")
 _VERBS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _FILE_NAMES = ("filename", "file_name", "filepath", "file_path")
 # Go's calls that fill the struct which they are given.
@@ -49,6 +51,13 @@ def reads_request(text: str, language: str) -> bool:
 def cannot_hold_text(parameter: Parameter) -> bool:
     """Its type is a number, a date, or a choice among literals."""
     return _NUMERIC_TYPE.match(parameter.type) is not None
+
+
+def follows_validator(handler: Function) -> bool:
+    """Whether its route puts the request through a schema first."""
+    route = handler.node.parent()
+    middleware = parts(route)[1:-1] if route and route.kind() == "arguments" else []
+    return any(_VALIDATOR.search(step.text()[:400]) for step in middleware)
 
 
 def is_plain_text(parameter: Parameter) -> bool:

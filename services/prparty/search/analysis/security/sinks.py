@@ -181,6 +181,7 @@ def _table(language: str) -> dict[str, list[tuple[Danger, list[str], str]]]:
 
 def _all_sinks(code: Code) -> list[Sink]:
     calls = [*code.calls_to(*_table(code.language), *_RECEIVERS), *_calls_in_helpers(code)]
+    calls = [call for call in calls if call.name != "exec" or not code.shared(DataFlow).local_function(call)]
     found = [sink for call in calls for sink in _call_sinks(call, code.language)]
     if any(sink.name.startswith(("`client.", "`session.")) for sink in found) and not _HTTP_CLIENT.search(code.text):
         found = [sink for sink in found if sink.danger != "url" or not sink.name.startswith(("`client.", "`session."))]

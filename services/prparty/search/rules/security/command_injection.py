@@ -2,9 +2,11 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
+from prparty.search.analysis.security.protections import cleans
 from prparty.search.analysis.security.purpose import is_acknowledged
 from prparty.search.analysis.security.sinks import is_tooling, is_typed_in, quoted, sinks
 from prparty.search.analysis.security.string_building import holes
@@ -14,6 +16,7 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line
 
 _FIX = "Run the program with a list of arguments and no shell."
+_WRAPPED = regex(r"(\w{1,40})\(\[?([@\w.]{1,80})\]?\)")
 _OTHERS_CHOICE = vocabulary(
     "file filename host hostname domain ip address url branch user username email query message title text input"
 )
@@ -46,10 +49,12 @@ def check(code: Code) -> Iterator[Hit]:
 
 
 def _is_suspect(value: SgNode, code: Code) -> bool:
-    """A value that someone else chooses, or any unknown value that the old code passed in a list of arguments."""
+    """A value that someone else chooses, or any unknown value that the old code quoted or passed in a list."""
     trust, line = code.shared(DataFlow).origin(value).trust, first_line(value)
     old = replaced_text(code, line)
     if trust != Trust.SAFE and any(f", {value.text()}{end}" in old for end in ",)]") and not _had_shell(code, old):
+        return True
+    if trust != Trust.SAFE and any(cleans(name) for name, given in _WRAPPED.findall(old) if given == value.text()):
         return True
     words = name_words(value.text()[:200])
     is_others = not _OTHERS_CHOICE.isdisjoint(words[-1:]) or words in (("name",), ("file", "name"), ("user", "name"))
@@ -69,8 +74,8 @@ RULE = Rule(
     about="""A value is written into a shell command.
 
     It is critical when the value comes from the request, and high when it is typed in or is a field of a typed request.
-    It is medium when it was passed without a shell before, or is an argument that names a file, a host or the like.
-    Argument lists, escaped values, the program's own paths and build scripts are left alone.""",
+    It is medium when it was quoted or passed without a shell before, or is an argument that names a file, a host or the
+    like. Argument lists, escaped values, the program's own paths and build scripts are left alone.""",
     check=EachSide(check),
     languages=CODE,
     in_test_folders=True,
@@ -87,6 +92,11 @@ RULE = Rule(
             def status(request):
                 return ping(request.GET.get("host"))
             """,
+        ),
+        Example(
+            "jobs.js",
+            "const stop = (job) => execSync(`atrm ${job}`);",
+            before="const stop = (job) => execSync(`atrm ${quote([job])}`);",
         ),
         Example("thumbs.js", "export const shrink = (file) => execSync(`convert ${file} small.png`);"),
     ),

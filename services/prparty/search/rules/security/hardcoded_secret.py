@@ -39,6 +39,8 @@ _CLIENT_SETTINGS = regex(
     r"(?i)index_?name|app_?id|auth_?domain|algolia|\bsearch|docsearch"
     r"|analytics|telemetry|posthog|mixpanel|amplitude|firebase|captcha"
 )
+# Words in a row, as in the name of a setting or of a stored secret.
+_LABEL = regex(r"(?=.*[a-z]{4})(?:[a-z]*+\d{0,2}+[a-z]*+\d?+[-_.]){1,8}[a-z]*+\d{0,2}+[a-z]*+\d?|argon2\w{0,2}")
 _PUBLIC_PREFIXES = ("pk_", "pk.", "phc_", "pub")
 _THROWAWAY_SERVICES = regex(r"compose[\w.-]*\.ya?ml$|\.(?:github|circleci|devcontainer)/|-ci\.yml$")
 _FOR_DEVELOPMENT = regex(r"(?:development|test|dev|local):")
@@ -108,7 +110,8 @@ def _is_real(secret: Secret, text: str) -> bool:
     if secret.kind == CREDENTIAL:
         is_password = not PASSWORDS.isdisjoint(name_words(secret.name)) and _is_strong_password(value)
         is_hash = value.startswith(("$2", "$argon", "pbkdf2", "ENC[", "ENC(", "sha256", "0x"))
-        return names_secret(secret.name) and not is_hash and "://" not in value and (is_password or looks_random(value))
+        is_label = "://" in value or _LABEL.fullmatch(value[:100])
+        return names_secret(secret.name) and not is_hash and not is_label and (is_password or looks_random(value))
     return secret.kind == "AWS access key" or looks_random(value)
 
 
