@@ -124,10 +124,12 @@ class _Scope:
 
     def _additions(self) -> Iterator[tuple[str, _Binding]]:
         """What calls put into a variable: an item of a list, a piece of a string, or the fields of a request."""
-        for node in self._own(*self.code.grammar.calls) if self.function else ():
+        targets: dict[SgNode, str] = {}  # by call, so that a chain of them is walked once
+        for node in reversed(self._own(*self.code.grammar.calls)) if self.function else ():
             call = Call(node, self.code.grammar)
-            if call.name in _APPENDS and len(call.arguments) == 1 and set(call.chain[1:]) == {call.name}:
-                yield call.chain[0], _Binding(node, call.arguments[0], replaces=False)
+            if call.name in _APPENDS and len(call.arguments) == 1 and call.receiver:
+                targets[node] = targets.get(call.receiver) or call.receiver.text()[:200]
+                yield targets[node], _Binding(node, call.arguments[0], replaces=False)
             elif _binds_request(call):
                 yield call.arguments[0].text().lstrip("&"), _Binding(node, node, replaces=False)
 
