@@ -72,7 +72,8 @@ def test_paths():
         *("python", "dockerfile", "workflow", "text")
     ]
     assert all(map(is_test_path, ("a/b_test.go", "tests_e2e/a.py", "tests/a.py", "a.spec.ts", "src/FooTest.java")))
-    assert not any(map(is_test_path, ("latest/a.py", "contest.py", "src/Audit.java")))
+    assert all(map(is_test_path, ("e2e-playwright/pages/login.ts", "web/cypress_tests/login.js")))
+    assert not any(map(is_test_path, ("latest/a.py", "contest.py", "src/Audit.java", "e2e-encryption/keys.ts")))
 
 
 NESTED = {

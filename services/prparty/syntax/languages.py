@@ -52,6 +52,7 @@ _TEST_FOLDER = regex(
     # Not any folder that ends so: `lab_tests/` and `ab-test/` hold program code.
     r"|(^|[/_-])(unit|integration|functional|e2e|smoke|system|acceptance|regression|load|ui|api|js|box)[_-]tests?/"
     r"|(^|/)tests?[_-](unit|integration|functional|e2e)/"
+    r"|(^|/)(e2e[_-](playwright|cypress|selenium)|(playwright|cypress|selenium)[_-](e2e|tests?))/"
 )
 _TEST_CASE = regex(
     r"(^|/)(test_[^/]*|tests?|conftest)\.(py|rb)$|[._-](test|spec|e2e|cy)\.\w+$|(Tests?|[a-z\d]IT)\.(java|kt|cs|php)$"
