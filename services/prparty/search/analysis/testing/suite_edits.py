@@ -13,6 +13,7 @@ from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import is_test_path
 
 _COMMENT_MARKS = ("//", "#", "*", "/*")
+_REMARK = regex(r"(?m)(?:^[ \t]*(?:#|//|/?\*)| (?:#|//) ).*")
 _LARGEST_HUNK = 30  # lines; past that the test was rewritten, and nothing in it can be compared
 _TEST_HEADING = regex(
     r"(?m)^[ \t]*(?:(?:async )?def (?!_|set[uU_]|tear[dD_])|func |class "
@@ -29,11 +30,12 @@ def losses(file: FileChange, safeguard: re.Pattern[str]) -> list[Loss]:
 
 def lost_remarks(file: FileChange, subject: re.Pattern[str]) -> Iterator[tuple[Replacement, str]]:
     """The comments on this subject that an edit takes out together with code."""
-    if file.is_deleted or not subject.search(file.removed_text) or len(file.added) >= len(file.removed):
+    if file.is_deleted or not subject.search(file.removed_text) or len(file.added) > len(file.removed):
         return
     for whole, edit in zip(file.digest(replacements), file.digest(code_edits), strict=True):
-        remark = next((line for line in whole.old.split("\n") if is_comment(line) and subject.search(line)), None)
-        if remark and squeezed(edit.old) != squeezed(edit.new) and _is_comparable(edit):
+        remark = next((each for each in _REMARK.findall(whole.old) if subject.search(each)), None)
+        was, now = (squeezed(_REMARK.sub("", side)) for side in edit[1:])
+        if remark and was != now and not subject.search(whole.new) and _is_comparable(edit):
             yield edit, excerpt(remark.strip().lstrip("/#* "), 90)
 
 

@@ -19,6 +19,8 @@ from prparty.syntax.languages import CODE, is_test_path
 from prparty.syntax.nodes import first_line, offset, text_of
 
 _MOST_CALLS = 20
+_BLANKET = regex(r"except(?: Exception(?: as \w+)?)?:|rescue(?: StandardError)?(?: => \w+)?$")
+_RECOVERY = regex(r"\b(?:return|continue|next|raise|render|redirect_to|nil|false|rollback)\b| = ")
 _ERROR_NAME = regex(r"\b[A-Z]\w*")
 # For each language: a word to look for, a form that allows for failure, and the strict form of the same.
 _LENIENT = {
@@ -65,6 +67,7 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
         if (
             guarded
             and recovers
+            and not _only_swallows(handler)
             and not _has_become_a_test(handler, old, new)
             and before.line_map.is_changed(first_line(handler))
             and all(squeezed(statement.text()) in new_text for statement in guarded)
@@ -77,6 +80,12 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
                 explanation="An error that the handler dealt with now goes up to the caller.",
                 fix="Restore the handler, unless the error can no longer happen or a caller deals with it.",
             )
+
+
+def _only_swallows(handler: SgNode) -> bool:
+    """Linters ask for a blanket handler that only reports to go, so its removal is meant."""
+    heading, _, body = handler.text().partition("\n")
+    return _BLANKET.match(heading) is not None and not _RECOVERY.search(body)
 
 
 def _can_still_fail(handler: SgNode, guarded: list[SgNode], file: FileChange) -> bool:
@@ -223,7 +232,7 @@ RULE = Rule(
     about="""A handler, an error check or a fallback is removed, and the code that could fail stays.
 
     It is left alone when the guarded code or what it calls changes too, when the change adds a handler elsewhere, or
-    when the handler only passed the error on.""",
+    when the handler only passed the error on or swallowed every error.""",
     check=EachFile(check),
     languages=CODE,
     whole_files=True,
@@ -252,6 +261,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("a.py", "def go():\n send()", "def go():\n try:\n  send()\n except Exception:\n  log()"),
         Example("a.go", _UNREAD.format("_"), before=_UNREAD.format("err")),
         Example(
             "pick.py",

@@ -27,6 +27,8 @@ _TAKES_ANYTHING = regex(
     r"(?i)^(?:len|cap|append|str|string|boolean|number|isinstance|set\w*|put|add|push)$|print|log|format"
 )
 _MADE_ON_THE_SPOT = regex(r"&\w|new[ (]|make\(|\[|\{|[\"'`\d]|[A-Z][\w:]*\.new\b")
+_LEAVES = regex(r"\b(?:return|continue|break|raise|throw|next|panic|abort|exit|Exit|Fatal\w*)\b")
+_MAY_MISS = regex(r"(?i)find|get|first|last|match|exec|query|pop|shift|parse|closest|lookup|^use|^at$")
 _MOST_TESTS = 12  # a function that loses more is being rewritten
 
 
@@ -89,6 +91,8 @@ def _is_still_needed(test: Test, use: Use, old: Function, file: FileChange) -> b
         return False
     if before.language == "go" and any(form.format(use.value) in old.node.text() for form in ("len({})", "range {} ")):
         return False  # a nil slice or map is just an empty one
+    if not _protected(test, use, file) or _is_typed(values, before):
+        return False
     if _was_idle(test, old, before) or (test.form != "chain" and has_moved(file, line)):
         return False
     root = use.value.partition(".")[0]
@@ -97,6 +101,38 @@ def _is_still_needed(test: Test, use: Use, old: Function, file: FileChange) -> b
         return False
     branch = test.node if test.form == "chain" else statement_of(test.node)
     return is_bare_removal(file, line, branch.text(), relies_on=producers)
+
+
+def _protected(test: Test, use: Use, file: FileChange) -> bool:
+    """An `if` protects what follows it only by leaving, or by giving the value."""
+    statement = statement_of(test.node)
+    if statement.kind() not in ("if_statement", "if", "unless"):
+        return True
+    is_walked = use.node.text() == use.value or use.node.kind() == "comparison_operator"
+    if file.language == "python" and test.form == "truth" and is_walked and not _TYPE_TEST.search(test.node.text()):
+        return False  # it asked whether the collection was empty
+    text, (_, last) = statement.text(), span(statement)
+    if _LEAVES.search(text) or re.search(rf"{re.escape(use.value)} (?:\|\||\?\?)?= ", text):
+        return not _is_set_anew(use.value, file)
+    is_after = file.after.line_map.follow(first_line(use.node)) > last and not file.after.is_changed(use.node)
+    return not is_after and not _is_set_anew(use.value, file)
+
+
+def _is_set_anew(value: str, file: FileChange) -> bool:
+    """A field that the change assigns may now always be there."""
+    setting = f".{value.rpartition('.')[2]} = "
+    return (
+        "." in value
+        and setting not in file.removed_text
+        and any(setting in line for line in file.change.shared(added_code))
+    )
+
+
+def _is_typed(values: list[SgNode], document: Document) -> bool:
+    """In TypeScript a call's result has a declared type, and a linter asks for needless tests of it to go."""
+    calls = [as_call(value, document.grammar) for value in values]
+    is_typescript = document.language in ("typescript", "tsx")
+    return is_typescript and bool(calls) and all(call and not _MAY_MISS.search(call.name) for call in calls)
 
 
 def _is_always_made(values: list[SgNode], document: Document) -> bool:
@@ -208,6 +244,8 @@ def _hit(test: Test, use: Use, file: FileChange) -> Hit:
 
 _METHOD = "package a\nfunc (s *Shop) Name() string {{\n{}\treturn s.name\n}}"
 _PARSED = "function f(s) {{\n let rule;\n try {{ rule = new Rule(); }} catch {{ return; }}\n {}rule.test(s);\n}}"
+_WALK = "def run(jobs):\n{}    for job in jobs:\n        job.go()"
+_PAGE = "async function more() {{\n  const page = await api.load();\n  return {}page.rows;\n}}"
 _SIZED = "package a\nfunc Any(tags []string) bool {{\n\treturn {}len(tags) > 0 && valid(tags)\n}}"
 
 RULE = Rule(
@@ -251,6 +289,9 @@ RULE = Rule(
         Example("owner.rb", before="def name\n  owner&.name\nend", after="def name\n  owner.name\nend"),
     ),
     near_misses=(
+        Example("a.py", _WALK.format(""), before=_WALK.format("    if not jobs:\n        return\n")),
+        Example("a.py", _WALK.format(""), before=_WALK.format("    if jobs:\n        print('busy')\n")),
+        Example("a.ts", _PAGE.format(""), before=_PAGE.format("page && ")),
         Example("a.rb", "def stamp\n  clock.now.iso8601\nend", before="def stamp\n  clock.now.to_i\nend"),
         Example("a.go", _METHOD.format(""), before=_METHOD.format('\tif s == nil {\n\t\treturn ""\n\t}\n')),
         Example("a.js", _PARSED.format(""), before=_PARSED.format("rule && ")),

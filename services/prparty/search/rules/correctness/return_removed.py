@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import chain
 
 from ast_grep_py import SgNode
 
@@ -6,14 +7,23 @@ from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import leaves_early, statement_of, statements
 from prparty.search.analysis.edits.counterparts import edited_scopes
 from prparty.search.analysis.edits.removals import is_bare_removal
+from prparty.search.analysis.names.callers import calls_of
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.calls import Call
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, JAVASCRIPT
 from prparty.syntax.nodes import field, first_line, parts, span, text_of
 
 _ASSIGNMENT = regex(r"[\w.]{1,80}=")
+_NO_VALUE = ("", "None", "null", "undefined")
+_SELVES = ("self", "this")
+_USERS = (
+    *("assignment", "augmented_assignment", "assignment_expression", "augmented_assignment_expression", "pair"),
+    *("variable_declarator", "keyword_argument", "argument_list", "arguments", "binary_operator", "attribute"),
+    *("comparison_operator", "for_statement", "if_statement", "not_operator", "subscript", "template_substitution"),
+)
 _EXITS = ("return", "continue", "raise", "throw")
 _BRANCHES = ("if_statement", "if", "unless", "except_clause", "catch_clause")
 # Frameworks ignore what a handler returns after these.
@@ -25,7 +35,11 @@ def check(file: FileChange) -> Iterator[Hit]:
         return
     for old, new in file.shared(edited_scopes):
         if _count_exits(new) < _count_exits(old):
-            yield from list(_exits_removed(old, new, file)) or _values_dropped(old, new, file)
+            yield from (
+                list(_exits_removed(old, new, file))
+                or list(_values_dropped(old, new, file))
+                or _result_lost(old, new, file)
+            )
 
 
 def _count_exits(function: Function) -> int:
@@ -85,6 +99,37 @@ def _values_dropped(old: Function, new: Function, file: FileChange) -> Iterator[
             )
 
 
+def _result_lost(old: Function, new: Function, file: FileChange) -> Iterator[Hit]:
+    """The function's closing `return` goes, and a caller still uses the result."""
+    if file.language not in (*JAVASCRIPT, "python") or not new.name:
+        return
+    was, now = statements(old.body), statements(new.body)
+    if not (was and now and was[-1].kind() in file.before.grammar.returns and file.before.is_changed(was[-1])):
+        return
+    value = _squeezed(next(iter(parts(was[-1])), None))
+    is_same_end = _squeezed(now[-1]) in (value, *map(_squeezed, was[-2:-1]))
+    if value in _NO_VALUE or value.startswith(_SENDS) or not is_same_end or leaves_early(new.body):
+        return
+    on_self = (each for each in file.after.document.calls_by_name.get(new.name, ()) if each.chain[0] in _SELVES)
+    calls = chain(((file.after.document, each) for each in on_self), calls_of(file, new))
+    user = next(((document, call) for document, call in calls if _is_used(call)), None)
+    if (user or new.name.lstrip("_").startswith("get")) and is_bare_removal(file, first_line(was[-1])):
+        use = f", though `{user[0].path}` uses the result on line {first_line(user[1].node)}" if user else ""
+        yield Hit(
+            span(now[-1])[1],
+            title=f"`{new.name}` no longer returns `{excerpt(parts(was[-1])[0].text())}`",
+            explanation=f"It now ends with no value{use}.",
+            fix="Restore the `return`.",
+        )
+
+
+def _is_used(call: Call) -> bool:
+    parent = call.node.parent()
+    if parent and parent.kind() in ("await", "await_expression"):
+        parent = parent.parent()
+    return parent is not None and parent.kind() in _USERS
+
+
 def _returns(function: Function, code: Code) -> list[SgNode]:
     return [node for node in code.document.nodes(*code.grammar.returns, within=function.node) if parts(node)]
 
@@ -106,6 +151,7 @@ _RENDER = "def page(name):\n    if name:\n        return render(name)\n    {}ren
 _SYNC = "package a\nfunc sync() {{\n\tif err := pull(); err != nil {{\n\t\tlog.Print(err)\n{}\t}}\n\tpush()\n}}\n"
 _COUNT = "def send(mails):\n  for mail in mails:\n    if is_late():\n      sent = 0\n{}    post(mail)\n"
 _SEND = "function show(req, res) {{\n  if (!req.user) return res.end();\n  {}res.json(req.user);\n}}\n"
+_TALLY = "def tally(rows):\n    sent = 0\n    for row in rows:\n        sent += send(row)\n{}\n\n{}tally(ROWS)\n"
 
 RULE = Rule(
     id="return-removed",
@@ -113,16 +159,19 @@ RULE = Rule(
     severity="medium",
     about="""A branch loses the `return` that ended it, or a value that was returned is now dropped.
 
-    The code around it must be as it was. A function that is rewritten, or now returns nothing, is left alone.""",
+    The code around it must be as it was. A function that now returns nothing is left alone, unless it is a getter or a
+    caller still uses its result.""",
     check=EachFile(check),
     languages=CODE,
     whole_files=True,
     in_components=True,
     fires=(
+        Example("mail.py", _TALLY.format("", "total = "), before=_TALLY.format("    return sent\n", "total = ")),
         Example("pages.py", _RENDER.format(""), before=_RENDER.format("return ")),
         Example("sync.go", _SYNC.format(""), before=_SYNC.format("\t\treturn\n")),
     ),
     near_misses=(
+        Example("mail.py", _TALLY.format("", ""), before=_TALLY.format("    return sent\n", "")),
         Example("send.py", _COUNT.format(""), before=_COUNT.format("      continue\n")),
         Example("show.js", _SEND.format(""), before=_SEND.format("return ")),
     ),

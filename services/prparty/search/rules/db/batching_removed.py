@@ -1,8 +1,11 @@
+import re
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.loops import loops
-from prparty.search.analysis.edits.safeguards import Safeguard, lost_safeguards
+from prparty.search.analysis.edits.losses import code_edits
+from prparty.search.analysis.edits.removals import is_bare_removal
+from prparty.search.analysis.edits.safeguards import Safeguard, hit_for, lost_safeguards
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE
@@ -42,12 +45,24 @@ _BULK = Safeguard(
     kind="db/n+1",
     spare=4,  # the loop brings some
 )
+_SET_WISE = regex(r"\b(\w+)\.(?:delete\(\)|update(?=\(\w+=))")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
     replaced = [hit for hit in lost_safeguards(file, [_BULK]) if _has_new_loop(file, hit.span[0])]
+    replaced = replaced or list(_walked(file))
     # A bulk operation takes its batch size with it.
     yield from replaced or lost_safeguards(file, _BATCHES)
+
+
+def _walked(file: FileChange) -> Iterator[Hit]:
+    """A query set that was written as a whole is now walked."""
+    for hunk, old, new in file.digest(code_edits) if file.language == "python" else ():
+        if "for " in old or not (whole := _SET_WISE.search(old)):
+            continue
+        walk = re.search(rf"for (\w+) in {whole[1]}:\n(?:.*\n){{0,4}}? *\1\.(?:delete|save)\(", new)
+        if walk and is_bare_removal(file, hunk.old_start, spare=2):
+            yield hit_for(file, hunk.old_start, whole[0], _BULK)
 
 
 def _has_new_loop(file: FileChange, line: int) -> bool:
@@ -66,6 +81,7 @@ RULE = Rule(
     check=EachFile(check),
     languages=CODE,
     fires=(
+        Example("a.py", "def drop(old):\n    for it in old:\n        it.delete()", "def drop(old):\n    old.delete()"),
         Example(
             "prices.py",
             before="def store(books):\n    Book.objects.bulk_update(books, ['price'], batch_size=500)",

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -5,14 +6,15 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import counterpart
-from prparty.search.analysis.edits.removals import edit_at, is_explained
+from prparty.search.analysis.edits.removals import edit_at, is_bare_removal, is_explained
 from prparty.search.analysis.edits.safeguards import Safeguard, hit_for, lost_safeguards
 from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
-from prparty.syntax.calls import Call
+from prparty.syntax.calls import Call, as_call
+from prparty.syntax.functions import Function
 from prparty.syntax.languages import is_test_path, language_of
-from prparty.syntax.nodes import span, text_of
+from prparty.syntax.nodes import enclosing, span, text_of
 
 _LOADERS = {
     "python": (
@@ -27,6 +29,7 @@ _PLAIN = ("all", "filter", "get", "where", "order", "order_by", "first", "one", 
 _NO_ROWS = frozenset({"exists", "count", "values", "values_list", "only", "annotate", "aggregate", "pluck", "ids"})
 _MOST_NEW_NAMES = 3
 _MOST_CALLS = 50
+_COLUMN = regex(r"[\w.'\"]+$")
 _READ = regex(r"(?:\.|\b(?=\w+ = models\.))(\w+)")  # an attribute read, or a Django field declared
 _DECLARED = Safeguard(
     {"python", "java", "ruby"},
@@ -45,6 +48,8 @@ _DECLARED = Safeguard(
 
 def check(file: FileChange) -> Iterator[Hit]:
     yield from lost_safeguards(file, [_DECLARED])
+    if file.language == "python" and "only(" in file.source.after:
+        yield from _columns_deferred(file)
     loaders = _LOADERS.get(file.after.language, ())
     if file.is_deleted or not any(loader in file.source.before for loader in loaders):
         return
@@ -61,6 +66,26 @@ def check(file: FileChange) -> Iterator[Hit]:
             is_merged = "".join(given.text().split()) in "".join(text.split()) and call.name in text
             if lost and not is_reworked and not is_merged and not _is_left_to_a_scope(call, given, file):
                 yield hit_for(file, span(given)[0], f"{call.name}({', '.join(lost)})", _DECLARED)
+
+
+def _columns_deferred(file: FileChange) -> Iterator[Hit]:
+    """A query that names its columns stops naming one that the function reads."""
+    for old, new in file.edited_functions:
+        was, now = _named_columns(old, file.before), _named_columns(new, file.after)
+        lost = [name for name in was if name not in now and re.search(rf"\.{name}\b", new.node.text())] if now else []
+        if lost and now.keys() < was.keys() and is_bare_removal(file, was[lost[0]]):
+            yield Hit(
+                counterpart(file, was[lost[0]]),
+                title=f"`{lost[0]}` is no longer loaded, but `{new.name}` still reads it",
+                explanation="A column that the query leaves out is fetched when it is read, with a query for each row.",
+                fix=f"Put `{lost[0]}` back among the columns.",
+            )
+
+
+def _named_columns(function: Function, code: Code) -> dict[str, int]:
+    calls = (call for call in code.document.calls(within=function.node) if call.name in ("only", "load_only"))
+    given = (each for call in calls for each in call.arguments)
+    return {each.text().strip("\"'").rpartition(".")[2]: span(each)[0] for each in given if _COLUMN.match(each.text())}
 
 
 def _is_left_to_a_scope(call: Call, given: SgNode, file: FileChange) -> bool:
@@ -98,6 +123,9 @@ def _what_stays(call: Call, file: FileChange) -> str:
     else:
         line = counterpart(file, first)
         text = "\n".join(file.after.document.lines[max(line - 2, 0) : line + last - first + 1])
+    holder = as_call(enclosing(call.node, call.grammar.calls), call.grammar)
+    if holder and holder.name == "Prefetch" and holder.arguments:  # the default query takes its place
+        return text if holder.arguments[0].text() in text else ""
     return text if not call.receiver or identifiers_in(call.chain[0]) <= identifiers_in(text) else ""
 
 
@@ -135,17 +163,26 @@ def _loaded(code: Code) -> Counter[str]:
     return Counter(relation for call in calls for relation in _relations(call))
 
 
+_TITLES = "def titles():\n    return [book.title for book in Book.objects.only('id'{})]"
+
 RULE = Rule(
     id="eager-loading-removed",
     kind="db/n+1",
     severity="medium",
-    about="""A query no longer loads a relation along with its rows.
+    about="""A query no longer loads a relation, or a column that is read, along with its rows.
 
     In Django, SQLAlchemy, Rails and JPA the code still works, but reading the relation costs a query for each row.
     It is left alone when the loading moves elsewhere in the change, or the code that read the relation goes too.""",
     check=EachFile(check),
     languages={"python", "ruby", "java"},
     fires=(
+        Example("a.py", _TITLES.format(""), before=_TITLES.format(", 'title'")),
+        Example(
+            "a.py",
+            "def shelves():\n    return Shelf.objects.prefetch_related('books')",
+            before="def shelves():\n    return Shelf.objects.prefetch_related(\n"
+            "        Prefetch('books', Book.objects.select_related('author')))",
+        ),
         Example(
             "user.rb",
             "class User\n  has_many :notes\nend",

@@ -27,6 +27,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         is_of_a_column = not loss.what.startswith("index") or _COLUMN.search("\n".join(above))
         # A migration that comes with it shows that the author means it.
         is_migrated = any(other.is_new and is_migration(other.path) for other in file.change.files.values())
+        is_migrated |= file.language == "python" and is_migration(file.path)  # it only mirrors the model
         if is_of_a_column and not is_migrated:
             yield hit_for(file, loss.number, loss.what, _INDEX)
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import counterpart
 from prparty.search.analysis.edits.hunks import added_code
-from prparty.search.analysis.edits.removals import edit_at, is_bare_removal
+from prparty.search.analysis.edits.removals import edit_at, is_explained
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
+from prparty.syntax.languages import CODE
 
 _LOADS_ALL = "Every matching row is now loaded into memory, where the database used to give just the answer."
 # What the old line had, what the new line has in its place, and what that costs.
@@ -22,14 +23,24 @@ _TRADES = (
     (regex(r"(\w+\)?)\.(?:count|size)\b(?!\()"), r"{0}\.(?:to_a|all)\.(?:size|length|count)", _LOADS_ALL),
     (regex(r"(\w+\)?)\.exists\?"), r"{0}\.present\?", _LOADS_ALL),
     (regex(r"\.pluck\(:(\w+)\)"), r"\.(?:map|collect)\(&:{0}\)", _LOADS_ALL),
+    (regex(r"(\w+\)?)\.count\b(?!\()"), r"{0}\.length", _LOADS_ALL),
+    (regex(r"\b(\w+\.\w+)_count\b"), r"{0}\.count\b", "The row has the number already. Counting costs a query."),
+    (
+        regex(r"(\w+)\.(?:count|exists)(?:By\w+)?\("),
+        r"{0}\.find(?:Many|All|By)\w*\(.*\)\.(?:length|size|isEmpty)\b",
+        _LOADS_ALL,
+    ),
 )
-_CUE = regex(r"_id\b|\.(?:count|exists|size|pluck)")
+_CUE = regex(r"_(?:id|count)\b|\.(?:count|exists|size|pluck)")
 _LONGEST_LINE = 300
 
 
 def check(file: FileChange) -> Iterator[Hit]:
+    # Elsewhere, reading a relation or a length makes no query.
+    is_lazy = file.language in ("python", "ruby") or file.path.endswith(".erb")
+    trades = _TRADES if is_lazy else _TRADES[-1:]
     for number, line in file.removed if not file.is_deleted else ():
-        for cheap, costly, explanation in _TRADES if _CUE.search(line) else ():
+        for cheap, costly, explanation in trades if _CUE.search(line) else ():
             if (old := cheap.search(line[:_LONGEST_LINE])) is None:
                 continue
             place = counterpart(file, number)
@@ -41,11 +52,16 @@ def check(file: FileChange) -> Iterator[Hit]:
                 and (new := re.search(pattern, now))
                 and not re.search(pattern, line[:_LONGEST_LINE])
                 and not _was_loaded_already(old, number, file)
-                and is_bare_removal(file, number, spare=2)
+                and _is_unexplained(number, file)
             ):
                 yield Hit(
                     place, f"`{excerpt(new[0])}` costs more than `{old[0]}` did", explanation, f"Restore `{old[0]}`."
                 )
+
+
+def _is_unexplained(number: int, file: FileChange) -> bool:
+    edit = edit_at(file, number)
+    return not (edit and edit.takes_other_input) and not is_explained(file, number)
 
 
 def _was_loaded_already(cheap: re.Match[str], number: int, file: FileChange) -> bool:
@@ -69,8 +85,10 @@ RULE = Rule(
 
     Both give the same answer, so no test notices.""",
     check=EachFile(check),
-    languages={"python", "ruby"},
+    languages=CODE | {"html"},
     fires=(
+        Example("row.html.erb", before="<%= shelf.books_count %>", after="<%= shelf.books.count %>"),
+        Example("a.ts", before="n = await books.count(due);", after="n = (await books.findMany(due)).length;"),
         Example("books.py", before="total = books.count()", after="total = len(books)"),
         Example("books.rb", before="mine = book.owner_id == me", after="mine = book.owner.id == me"),
     ),

@@ -10,7 +10,7 @@ from prparty.search.analysis.edits.removals import SYNTAX
 from prparty.search.analysis.testing.suite_edits import edits_only_tests, is_comment, losses, lost_remarks
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import FileChange
+from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE
 
 
@@ -25,6 +25,7 @@ _STUB = (
     r"\b(?:patch(?:\.object)?|(?:jest|vi)\.(?:mock|spyOn)|monkeypatch\.setattr|stubs?|allow|mockStatic)[( ]\s{0,40}"
     r"[\w.'\"/@:, -]{0,80}?"
 )
+_STUBBING = regex(_STUB)
 _WAITS = (
     r"\b(?:waitFor\w*|wait_?[uU]ntil\w*|wait_for\w*|find(?:All)?By(?:Text|Role|TestId|LabelText)|Eventually\w*"
     r"|Awaitility|WebDriverWait|flushPromises|CountDownLatch|await[A-Z]\w+|MutationObserver|nextTick|expect\.poll"
@@ -78,13 +79,16 @@ _SAFEGUARDS = (
         regex(
             r"\b(?:httptest\.New\w*Server|nock|responses\.activate|requests_mock|respx|httpmock|gock|stub_request"
             r"|MockWebServer|WireMock\w*|use_cassette|fetchMock)\b"
+            r"|\b(?:Skip|skip)\w*(?=\(.{0,80}(?i:internet|network|offline))"
             rf"|{_STUB}(?i:\b(?:dns|resolver?|socket|requests|http\w*|urlopen|urllib|fetch|axios|smtp\w*)\b(?!=))"
         ),
         "a real server",
         "it can fail whenever that server or the network does",
     ),
     _Safeguard(
-        regex(rf"\b(?:random|faker|Faker|rand)\.[sS]eed\b|{_STUB}\brandom\b"), "chance", "some values can fail it"
+        regex(rf"\b(?:random|faker|Faker|rand)\.[sS]eed\((?!time|\))|{_STUB}\brandom\b"),
+        "chance",
+        "some values can fail it",
     ),
     _Safeguard(
         regex(r"\bLocale\.(?:US|ROOT|ENGLISH)\b|\b(?:translation\.override|with_locale)\b"),
@@ -93,15 +97,18 @@ _SAFEGUARDS = (
     ),
 )
 _WARNING = regex(
-    r"(?i)flak[ey](?!8)|flakiness|\brac[ey]\b|intermittent|deterministic|timing|not guaranteed|isolation|other tests"
+    r"(?i)flak[ey](?!8)|flakiness|\brac[ey]\b|intermittent|deterministic|timing|not? guaranteed|isolation|other tests"
     r"|(?:any|random|same|stable|which|consistent) order|order(?:ing)? (?:is|of|may)|strictly (?:after|before)"
     r"|time ?zone|daylight|\bDST\b|midnight|avoid.{0,30}\b(?:real|network)|slow (?:machine|CI|runner)|sequential"
     r"|\bwait (?:for|until)|same (?:milli)?second|between tests"
+    r"|fail\w* (?:randomly|sometimes|occasionally)|(?:random\w*|sometimes|occasionally) fail"
 )
 _WAIT = regex(r"(?i)timeout|sleep|wait|delay|deadline|retries|eventually|time\.After|approx|delta|within")
 _GO_DURATION = regex(r"(?:\b(\d{1,6}) ?\* ?)?time\.(Millisecond|Second|Minute)(?: ?([*/]) ?(\d{1,6}))?")
-_MOST_NEW_NAMES = 3
+_MOST_NEW_NAMES = 6
 _MILLISECONDS = {"Millisecond": 1, "Second": 1_000, "Minute": 60_000}
+_OR_EQUAL = regex(r"(?<=[<>])=|(?<=Than)OrEqual(?:To)?|(?:(?<=Less)|(?<=Greater))(?:Or)?Equal")
+_CLOCK = regex(r"(?i)now\b|\btime\(\)|currentTimeMillis|Time\.current")
 _NUMBER = regex(r"(?<![\w.])\d{1,9}(?:\.\d{1,9})?")
 
 
@@ -110,7 +117,9 @@ def check(file: FileChange) -> Iterator[Hit]:
         return
     if any(is_comment(line) and _WARNING.search(line) for _, line in file.added):
         return  # an author who writes of chance failures is at work on them
-    yield from _shortened_waits(file)
+    if not file.change.shared(_does_new_things):
+        yield from _shortened_waits(file)
+    yield from _clocks_compared_strictly(file)
     hits = list(_lost_safeguards(file))
     yield from hits or (
         Hit(
@@ -129,7 +138,7 @@ def _lost_safeguards(file: FileChange) -> Iterator[Hit]:
         lost = [loss for loss in losses(file, safeguard.pattern) if _is_bare(loss.edit, file)]
         if not lost or _gain(file, safeguard.pattern) >= 0:
             continue  # it moved, or took another form
-        if safeguard.gives_way_to and additions(file, safeguard.gives_way_to):
+        if safeguard.gives_way_to and (additions(file, safeguard.gives_way_to) or file.change.shared(_does_new_things)):
             continue
         for loss in lost:
             yield Hit(
@@ -142,8 +151,28 @@ def _lost_safeguards(file: FileChange) -> Iterator[Hit]:
 
 def _is_bare(edit: Replacement, file: FileChange) -> bool:
     """Nothing takes its place that could do the same job, such as a new helper."""
+    if 0 < len(_STUBBING.findall(edit.old)) <= len(_STUBBING.findall(edit.new)):
+        return False
     gained = identifiers_in(edit.new) - identifiers_in(edit.old) - SYNTAX
     return len(gained) <= _MOST_NEW_NAMES and not file.shared(_uses_new_helper)
+
+
+def _does_new_things(change: WholeChange) -> bool:
+    """A test that does something else may well need less time for it."""
+    files = change.files.values()
+    added, removed = ("\n".join(texts) for texts in ((f.added_text for f in files), (f.removed_text for f in files)))
+    return bool(identifiers_in(code_only(added)) - identifiers_in(removed) - SYNTAX - set(_MILLISECONDS))
+
+
+def _clocks_compared_strictly(file: FileChange) -> Iterator[Hit]:
+    for line, old, new in small_edits(file):
+        if old != new and _OR_EQUAL.sub("", old) == new and _CLOCK.search(new):
+            yield Hit(
+                line,
+                title="The test no longer allows two times to be equal",
+                explanation="Two readings of the clock can give the same value, so it fails on a fast run.",
+                fix="Allow for equal times again.",
+            )
 
 
 def _uses_new_helper(file: FileChange) -> bool:
@@ -195,6 +224,8 @@ RULE = Rule(
     languages=CODE,
     files="tests",
     fires=(
+        Example("test_bills.py", "assert bill.made < now()", before="assert bill.made <= now()"),
+        Example("test_bills.py", "pay(bills)", before="pay(bills[1:])  # the first one fails randomly"),
         Example("bill_test.go", "time.Sleep(50 * time.Millisecond)", before="time.Sleep(time.Second / 2)"),
         Example("bill.test.js", "jest.setTimeout(500);", before="jest.setTimeout(5000);"),
         Example("test_bills.py", _TEST, before=f"@freeze_time('2020-01-01')\n{_TEST}"),
@@ -204,6 +235,9 @@ RULE = Rule(
         Example("bill_test.rb", "pay Bill.first", before="# Rows come in any order.\npay bills(:due)"),
     ),
     near_misses=(
+        Example("test_a.py", "patch.object(os, 'urandom', fake)", before="monkeypatch.setattr(os, 'urandom', random)"),
+        Example("a_test.go", "roll()", before="rand.Seed(time.Now().Unix())\nroll()"),
+        Example("test_a.py", "run('one')\nend()\nwait(5)", before="run()\nend()\nwait(60)"),
         Example("a.test.js", "await arrive(page);\nfunction arrive(page) {}", before="await page.waitForURL(home);"),
         Example("BillTest.java", "await().until(bill::isPaid);", before="Thread.sleep(900);"),
         Example("bill_test.go", "time.Sleep(2 * time.Second)", before="time.Sleep(500 * time.Millisecond)"),

@@ -40,8 +40,9 @@ _MEANINGFUL = ("button", "label", "main", "nav", "h1", "h2", "h3", "th", "legend
 _PLAIN = ("div", "span", "p", "td", "a")
 _SPOKEN_ONLY = regex(r"(?i)sr-only|visually-?hidden|screen-?reader")
 _WORTH_A_LOOK = regex(
-    rf"(?i)aria-|\b(?:role|scope|for|htmlFor|lang)=|<(?:{'|'.join(_MEANINGFUL)})\b|sr-only|visually|screen-?reader"
+    rf"(?i)aria-|\b(?:role|scope|for|htmlFor|lang|alt)=|href=.#|<(?:{'|'.join(_MEANINGFUL)})\b|sr-only|visually|screen-?reader"
 )
+_LOOKS_CLICKABLE = regex(r"(?i)\bbtn\b|\bbutton\b|click")
 _MOST_CANDIDATES = 30
 
 
@@ -91,6 +92,8 @@ def _census(found: list[Element]) -> Counter[str]:
     census = Counter(name for element in found for name in element.attributes if name in _LOSSES)
     census.update(f"<{element.tag}" for element in found if element.tag in _MEANINGFUL)
     census.update("spoken" for element in found if _SPOKEN_ONLY.search(element.opening))
+    census.update("#" for element in found if element.tag == "a" and element.fixed("href") == "#")
+    census.update("alt" for element in found if element.has("alt") and not _has_empty_alt(element))
     return census
 
 
@@ -109,7 +112,7 @@ def _pairs(file: FileChange, before: list[Element], after: list[Element]) -> Ite
         if reach > 1:
             nearby = [new for new in nearby if new.opening not in unedited or new.opening == old.opening]
         new = max(nearby, key=lambda new: _likeness(old, new), default=None)
-        if new and _likeness(old, new) >= 0.6:
+        if new and _likeness(old, new) >= (0.5 if old.fixed("href") == "#" else 0.6):
             yield old, new
 
 
@@ -117,7 +120,7 @@ def _likeness(old: Element, new: Element) -> float:
     def marks(element: Element) -> set[str]:
         attributes = {f"{name}={value}" for name, value in element.sources.items() if name not in _LOSSES}
         texts = {child.source.strip() for child in element.children if isinstance(child, Text)}
-        return {element.tag, *attributes, *texts} - {""}
+        return {element.tag, *attributes, *texts} - {"", "href=#", 'href="#"'}
 
     first, second = marks(old), marks(new)
     return 2 * len(first & second) / (len(first) + len(second) or 1)
@@ -135,6 +138,19 @@ def _shows_words(element: Element) -> bool:
 
 def _contents(element: Element) -> set[str]:
     return {each.tag for each in element.descendants()} | {text.source.strip() for text in element.texts()} - {""}
+
+
+def _has_empty_alt(element: Element) -> bool:
+    return element.has("alt") and not element.sources["alt"].strip("\"'")
+
+
+def _is_all_of_a_link(image: Element) -> bool:
+    """Of a component that links. `unnamed-control` knows the native ones."""
+    link = next((each for each in image.ancestors() if each.has("to", "href")), None)
+    if link is None or link.tag == "a" or link.has(*_NAMES):
+        return False
+    beside = image.parent.children if image.parent else []
+    return all(each.tag == "img" if isinstance(each, Element) else not each.source.strip() for each in beside)
 
 
 def _had_effect(name: str, old: Element, new: Element) -> bool:
@@ -158,10 +174,16 @@ def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | 
     if old.tag != new.tag:
         if old.tag == "label" and not old.has("for") and not any(old.descendants()):
             return None  # it labelled nothing
+        # Its script still runs on a click, but a keyboard can no longer reach it.
+        if old.tag == "a" and old.fixed("href") == "#" and new.tag in ("div", "span"):
+            is_control = _LOOKS_CLICKABLE.search(new.opening) and not new.has("role", "tabindex")
+            return ("its `<a>` tag", "that it can be pressed") if is_control and fewer["#"] else None
         is_demoted = fewer[f"<{old.tag}"] and new.tag in _PLAIN and not new.has("role", "href")
         return (f"its `<{old.tag}>` tag", "what it is") if is_demoted else None
     if fewer["spoken"] and _has_spoken_text(old) and not has_own_name(new) and not has_readable_content(new):
         return "its text for screen readers", "its name"
+    if fewer["alt"] and old.has("alt") and not _has_empty_alt(old) and _has_empty_alt(new) and _is_all_of_a_link(new):
+        return "the text of its `alt`", "where the link around it leads"
     for name, consequence in _LOSSES.items():
         if not (fewer[name] and old.has(name)) or new.has(name) or not _had_effect(name, old, new):
             continue
@@ -176,6 +198,8 @@ def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | 
     return None
 
 
+_LOGO = '<Brand to="/"><img className="logo" src={{logo}} alt={} /></Brand>;'
+
 RULE = Rule(
     id="accessibility-removed",
     kind="ux/a11y",
@@ -189,6 +213,8 @@ RULE = Rule(
     whole_files=True,
     references=("WCAG 4.1.2",),
     fires=(
+        Example("row.html", '<div class="btn open">Open</div>', before='<a href="#" class="btn open">Open</a>'),
+        Example("Top.tsx", _LOGO.format('""'), before=_LOGO.format("{name}")),
         Example(
             "Menu.tsx",
             "const Menu = () => <button onClick={flip}>Menu</button>;",

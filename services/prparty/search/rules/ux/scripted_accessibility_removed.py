@@ -18,13 +18,14 @@ _SUPPORTS = (
     (regex(r"prefers-reduced-motion"), "People who asked for less motion get the animation anyway."),
     (regex(r":focus-visible|\bonKey(?:Down|Up|Press)(?==)"), "People who use a keyboard lose what mouse users keep."),
 )
+_ARIA = regex(r"\baria|Aria")
 _READS = regex(r"(?:get|has|remove)Attr|querySelector|^\s*(?://|#|\*)")
 _LARGEST = 5  # lines; a larger deletion takes the feature with it
 
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     added = "\n".join(line for file in change.files.values() for _, line in file.added)
-    if "aria" in added or sum(removed_count(file.source) for file in change.files.values()) > 10 * _LARGEST:
+    if _ARIA.search(added) or sum(removed_count(file.source) for file in change.files.values()) > 10 * _LARGEST:
         return
     for file in files:
         for hunk, old, _ in file.digest(replacements) if not file.is_deleted else ():
@@ -58,6 +59,9 @@ RULE = Rule(
     The rule leaves alone larger changes, which may remove the whole feature, and those that add it elsewhere.""",
     check=AllFiles(check),
     languages=CODE | {"css"},
-    fires=(Example("menu.js", _OPEN.format(""), before=_OPEN.format(_ANNOUNCE)),),
+    fires=(
+        Example("tab.rb", "link(url, class: variant)", "link(url, class: variant, aria: {label: name})"),
+        Example("menu.js", _OPEN.format(""), before=_OPEN.format(_ANNOUNCE)),
+    ),
     near_misses=(Example("menu.js", _OPEN.format("  menu.ariaExpanded = true;\n"), before=_OPEN.format(_ANNOUNCE)),),
 )
