@@ -121,3 +121,11 @@ def test_a_plain_fault_is_reported_once_and_not_approved(rule, case):
 @pytest.mark.parametrize("case", SOUND)
 def test_ordinary_code_passes(case):
     assert review(*case)[1] == []
+
+
+def test_a_flow_into_an_untouched_sink_is_shown_at_the_edit_and_only_if_new():
+    handler = "def f(request):\n name = %s\n log()\n return open(name)\n"
+    safe, unsafe, edited = (handler % read for read in ("FIXED", "request.GET['f']", "request.POST['f']"))
+    [finding] = review_of({"a.py": safe}, {"a.py": unsafe}).findings
+    assert (finding.rule, finding.line_start) == ("path-traversal", 2)
+    assert not review_of({"a.py": unsafe}, {"a.py": edited}).findings

@@ -45,7 +45,8 @@ _CARRIERS = vocabulary(
     "toLowerCase toUpperCase ToLower ToUpper downcase upcase join Join joinpath resolve normalize normpath abspath "
     "Path Paths of File Pathname concat split Split slice substring decode encode b64decode decode64 unquote atob "
     "decodeURIComponent from read getBytes format Sprintf Sprint text presence squish URL URI create parse loads "
-    "ByteArrayInputStream ObjectInputStream getOriginalFilename original_filename dedent toUri StringBuilder"
+    "ByteArrayInputStream ObjectInputStream getOriginalFilename original_filename dedent toUri "
+    "toFile toPath StringBuilder"
 )
 # Those that put several values together, so that the input need not come first.
 _JOINERS = vocabulary("join Join joinpath resolve concat format Sprintf Sprint of File")
@@ -59,7 +60,11 @@ _TABLE_KEY = regex(r"\w\[([A-Za-z_][\w.]{0,80})\]")
 # The fields of a typed request that are numbers, dates or choices far more often than text.
 _SELDOM_TEXT = vocabulary("id ids pid port count limit offset page size year date time at type kind status value")
 _HARMLESS_TEST = regex(r"\b(?:len|isinstance|isEmpty|isBlank|isArray|exists\w*|isfile|get)\(|\b(?:blank|present|nil)\?")
-_IDENTIFIER = regex(r"[@$]?[A-Za-z_]\w*(?:\??\.\w+|\[:?[\"']?\w+[\"']?\])*")
+_REFERENCE = r"[@$]?[A-Za-z_]\w*(?:\??\.\w+|\[:?[\"']?\w+[\"']?\])*"
+_IDENTIFIER = regex(_REFERENCE)
+_TESTED = regex(rf"({_REFERENCE})(\(?)")
+# A test of one of these is a test of the whole address or path. A test of any other field says nothing of the rest.
+_ADDRESS_PARTS = (".host", ".hostname", ".origin", ".netloc", ".scheme", ".protocol", ".parents", ".parent")
 
 
 class Trust(IntEnum):
@@ -153,9 +158,10 @@ class _Scope:
                 tested = tested if is_test and "typeof" not in tested.text() else None
             # A call such as `check_output` is no test of the arguments that it is given itself.
             start = node.range().end.index if node.kind() in grammar.calls else offset(node)
-            for name in _IDENTIFIER.findall(text_of(tested)):
+            for name, is_called in _TESTED.findall(text_of(tested)):
                 found.setdefault(name, start)
-                found.setdefault(name.rpartition(".")[0], start)
+                if is_called or grammar.parser == "ruby" or name.lower().endswith(_ADDRESS_PARTS):
+                    found.setdefault(name.rpartition(".")[0], start)
         return found
 
 
@@ -185,7 +191,7 @@ class DataFlow:
             self._depth += 1
             found = self._trace(unwrap(node, self.grammar))
             self._depth -= 1
-            self._origins[node] = _SAFE if found.trust > Trust.SAFE and self._was_checked(node) else found
+            self._origins[node] = _SAFE if found.trust > Trust.SAFE and self.was_checked(node) else found
         return self._origins.get(node, _UNKNOWN)
 
     def values(self, name: SgNode) -> list[SgNode]:
@@ -202,7 +208,7 @@ class DataFlow:
             if depth and not isinstance(piece, str) and piece.kind() == "identifier" and len(built) < 200:
                 values = self.values(piece)
                 inner = self.spelled_out(values[0], depth - 1) if len(values) == 1 else []
-                if any(isinstance(part, str) for part in inner) and not self._was_checked(piece):
+                if any(isinstance(part, str) for part in inner) and not self.was_checked(piece):
                     built += inner
                     continue
             built.append(piece)
@@ -388,7 +394,8 @@ class DataFlow:
             block = block.parent()
         return binding.replaces and block is not None and contains(block, use)
 
-    def _was_checked(self, node: SgNode) -> bool:
+    def was_checked(self, node: SgNode) -> bool:
+        """Whether the value was put to some test before this use."""
         text, position = node.text(), offset(node)
         variable = text[:200].partition(".")[0]
         scopes = self._scopes_around(node) if len(text) < 200 else []

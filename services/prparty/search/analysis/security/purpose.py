@@ -14,6 +14,8 @@ _ACKNOWLEDGED = regex(
     r"|rubocop:disable (?:Security|Rails/Output)"
     r"|disable.{0,40}(?:no-eval|no-new-func|no-danger|no-v-html|no-at-html|security/|eval-used|exec-used)"
 )
+_REASON = regex(r"(?:#|//)(?: [\w',.-]+){4}")  # a sentence, and not code
+_FOR_NOW = regex(r"(?i)todo|fixme|hack|temporar|for now")
 _PERSONAL = vocabulary("name username nickname bio comment email filename query search q keyword subject title")
 _WRITTEN = vocabulary("text body content message msg description note notes summary caption label input")
 _AUTHORS = vocabulary("user comment message msg review reply chat author profile member feedback")
@@ -39,6 +41,16 @@ def purposes(node: SgNode, code: Code) -> list[str]:
 def is_acknowledged(code: Code, line: int) -> bool:
     """Whether the author has told a security linter that this line is meant."""
     return any(_ACKNOWLEDGED.search(text[-300:]) for text in code.document.lines[max(line - 2, 0) : line])
+
+
+def is_explained(code: Code, line: int) -> bool:
+    """Whether a comment on the line above gives the author's reason, and doesn't call it temporary."""
+    above = "".join(code.document.lines[max(line - 2, 0) : line - 1]).lstrip()
+    return is_acknowledged(code, line) or (_REASON.match(above) is not None and not _FOR_NOW.search(above))
+
+
+def names_person(expression: str) -> bool:
+    return not _AUTHORS.isdisjoint(name_words(expression[-200:]))
 
 
 def is_typed_by_people(expression: str, *, in_markup: bool = False) -> bool:

@@ -28,7 +28,10 @@ _EXPRESSIONS = {
     ),
 }
 
-_INPUT_ANNOTATION = regex(r"@(?:Request(?:Param|Body|Header|Part)|PathVariable|CookieValue|Query|Param|Body|Headers)")
+_INPUT_ANNOTATION = regex(
+    r"@(?:Request(?:Param|Body|Header|Part)|PathVariable|CookieValue|Query|Param|Body|Headers"
+    r"|(?:Path|Form|Header|Cookie)Param)"
+)
 _ROUTE_DECORATOR = regex(r"@[\w.]{1,60}\.(?:route|get|post|put|patch|delete)\(")
 _NUMERIC_TYPE = regex(
     r"(?:Optional\[)?(?:u?int\d{0,2}|float\d{0,2}|number|bool|boolean|long|double|Long|Integer|Boolean|(?:uuid\.)?UUID"

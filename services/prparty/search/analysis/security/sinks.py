@@ -12,6 +12,7 @@ from prparty.domain.patterns import regex
 from prparty.domain.secrets import mask
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
 from prparty.search.analysis.security.request_input import reads_request
+from prparty.search.engine.rule import Hit
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
 from prparty.syntax.languages import JAVASCRIPT
@@ -27,7 +28,7 @@ _SINKS: dict[str, dict[Danger, str]] = {
     "javascript": {
         "sql": "*.query|execute|raw|whereRaw|orWhereRaw|andWhereRaw|havingRaw|orderByRaw|groupByRaw|joinRaw|literal "
         "*.$queryRawUnsafe|$executeRawUnsafe|unsafe|prepare|where|andWhere|orWhere|having db.all|get|run|exec",
-        "shell": ".exec|execSync|execAsync|execPromise|execaCommand|spawn|spawnSync "
+        "shell": ".exec|execSync|execaCommand|spawn|spawnSync "
         "child_process|childProcess|cp|shell|shelljs.exec|execSync|spawn|spawnSync",
         "eval": ".eval .Function:* vm.runInNewContext|runInThisContext|runInContext|Script "
         "ejs|pug|Handlebars|handlebars|nunjucks|_.render|compile|renderString|template",
@@ -106,7 +107,9 @@ _OWN_PATH = regex(
 _TYPED_IN = regex(r"(?:raw_)?input\(|(?:sys|process)\.argv\[|os\.Args\[|ARGV\[")
 _SHELL_OPTION = regex(r"\bshell: ?true")
 _PROMISED_EXEC = regex(r"(\w{1,40}) = (?:util\.)?promisify\((?:\w{1,20}\.)?exec\)")
+_EXEC_WRAPPER = regex(r"exec(?:Async|Promise|Remote|Shell){1,2}\b")
 _HTTP_CLIENT = regex(r"httpx\.|aiohttp\.|requests\.Session")
+_MOST_NAMES = 12
 _MINIFIED_LINE = 5_000  # characters
 _TOOLING = regex(
     r"(?i)(^|/)(migrat\w+|seeds?|scripts?|tools?|bin|build|alembic|fixtures|examples?|bench\w*|\.github)/"
@@ -149,6 +152,17 @@ def chosen_hosts(code: Code, danger: Danger) -> Iterator[Flow]:
             yield found
 
 
+def at_the_edit(hit: Hit, sink: Sink, code: Code) -> Hit:
+    """Where the sink is as it was, the hit moves to the edited assignment that feeds it."""
+    if code.is_changed(sink.node):
+        return hit
+    flow = code.shared(DataFlow)
+    names = code.document.nodes(*code.grammar.identifiers, within=sink.value)[:_MOST_NAMES]
+    values = (value for name in names for value in flow.values(name) if code.is_changed(value))
+    edited = next((value for value in values if flow.origin(value).trust == Trust.UNTRUSTED), sink.node)
+    return hit._replace(at=edited, key=sink.node.text())
+
+
 def is_typed_in(value: SgNode, code: Code) -> bool:
     """Whether it is what someone typed at a prompt or on the command line."""
     flow = code.shared(DataFlow)
@@ -185,10 +199,8 @@ def _all_sinks(code: Code) -> list[Sink]:
     found = [sink for call in calls for sink in _call_sinks(call, code.language)]
     if any(sink.name.startswith(("`client.", "`session.")) for sink in found) and not _HTTP_CLIENT.search(code.text):
         found = [sink for sink in found if sink.danger != "url" or not sink.name.startswith(("`client.", "`session."))]
-    if "promisify(" in code.document.text:
-        aliases = set(_PROMISED_EXEC.findall(code.document.text)) - {"exec", "execAsync", "execPromise"}
-        for call in code.calls_to(*sorted(aliases)):
-            found += [Sink("shell", f"`{call.name}`", call.node, command) for command in call.arguments[:1]]
+    if code.language in JAVASCRIPT and "exec" in code.document.text:
+        found += _wrapped_shells(code)
     if code.language == "ruby":
         found += [Sink("shell", "a backtick command", node, node) for node in code.nodes("subshell")]
     if code.language in JAVASCRIPT and any(word in code.text for word in ("HTML", "location")):
@@ -200,6 +212,14 @@ def _all_sinks(code: Code) -> list[Sink]:
         for sink in found
         if len(lines[first_line(sink.node) - 1]) < _MINIFIED_LINE or reads_request(sink.value.text(), code.language)
     ]
+
+
+def _wrapped_shells(code: Code) -> Iterator[Sink]:
+    """The calls of a program's own forms of `exec`. One for another machine takes that machine first."""
+    promised = _PROMISED_EXEC.findall(code.document.text) if "promisify(" in code.document.text else []
+    for call in code.calls_to(*sorted({*promised, *_EXEC_WRAPPER.findall(code.text)} - {"exec"})):
+        commands = call.arguments[1:2] if "Remote" in call.name else call.arguments[:1]
+        yield from (Sink("shell", f"`{call.name}`", call.node, command) for command in commands if not call.receiver)
 
 
 def _calls_in_helpers(code: Code) -> Iterator[Call]:

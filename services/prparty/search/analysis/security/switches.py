@@ -54,7 +54,7 @@ def _by_name(code: Code) -> dict[str, list[tuple[SgNode, str, SgNode]]]:
     found: dict[str, list[tuple[SgNode, str, SgNode]]] = {}
 
     def add(node: SgNode, target: str, value: SgNode) -> None:
-        if name := _LAST_NAME.search(target[-60:]):
+        if (name := _LAST_NAME.search(target[-60:])) and not target.endswith(f"[{name[1]}]"):  # a variable key
             found.setdefault(name[1].lower().replace("_", ""), []).append((node, name[1], value))
 
     for node in code.nodes(*_PAIRS):

@@ -18,7 +18,8 @@ from prparty.syntax.nodes import first_line
 _FIX = "Run the program with a list of arguments and no shell."
 _WRAPPED = regex(r"(\w{1,40})\(\[?([@\w.]{1,80})\]?\)")
 _OTHERS_CHOICE = vocabulary(
-    "file filename host hostname domain ip address url branch user username email query message title text input"
+    "file filename host hostname domain ip address url branch user username email query message title text input "
+    "password"
 )
 
 
@@ -60,7 +61,8 @@ def _is_suspect(value: SgNode, code: Code) -> bool:
     is_others = not _OTHERS_CHOICE.isdisjoint(words[-1:]) or words in (("name",), ("file", "name"), ("user", "name"))
     if trust == Trust.TYPED:  # Go joins nothing but a string to a string
         return is_others or code.language == "go"
-    return not is_acknowledged(code, line) and (is_typed_in(value, code) or (trust == Trust.ARGUMENT and is_others))
+    is_given = trust == Trust.ARGUMENT or (trust == Trust.UNKNOWN and words[:1] in (("input",), ("body",), ("dto",)))
+    return not is_acknowledged(code, line) and (is_typed_in(value, code) or (is_given and is_others))
 
 
 def _had_shell(code: Code, old: str) -> bool:

@@ -17,6 +17,7 @@ _DUMMY = regex(
 )
 _ILLUSTRATION = regex(
     r"(?i)example|sample|\.dist$|template|(^|/)(docs?|locales?|i18n|translations?)/|\.(mdx?|rst|po)$"
+    r"|\.(rest|http)$|postman"
     r"|swagger|openapi|(^|[/._-])(dev|development|local|ci|demo)[/._-]"
 )
 # Where made-up secrets are written on purpose, whether in a path, a name or the heading of a section.
@@ -30,6 +31,8 @@ _PUBLIC = regex(
 _LOCAL_HOST = regex(r"@(?:[\w-]+(?![\w.-])|127\.|0\.0\.0\.0|[\w.-]{0,80}(?:example|\.local|\.test|\.internal))")
 # These are meant for browsers, or expire, so the shape alone proves little.
 _LESS_CERTAIN = ("JSON Web Token", "authorization header", "Google API key", CREDENTIAL)
+_SELF_MADE = (*_LESS_CERTAIN, PRIVATE_KEY, URL_PASSWORD)  # anyone can make one up
+_DEVELOPMENT_MODE = regex(r"(?im)^[ \t]*(?:environment:[ ]|(?:node|rails|app)_env=)(?:development|test)$")
 _SENT_TO_CLIENTS = regex(
     r"(?i)\.(?:html?|[jt]sx|vue|svelte|astro|plist|xml)$|google-services|(?:^|/)(?:frontend|client|public|static|assets"
     r"|website|www|\.vitepress|\.vuepress|android|ios|mobile)/|(?:docusaurus|gatsby|vite|astro|nuxt)[.-]config"
@@ -54,13 +57,14 @@ def check(code: Code) -> Iterator[Hit]:
         return
     lines = list(code.lines())
     starts = [0, *accumulate(len(line) + 1 for _, line in lines)]
-    is_illustration = bool(_ILLUSTRATION.search(code.path)) or not _MADE_UP.isdisjoint(name_words(code.path))
+    is_illustration, is_for_development = _is_illustration(code.path), _DEVELOPMENT_MODE.search(code.text)
     reported_until = -1
     for secret in sorted(find_secrets(code.text), key=lambda secret: (secret.start, secret.kind == CREDENTIAL)):
-        if is_illustration and secret.kind in (*_LESS_CERTAIN, PRIVATE_KEY, URL_PASSWORD):
+        if (is_illustration or is_for_development) and secret.kind in _SELF_MADE:
             continue
         if secret.start < reported_until or not _is_real(secret, code.text):
             continue
+        value = code.text[secret.start : secret.end]
         number = lines[bisect_right(starts, secret.start) - 1][0]
         if secret.kind in _LESS_CERTAIN and (_is_for_clients(secret, code, number) or _is_unused(secret, code, number)):
             continue
@@ -72,9 +76,13 @@ def check(code: Code) -> Iterator[Hit]:
             explanation="Everyone who can read the repository, its history or a build of it can use this credential. "
             "Deleting the line later does not take it out of the history.",
             fix="Revoke the credential, and read its replacement from the environment or a secret store.",
-            key=sha256(code.text[secret.start : secret.end].encode(errors="replace")).hexdigest(),
+            key=sha256(value.encode(errors="replace")).hexdigest(),
             severity="low" if is_illustration else "high" if secret.kind in _LESS_CERTAIN else None,
         )
+
+
+def _is_illustration(path: str) -> bool:
+    return _ILLUSTRATION.search(path) is not None or not _MADE_UP.isdisjoint(name_words(path))
 
 
 def _is_for_clients(secret: Secret, code: Code, number: int) -> bool:
@@ -141,6 +149,7 @@ RULE = Rule(
         Example("app.yaml", f"database: postgres://shop:{_RANDOM[:12]}@db.shop.net/shop"),
     ),
     near_misses=(
+        Example("shop.yaml", f"environment: development\nsecret_key: {_RANDOM}"),
         Example("users.go", f'package users\nfunc seedUsers() {{ add(User{{Token: "{_RANDOM}"}}) }}'),
         Example("settings.py", 'PAYMENTS_API_KEY = os.environ["PAYMENTS_API_KEY"]'),
         Example("settings.py", 'SECRET_KEY = "change-me-in-production-0123456789"'),

@@ -2,11 +2,12 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.safeguards import lost_options
+from prparty.search.analysis.security.purpose import is_explained
 from prparty.search.analysis.security.switches import is_for_development, switched
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import enclosing, text_of
+from prparty.syntax.nodes import enclosing, first_line, text_of
 
 _FLAGS = ("httponly", "secure", "sessioncookiesecure", "sessioncookiehttponly", "csrfcookiesecure")
 _FLAG = regex(r"(?i)\b(?!is|use)\w{0,20}?(http_?only|secure|same_?site)[\"']?\]? ?[:=(] ?(?!false|nil|none)")
@@ -25,7 +26,8 @@ def check(code: Code) -> Iterator[Hit]:
     for node, name, _ in switched(code, dict.fromkeys(_FLAGS, ("false",))):
         around = text_of(enclosing(node, (*code.grammar.calls, "composite_literal")) or node).lower()
         is_for_scripts = "only" in name.lower() and ("csrf" in around or "xsrf" in around)
-        if "cookie" in around and _SESSION.search(around) and not is_for_scripts and not _DELETES.search(around):
+        is_meant = is_for_scripts or _DELETES.search(around) or is_explained(code, first_line(node))
+        if "cookie" in around and _SESSION.search(around) and not is_meant:
             harm = _HARM["secure" if name.lower().endswith("secure") else "httponly"]
             yield Hit(node, f"`{name}` is off for a session cookie", harm, f"Switch `{name}` on.")
     for line, flag in lost_options(code, _FLAG):
@@ -49,5 +51,8 @@ RULE = Rule(
         Example("login.js", "res.cookie('session', id, { httpOnly: false });"),
         Example("login.py", "reply.set_cookie('sid', sid)", before="reply.set_cookie('sid', sid, httponly=True)"),
     ),
-    near_misses=(Example("theme.js", "res.cookie('theme', 'dark', { httpOnly: false });"),),
+    near_misses=(
+        Example("app.py", "Guard(\n    # The proxy in front sets this flag\n    session_cookie_secure=False,\n)"),
+        Example("theme.js", "res.cookie('theme', 'dark', { httpOnly: false });"),
+    ),
 )

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.search.analysis.security.sinks import chosen_hosts
+from prparty.search.analysis.security.sinks import at_the_edit, chosen_hosts
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
@@ -9,13 +9,14 @@ from prparty.syntax.languages import CODE
 def check(code: Code) -> Iterator[Hit]:
     for sink, source in chosen_hosts(code, "redirect"):
         if "allow_other_host: false" not in sink.node.text():
-            yield Hit(
+            hit = Hit(
                 sink.node,
                 title=f"Request input chooses where {sink.name} sends the user",
                 explanation=f"{source} comes from the caller, so a link to this site can land its visitor on any "
                 "other, such as a copy of the sign-in page.",
                 fix="Redirect only after checking that the address is on this site.",
             )
+            yield at_the_edit(hit, sink, code)
 
 
 RULE = Rule(

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.security.data_flow import DataFlow
-from prparty.search.analysis.security.sinks import Sink, quoted, sinks, untrusted_flows
+from prparty.search.analysis.security.sinks import Sink, at_the_edit, quoted, sinks, untrusted_flows
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function
@@ -21,13 +21,14 @@ _CONTAINMENT = regex(r"""HasPrefix|IsLocal|startsWith|start_with|\.Rel\(|"\.\.|S
 def check(code: Code) -> Iterator[Hit]:
     for sink, source in untrusted_flows(code, "path"):
         if not (_CONFINED.search(sink.node.text()) or _is_made_up(sink, source, code) or _was_found(sink, code)):
-            yield Hit(
+            hit = Hit(
                 sink.node,
                 title=f"Request input chooses the file for {sink.name}",
                 explanation=f"{source} comes from the caller. With `../` in it, the path leaves its folder and "
                 "reaches any file that this service can.",
                 fix="Keep only the base name, or resolve the path and refuse it unless it lies inside the folder.",
             )
+            yield at_the_edit(hit, sink, code)
     if _ARCHIVE.search(code.text):
         yield from _extractions(code)
 

@@ -44,5 +44,8 @@ RULE = Rule(
     triggers=("rigin", "ORIGIN"),
     references=("CWE-942",),
     fires=(Example("app.js", "app.use(cors({ origin: true, credentials: true }));"),),
-    near_misses=(Example("app.py", "app.add_middleware(CORSMiddleware, allow_origins=['*'])"),),
+    near_misses=(
+        Example("app.js", "const options = { credentials: true };\nallowed[origin] = true;"),
+        Example("app.py", "app.add_middleware(CORSMiddleware, allow_origins=['*'])"),
+    ),
 )

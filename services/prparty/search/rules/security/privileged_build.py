@@ -46,8 +46,9 @@ def _root_user(file: FileChange) -> Iterator[Hit]:
     if was not in ("", "root", "0") and now in ("", "root", "0") and not _DROPS_PRIVILEGES.search(file.source.after):
         lines = [number for number, line in file.added if _USER.match(line)]
         gaps = [file.before.line_map.follow(n) for n, line in file.removed if _USER.match(line)]
+        stages = [n for n, line in enumerate(file.after.document.lines, 1) if line[:5] == "FROM "]
         yield Hit(
-            [1, *lines, *gaps][-1],
+            max([1, *lines, *gaps, *stages]),
             title=f"The container no longer runs as `{was}`",
             explanation="Unless its base image says otherwise it runs as root, so a hole in the service gives control "
             "of the whole container.",

@@ -22,7 +22,10 @@ _MARKDOWN = ("marked", "marked.parse")  # it passes HTML through
 _CLEANING = regex(r"&lt;|(?i:saniti[sz]|purify)")
 _TRANSLATED = regex(r"(?:str\()?(?:[\w$.]{0,20}\.)?(?:_|\$?t|\w{0,4}gettext\w{0,5}|translate)\(")
 _OWN_DOCUMENT = regex(r"(?i)changelog|release|readme|docs?\b|help|licen[sc]e")
-_ESCAPING_HELPER = regex(r"\b(?:format_html|content_tag|link_to|safe_join)\b")
+_ESCAPING_HELPER = regex(
+    r"\b(?:format_html|content_tag|link_to|safe_join"
+    r"|textContent|innerText|createTextNode)\b|\.text\((?!\))"
+)
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -71,18 +74,18 @@ def _unescaped(code: Code, sink: Sink) -> SgNode | None:
     element = enclosing(sink.node, ("jsx_self_closing_element", "jsx_opening_element"))
     if element and text_of(element.field("name")).lower() in ("script", "style"):
         return None
-    if _was_set_as_text(code, sink) or _was_plain_text(code, sink):
+    if _was_set_as_text(code, sink):
         return sink.value if _could_be_text(code, sink.value) else None
+    if _was_plain_text(code, sink) and _could_be_text(code, sink.value):
+        return sink.value
     built = flow.spelled_out(sink.value)
     values = [piece for piece in built if not isinstance(piece, str)]
     is_built = len(built) > 1 and (sink.name != "`format_html`" or _TAG.search(literal_text(built)) is not None)
     if not is_built and sink.name != "`format_html`" and (spliced := _spliced_into_markup(code, sink.value)):
         values, is_built = spliced, True
-    # On a server, marking a lone value as safe is how helpers hand back the markup that they built.
-    if not is_built and code.language not in JAVASCRIPT:
-        return None
     values = [value for value in values if _could_be_text(code, value)]
-    if not is_acknowledged(code, first_line(sink.node)):
+    # On a server, marking a lone value as safe is how helpers hand back the markup that they built.
+    if (is_built or code.language in JAVASCRIPT) and not is_acknowledged(code, first_line(sink.node)):
         for value in values:
             if _is_someones_text(code, value, in_markup=is_built):
                 return value
@@ -131,9 +134,18 @@ def _is_read(value: SgNode, code: Code) -> bool:
 
 
 def _was_escaped(code: Code, value: SgNode) -> bool:
-    """Whether `format_html` or Rails's tag helpers, which escape their arguments, took this value before."""
-    old = replaced_text(code, first_line(value))
-    return value.text() in old and _ESCAPING_HELPER.search(old) is not None and _is_read(value, code)
+    """Whether the old lines showed this value by means that escape it, and by none that doesn't."""
+    old, text = replaced_text(code, first_line(value)), value.text()
+    if text not in old or not _is_read(value, code) or text in code.file.before.shared(_raw_values):
+        return False
+    is_child = any(line.strip() == f"{{{text}}}" for line in old.split("\n")) and code.path.endswith("x")  # in JSX
+    return is_child or any(form.format(text) in old for form in _AS_TEXT) or _ESCAPING_HELPER.search(old) is not None
+
+
+def _raw_values(code: Code) -> set[str]:
+    flow = code.shared(DataFlow)
+    raw = (sink for sink in sinks(code, "html") if sink.name != "`format_html`")
+    return {hole.text() for sink in raw for _, hole in holes(flow.spelled_out(sink.value))}
 
 
 def _was_set_as_text(code: Code, sink: Sink) -> bool:
@@ -177,6 +189,16 @@ RULE = Rule(
             "tag.js",
             "function show(tag) {\n  box.html(label(tag));\n}",
             before="function show(tag) {\n  box.text(label(tag));\n}",
+        ),
+        Example(
+            "Cell.tsx",
+            "const Cell = ({ value }) => (\n  <p dangerouslySetInnerHTML={{ __html: value }} />\n);",
+            before="const Cell = ({ value }) => (\n  <p>\n    {value}\n  </p>\n);",
+        ),
+        Example(
+            "row.js",
+            "function add(row) {\n  list.append('<li>' + row.city + '</li>');\n}",
+            before="function add(row) {\n  list.append($('<li>').text(row.city));\n}",
         ),
         Example("tag.js", "function show(tag) {\n  $('#tags').append('<li>' + tag.name + '</li>');\n}"),
         Example("Bio.tsx", "const Bio = ({ user }) => <p dangerouslySetInnerHTML={{ __html: user.bio }} />;"),

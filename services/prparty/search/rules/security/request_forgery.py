@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.security.sinks import chosen_hosts
+from prparty.search.analysis.security.sinks import at_the_edit, chosen_hosts
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
@@ -17,13 +17,14 @@ def check(code: Code) -> Iterator[Hit]:
         is_in_browser = _BROWSERS_INPUT.search(source) and not _TAKES_REQUEST.search(around)
         if is_in_browser or "admin" in f"{code.path} {around}".lower():
             continue
-        yield Hit(
+        hit = Hit(
             sink.node,
             title=f"Request input chooses the host that {sink.name} calls",
             explanation=f"{source} comes from the caller, who can point it at services that only this machine can "
             "reach, and use them through it.",
             fix="Allow only known hosts, or refuse private addresses after resolving the name and on every redirect.",
         )
+        yield at_the_edit(hit, sink, code)
 
 
 RULE = Rule(

@@ -108,13 +108,16 @@ def _is_executed(code: Code, text: SgNode) -> bool:
 def _unbound(code: Code, before: str, value: SgNode, trust: Trust, *, is_catalogue: bool) -> SeverityWord | None:
     """How grave it is that this value, which is not plainly the request's text, stands here."""
     name = text_of(value)[:200]
+    is_quoted = _IN_QUOTES.search(before) is not None and before.count("'") % 2 == 1
+    if trust == Trust.SAFE and is_quoted and code.shared(DataFlow).was_checked(value) and _was_bound(code, before):
+        return "medium"  # the test was not thought enough while the value was bound
     if trust == Trust.SAFE or _OWN_SQL.search(name) or is_tooling(code.path):
         return None
     is_callers = trust >= Trust.ARGUMENT
     was_bound = _was_bound(code, before) or _was_argument(code, before, value)
     if not was_bound and (is_catalogue or is_acknowledged(code, first_line(value))):
         return None
-    if _IN_QUOTES.search(before) and before.count("'") % 2:
+    if is_quoted:
         if trust == Trust.TYPED or (is_typed_by_people(name) and "(" not in name) or (is_callers and name == "name"):
             return "high"
         is_suspect = is_callers
@@ -203,6 +206,11 @@ RULE = Rule(
                 return db.Query(fmt.Sprintf("SELECT id FROM orders WHERE name = '%s'", name))
             }
             """,
+        ),
+        Example(
+            "keys.js",
+            "function f(p) {\n  if (p.endsWith('*')) p += '%';\n  db.query(`SELECT k FROM t WHERE k LIKE '${p}'`);\n}",
+            before="function f(p) {\n  db.query('SELECT k FROM t WHERE k LIKE $1', [p]);\n}",
         ),
         Example("orders_controller.rb", """def index\n  Order.where("name = '#{params[:name]}'")\nend"""),
     ),

@@ -22,7 +22,8 @@ _REMEDIES = {
     "ruby": "ActiveSupport::SecurityUtils.secure_compare",
 }
 _CONSTANT_TIME = regex(
-    r"(?i)constant_?time|compare_digest|timingSafe|(?:secure|safe)_?(?:compare|eq)|hmac\.Equal|Digest\.isEqual"
+    r"(?i)constant_?time|compare_digest|timingSafe|(?:secure|safe)_?(?:compare|eq)|slow_?equals|tsscmp"
+    r"|hmac\.Equal|Digest\.isEqual"
 )
 _PROOFS = vocabulary("csrf xsrf hmac otp totp")
 _DIGEST = regex(r"(?i)hmac|digest\(|\.Sum\(|doFinal\(")
@@ -35,18 +36,17 @@ _BROWSER_CODE = regex(r"(^|/)(frontend|client|web|ui|static|components|public)/.
 
 
 def check(code: Code) -> Iterator[Hit]:
-    if _BROWSER_CODE.search(code.path):
-        return
     was_safe = _names_compared_safely(code)
-    if not was_safe and "hmac" not in code.text.lower():
+    if not was_safe and (_BROWSER_CODE.search(code.path) or "hmac" not in code.text.lower()):
         return
     found: dict[int, tuple[SgNode, SgNode]] = {}  # one for a line, a secret's first
     for node, sides in _comparisons(code):
         texts = [side.text()[:200] for side in sides]
         if any(_NOT_A_PROOF.search(text) for text in texts) or not all(_is_variable(code, side) for side in sides):
             continue
-        is_regression = was_safe and all(was_safe.issuperset(NAME.findall(text)[-1:]) for text in texts)
         secret = next((side for side in sides if _holds_secret(code, side)), None)
+        has_same_names = all(was_safe.issuperset(NAME.findall(text)[-1:]) for text in texts)
+        is_regression = was_safe and (has_same_names or (secret and code.is_changed(node)))
         # In Python, a comparison given to a call is how a query's filter is written.
         is_filter = code.language == "python" and (node.parent() or node).kind() == "argument_list"
         if is_filter or not (is_regression or _checks_signature(code, sides)):
@@ -126,6 +126,11 @@ RULE = Rule(
     references=("CWE-208",),
     fires=(
         Example("hooks.js", "const ok = (sig, body) => sig === createHmac('sha256', KEY).update(body).digest('hex');"),
+        Example(
+            "jobs.js",
+            "const allowed = (key) => key === process.env.JOB_SECRET;",
+            before="const allowed = (key) => timingSafeEqual(Buffer.from(key), WANTED);",
+        ),
         Example(
             "sign.py",
             "def same(given, wanted):\n    return given == wanted",

@@ -6,7 +6,7 @@ from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.edits.changed_names import is_newly_used
 from prparty.search.analysis.edits.hunks import added_code, replacements
 from prparty.search.analysis.security.protections import cleans, escapes_against, sounds_like_markup
-from prparty.search.analysis.security.purpose import is_typed_by_people
+from prparty.search.analysis.security.purpose import is_typed_by_people, names_person
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.v1.finding_pb2 import Trait
@@ -55,6 +55,7 @@ def _unwrapped(file: FileChange) -> Iterator[Hit]:
             lines = enumerate(new[:_LONGEST_HUNK].split("\n"), hunk.new_start)
             known = {"raw", "safe", *_NAME.findall(old)}
             edited = (pair for pair in lines if pair[1] not in old and known.issuperset(_NAME.findall(pair[1])))
+            edited = (pair for pair in edited if not pair[1].lstrip().startswith("<!--"))
             number, line = next((pair for pair in edited if _is_bare(value, pair[1])), (0, ""))
             if number and not _is_needless(escaper, line, file) and not is_newly_used(file, escaper):
                 yield _hit(number, f"`{value}` no longer passes through `{escaper}`", value)
@@ -79,12 +80,16 @@ def _may_be_modern_rails(change: WholeChange) -> bool:
 
 def _outputs(file: FileChange) -> Iterator[Hit]:
     old = [found for _, line in file.removed for found in _OUTPUT.findall(line)]
-    new = [(number, found) for number, line in file.added for found in _OUTPUT.findall(line)]
+    added = (pair for pair in file.added if not pair[1].lstrip().startswith("<!--"))
+    new = [(number, found) for number, line in added for found in _OUTPUT.findall(line)]
+    if file.path.endswith(".ejs") and "_.each(" in file.source.after:  # in Underscore's templates, `<%-` escapes
+        return
     if file.language == "python":  # templates in strings, and not the braces of f-strings
         new = [(number, output) for number, output in new if not output.startswith("{{{")]
     if not new:
         return
     old_raw = Counter(_values(output) for output in old if _is_raw(output, file.path) and not _escapers(output))
+    untouched = Counter(old)
     kept = {output for _, output in new}
     gone = [output for output in old if output not in kept]
     was_escaped = {name for output in gone if not _is_raw(output, file.path) for name in _values(output)}
@@ -94,7 +99,9 @@ def _outputs(file: FileChange) -> Iterator[Hit]:
         values = _values(output)
         if _escapers(output):
             continue
-        if old_raw[values]:
+        if untouched[output] and not _is_raw(output, file.path):
+            untouched[output] -= 1
+        elif old_raw[values]:
             old_raw[values] -= 1
         elif lost := next((name for name in values if name in escaper_of), None):
             # The template's own escaping does for HTML, but not for scripts or addresses.
@@ -172,10 +179,18 @@ def _exposed(output: str, was_escaped: set[str]) -> str | None:
     if any(f"{value}(" in output and (value not in was_escaped or cleans(value)) for value in values):
         return None
     texts = (value for value in values if _COUNTS.isdisjoint(name_words(value)) and f"{value}=" not in output)
-    return next((value for value in texts if value in was_escaped or is_typed_by_people(value)), None)
+    return next((value for value in texts if value in was_escaped or _is_a_users(value)), None)
+
+
+def _is_a_users(value: str) -> bool:
+    """Most names and titles in a template are the program's own."""
+    return is_typed_by_people(value) and (names_person(value) or name_words(value)[-1] not in ("name", "title"))
 
 
 def _hit(line: int, title: str, value: str) -> Hit:
+    if title.endswith(("urlencode`", "urlquery`", "URIComponent`")):
+        harm = f"A `&`, `#` or `?` in `{value}` then changes the address, and the link leads elsewhere."
+        return Hit(line, title, harm, f"Encode `{value}` for the address.", traits=(Trait.TRAIT_IN_USER_INTERFACE,))
     if value == "autoescape off":
         title, value = "`autoescape off` renders every value in the block as HTML", "a value"
     else:
@@ -213,6 +228,10 @@ RULE = Rule(
         Example("show.html.erb", "<h1><%= raw @user.name %></h1>"),
     ),
     near_misses=(
+        Example("list.html", "<li>{{ engine.name|safe }}</li>"),
+        Example(
+            "a.html", '<a href="{{ link }}">{{ path }}</a>', before='<a href="{{ path|urlencode }}">{{ path }}</a>'
+        ),
         Example(
             "Note.vue",
             '<template><p v-html="showNote(note)"></p></template>\n'

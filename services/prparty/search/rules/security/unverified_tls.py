@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.security.purpose import is_acknowledged
+from prparty.search.analysis.security.purpose import is_explained
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.analysis.security.switches import is_for_development, is_optional, switched
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -52,7 +52,12 @@ def _is_meant(node: SgNode, code: Code) -> bool:
     """Whether the code around it says that skipping the check is its purpose, or checks in some other way."""
     line = first_line(node)
     around = "\n".join(code.document.lines[max(line - _NEAR, 0) : line + _NEAR // 2]).replace(node.text(), "")
-    return is_acknowledged(code, line) or _ON_PURPOSE.search(around) is not None
+    return is_explained(code, line) or _ON_PURPOSE.search(around) is not None or _is_custom(node, code)
+
+
+def _is_custom(node: SgNode, code: Code) -> bool:
+    """Whether the files around it already skip the check, as programs do that call their users' own servers."""
+    return any(node.text() in file.text for file in code.file.change.related.values())
 
 
 RULE = Rule(
