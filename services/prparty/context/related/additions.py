@@ -102,9 +102,9 @@ def _may_be_unused(file: ChangedFile, function: Function) -> bool:
     if function.decorators or name in ("main", "init"):
         return False
     if family_of(file.path) != "python":
-        return _is_package_private(file.path, name)
-    # A library's hooks are private too, but have short names such as `_save`, or call their parent's.
-    is_hook = function.owner and ("_" not in name[1:] or "super()" in function.node.text())
+        return _is_package_private(file.path, name) and "//go:build" not in file.after
+    holder = enclosing(function.node, function.grammar.classes)
+    is_hook = holder is not None and holder.field("superclasses") is not None  # a library's hooks are private too
     return name[0] == "_" and name[-1] != "_" and not is_hook and not _LOOKS_UP_NAMES.search(file.after)
 
 

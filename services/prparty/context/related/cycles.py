@@ -62,8 +62,8 @@ class Cycles:
             if not imports:
                 return False
             needs.append(any(_is_needed_at_once(document, each) for each in imports))
-        # One such link in a longer ring is often a registry, such as a store that lists its modules.
-        return sum(needs) >= len(needs) - 1
+        # A registry and the members that look into it later make a ring that always loads from the same end.
+        return all(needs) or (len(needs) == 2 and any(needs) and family_of(ring[0]) == "python")
 
     def _way_back(self, start: str, goal: str) -> list[str]:
         loaded = self._loaded_by(start)

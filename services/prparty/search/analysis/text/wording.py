@@ -60,6 +60,10 @@ def listed(items: Iterable[str], most: int = 5) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
+def listed_names(names: Iterable[str], most: int = 3) -> str:
+    return listed((f"`{name}`" for name in names), most)
+
+
 def closest_name(name: str, known: Iterable[str], cutoff: float = 0.8) -> str | None:
     """The known name that this one is most likely a slip for."""
     from difflib import get_close_matches

@@ -8,8 +8,8 @@ from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import contains, first_line
 
-_TOO_MANY_PATHS = 40
-_SHARP_GROWTH = 20
+_TOO_MANY_PATHS = 50
+_SHARP_GROWTH = 30
 _DEEP = 4
 
 
@@ -47,7 +47,7 @@ _NESTED = """\
                     total += 1
 """
 _FLAT = "    if order.{0}:\n        total += 1\n"
-_PARTS = ("goods", "services", "fees", "gifts", "tips", "loans", "rents", "dues")
+_PARTS = ("goods", "services", "fees", "gifts", "tips", "loans", "rents", "dues", "fines", "taxes")
 
 RULE = Rule(
     id="complexity-growth",
@@ -55,11 +55,11 @@ RULE = Rule(
     severity="low",
     about="""One change makes a function much harder to follow.
 
-    It fires when a function gains at least 20 paths and half as many again as it had, ends with 40 or more, and
+    It fires when a function gains at least 30 paths and half as many again as it had, ends with 50 or more, and
     nests 4 deep. A long but flat list of cases is left alone, as is a function that is made of inner functions.""",
     check=EachFile(check),
     languages=CODE,
     whole_files=True,
     fires=(Example("prices.py", _SIMPLE + "".join(map(_NESTED.format, _PARTS)), _SIMPLE),),
-    near_misses=(Example("prices.py", _SIMPLE + "".join(_FLAT.format(f"fee_{n}") for n in range(42)), _SIMPLE),),
+    near_misses=(Example("prices.py", _SIMPLE + "".join(_FLAT.format(f"fee_{n}") for n in range(52)), _SIMPLE),),
 )

@@ -9,11 +9,13 @@ from prparty.search.analysis.edits.changed_names import removed_names
 from prparty.search.analysis.edits.copies import Copy, CopyFinder, Tokens
 from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.analysis.edits.inlining import spread_helper
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
+from prparty.syntax.calls import assignment
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, is_test_path, language_of
-from prparty.syntax.nodes import span, text_of
+from prparty.syntax.nodes import descendants, span, text_of
 
 _CALLED = regex(r"\b(\w{4,}+)\(")
 _STANDS_ALONE = regex(r"(?:^|/)(?:migrations?|migrate|alembic|examples?|demos?|scripts?|seeds?)/|\.stories\.")
@@ -153,11 +155,24 @@ def _twin_functions(change: WholeChange, own: Tokens, copy: Copy) -> tuple[Funct
             is_long = len(tokens) >= _FUNCTION_TOKENS and ours.span[1] - ours.span[0] + 1 >= _FUNCTION_LINES
             for other, theirs in _whole_functions(change, copy.source, copy.theirs):
                 is_twin = tokens == theirs and (copy.source is not own or ours.span != other.span)
+                is_twin = is_twin and _words(ours) ^ _words(other) <= _own_names(ours) | _own_names(other)
                 is_within_reach = ours.owner == other.owner and (copy.source is own or not ours.owner)
                 was_used = len(tokens) >= _UNSHARED_TOKENS and other.name in file.shared(removed_names)
                 if is_twin and is_within_reach and (is_long or was_used):
                     return ours, other
     return None
+
+
+def _words(function: Function) -> set[str]:
+    """What tokens leave out: variables, which may belong to the file, and the text of templates."""
+    kinds = ("identifier", "string_fragment")
+    return set(map(text_of, descendants(function.body or function.node, kinds, function.grammar)))
+
+
+def _own_names(function: Function) -> set[str]:
+    assignments = descendants(function.node, function.grammar.assignments, function.grammar)
+    targets = (target for node in assignments for target in assignment(node).targets)
+    return identifiers_in(" ".join(map(text_of, (function.node.field("parameters"), *targets))))
 
 
 def _whole_functions(change: WholeChange, source: Tokens, stretch: range) -> Iterator[tuple[Function, list[str]]]:
@@ -268,6 +283,7 @@ RULE = Rule(
         Example(
             "billing/reports.py", _STATEMENT + _EXPORT.format("reminder", "debtor").replace("HIGH", "LOW"), _STATEMENT
         ),
+        Example("billing/reports.py", _STATEMENT + _TWICE[len(_STATEMENT) :].replace("mailer", "pager"), _STATEMENT),
         Example("billing/mysql.py", _STATEMENT, None, {"billing/sqlite.py": _STATEMENT}),
         Example("billing/reports.py", f"LIMIT = 5\n{_EXPORT.format('statement', 'debtor')}", _STATEMENT),
         Example(

@@ -40,9 +40,9 @@ RULE = Rule(
     severity="medium",
     about="""A new import closes a cycle of two or three modules, or one that was deferred closes a cycle of any length.
 
-    A module in a cycle can run before the names that it imports exist. The rule needs a file that takes or uses such
-    a name while it loads. Files that only call each other later, imports of types, imports inside functions and new
-    cycles through a package's index file are left alone.""",
+    A module in a cycle can run before the names that it imports exist. The rule needs each file to take or use such
+    a name while it loads, or one of two Python files. Files that only call each other later, imports of types, imports
+    inside functions and new cycles through a package's index file are left alone.""",
     check=AllFiles(check),
     languages=JAVASCRIPT | {"python"},
     whole_files=True,
@@ -60,12 +60,18 @@ RULE = Rule(
             "export const add = () => {};\n",
             {
                 "tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}',
-                "src/mail.ts": "import { buttons } from './receipt';\nexport const notify = () => buttons;\n",
+                "src/mail.ts": "import { buttons } from './receipt';\nexport const notify = buttons;\n",
                 "src/receipt.ts": "import { add } from './cart';\nexport const buttons = [add];\n",
             },
         ),
     ),
     near_misses=(
+        Example(
+            "src/tools.js",
+            "import saw from './saw';\nexport default [saw];\n",
+            "export default [];\n",
+            {"src/saw.js": "import tools from './tools';\nexport default () => tools.length;\n"},
+        ),
         Example("shop/users.py", "from shop import mail, orders\n", "", {"shop/orders.py": "from shop import users\n"}),
         Example(
             "src/row.ts",

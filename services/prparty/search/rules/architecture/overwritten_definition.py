@@ -1,8 +1,9 @@
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from ast_grep_py import SgNode
 
+from prparty.search.analysis.text.wording import listed_names
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import JAVASCRIPT
@@ -20,16 +21,17 @@ _MODIFIERS = ("static", "get", "set")
 def check(file: FileChange) -> Iterator[Hit]:
     found = list(_overwritten(file.after))
     known = {name for name, _, _ in _overwritten(file.before)} if found and not file.is_new else set()
-    for name, first, second in found:
-        if name not in known and (file.after.is_changed(first) or file.after.is_changed(second)):
-            new = first if file.after.is_changed(first) else second
-            yield Hit(
-                (first_line(new), min(span(new)[1], first_line(new) + 9)),
-                title=f"`{name}` is defined twice",
-                explanation=f"The one on line {first_line(second)} replaces the one on line {first_line(first)}, "
-                "which has no effect and misleads whoever edits it.",
-                fix=f"Keep one `{name}`, or rename the other if both are meant.",
-            )
+    fresh = (each for each in found if each[0] not in known and any(map(file.after.is_changed, each[1:])))
+    for _, ((name, first, second), *others) in groupby(fresh, key=lambda each: offset(each[1].parent() or each[1])):
+        new = first if file.after.is_changed(first) else second
+        yield Hit(
+            (first_line(new), min(span(new)[1], first_line(new) + 9)),
+            title=f"`{name}` is defined twice",
+            explanation=f"The one on line {first_line(second)} replaces the one on line {first_line(first)}, "
+            "which has no effect and misleads whoever edits it."
+            + (f" The same goes for {listed_names([each[0] for each in others])}." if others else ""),
+            fix=f"Keep one `{name}`, or rename the other if both are meant.",
+        )
 
 
 def _overwritten(code: Code) -> Iterator[tuple[str, SgNode, SgNode]]:

@@ -24,12 +24,13 @@ _STILL_REACHED = (
     *("break_statement", "pass_statement"),  # habits that mislead nobody
 )
 _FOR_THE_CHECKER = regex(r"return(?: (?:None|null|nil|undefined))?;?|assert False.*|continue;?")
+_SKIP = regex(r"(?:raise|throw new) [\w.]*Skip")  # it is there to keep the rest from running
 _BRANCHES = ("if_statement", "elif_clause", "if", "elsif")
 
 
 def check(code: Code) -> Iterator[Hit]:
     for exit_ in code.nodes(*_EXITS):
-        if dead := _statements_after(exit_):
+        if (dead := _statements_after(exit_)) and not _SKIP.match(exit_.text()):
             word = exit_.text().split()[0].rstrip(";(")
             yield Hit(
                 (first_line(dead[0]), span(dead[-1])[1]),
@@ -103,6 +104,7 @@ RULE = Rule(
         Example("size.ts", "if (size > 9) { big(); } else if (size > 9) { huge(); }"),
     ),
     near_misses=(
+        Example("test_cart.py", "def test_add():\n    raise SkipTest('no stock')\n    assert add(1)\n"),
         Example("cart.js", "function add(item) {\n  throw new Error('full');\n  return null;\n}"),
         Example("cart.js", "function add(item) {\n  return check(item);\n  function check() {}\n}"),
         Example("cart.rb", "def add(item)\n  return if item.nil?\n  return save\nrescue Full\n  nil\nend\n"),

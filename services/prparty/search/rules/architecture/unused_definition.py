@@ -3,8 +3,7 @@ from collections.abc import Iterator
 
 from prparty.search.analysis.edits.changed_names import removed_names
 from prparty.search.analysis.testing.reach import is_module
-from prparty.search.analysis.text.listing import listed
-from prparty.search.analysis.text.wording import name_counts
+from prparty.search.analysis.text.wording import listed_names, name_counts
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.functions import Function
@@ -21,7 +20,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         return
     counts = file.before.shared(name_counts) if unused else Counter()
     if orphans := [function for function in unused if counts[function.name.lstrip("#")] > 1]:
-        names = listed([function.name for function in orphans])
+        names = listed_names([function.name for function in orphans])
         yield Hit(
             orphans[0].span[0],
             title=f"Nothing uses {names} any more",
@@ -29,7 +28,7 @@ def check(file: FileChange) -> Iterator[Hit]:
             fix=f"Delete {names}, or restore the call if it is still needed.",
         )
     if new := [function for function in unused if not counts[function.name.lstrip("#")]]:
-        names, (first, last) = listed([function.name for function in new]), new[0].span
+        names, (first, last) = listed_names([function.name for function in new]), new[0].span
         yield Hit(
             (first, min(last, first + 9)),
             title=f"Nothing uses {names}",

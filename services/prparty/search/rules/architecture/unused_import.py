@@ -8,8 +8,7 @@ from prparty.domain.changes import Span
 from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.changed_names import changed_names
-from prparty.search.analysis.text.listing import listed
-from prparty.search.analysis.text.wording import identifiers_in, name_counts
+from prparty.search.analysis.text.wording import identifiers_in, listed_names, name_counts
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.document import Document
@@ -24,7 +23,8 @@ _EXCUSED = regex(r"(?i)noqa|pylint:|pyright:|eslint-disable|biome-ignore|@ts-|re
 _IMPORTED = regex(r"\bfrom \.*+([\w.]++) import (\([^()]*+|.*)")
 _MEMBER = regex(r"\b(\w++)(?=\.(\w+))")
 _MOST_LISTED = 8  # other files
-_USED_UNSEEN = ("React", "h", "jsx", "annotations")
+_USED_UNSEEN = ("React", "Preact", "h", "jsx", "annotations")
+_JSX_FACTORIES = ("Fragment", "createElement", "Html", "Vue", "m")  # the compiler turns tags into calls of them
 
 
 class _Leftover(NamedTuple):
@@ -37,13 +37,13 @@ def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     if not found:
         return
     (path, (names, lines)), *others = sorted(found, key=lambda each: -len(each[1].names))
-    more = "; ".join(f"{listed(leftover.names)} in {other}" for other, leftover in others[:_MOST_LISTED])
+    more = "; ".join(f"{listed_names(leftover.names)} in {other}" for other, leftover in others[:_MOST_LISTED])
     yield Hit(
         lines,
-        title=f"{listed(names)} {'is' if len(names) == 1 else 'are'} imported and never used",
+        title=f"{listed_names(names)} {'is' if len(names) == 1 else 'are'} imported and never used",
         explanation="After this change the file shows a dependency that it doesn't have."
         + (f" The same goes for {more}." if more else ""),
-        fix=f"Remove {listed(names, most=20)} from the imports.",
+        fix=f"Remove {listed_names(names, most=20)} from the imports.",
         path=path,
     )
 
@@ -107,7 +107,7 @@ def _is_for_its_effect(document: Document, statement: ImportStatement, name: str
     if node.kind() == "export_statement" or _EXCUSED.search("\n".join(document.lines[max(first - 4, 0) : last])):
         return True
     if document.language != "python":
-        return False
+        return name in _JSX_FACTORIES and bool(document.nodes("jsx_element", "jsx_self_closing_element"))
     # A module may register handlers as it loads, and a test may import a fixture.
     is_own_module = statement.specifier.strip(".") == "" or (
         statement.names[name] == WHOLE_MODULE and "." in statement.specifier
@@ -138,6 +138,7 @@ RULE = Rule(
         Example("Cart.java", "import java.util.List;\n\nclass Cart {}\n", "class Cart {}\n"),
     ),
     near_misses=(
+        Example("Cart.tsx", "import { h, Fragment } from 'preact';\nexport const Cart = () => <>Empty</>;\n"),
         Example("cart.py", "import json\nimport os\n", "import json\nimport os\njson.loads(text)\n"),
         Example("cart.py", "from shop.limits import MOST_ITEMS\n", "MOST_ITEMS = 9\n"),
         Example("cart.py", "from decimal import Decimal\n\nZERO = 1\n", "from decimal import Decimal\n\nZERO = 0\n"),

@@ -12,8 +12,9 @@ from prparty.syntax.languages import JAVASCRIPT
 from prparty.syntax.nodes import enclosing, first_line, parts, unwrap
 
 _READS_BY_NAME = ("locals()", "eval(", "binding", "lombok", "/* global", "/* exported")
-_THROWAWAY = regex(r"(?:^|/)(?:demos?|examples?|seeds?|scripts?|benchmarks?)[/.]")
+_THROWAWAY = regex(r"(?:^|/)(?:demos?|migrations?|examples?|seeds?|scripts?|benchmarks?)[/.]")
 _EXCUSED = regex(r"noqa|pylint:|eslint-disable|biome-ignore|@ts-|rubocop:|SuppressWarnings")
+_CUSTOMARY = regex(r"(?i)_|log(?:ger)?$")
 _ANY_RESULT = regex(r"(?i)\w*(?:res|resp|response|result|output)|r|ret|rv|out|stdout|ok|unused|ignored?|dummy")
 _EFFECT = regex(
     r"(?:create|insert|update|upsert|delete|save|add|send|post|put|run|exec|start|register|subscribe|watch|listen"
@@ -29,6 +30,7 @@ def check(code: Code) -> Iterator[Hit]:
     for assigned, name in named:
         if (
             counts[name] == writes.pop(name, 0)
+            and (counts[name] == 1 or not code.file.is_new)
             and not _is_meant(assigned, name, code)
             and _is_confined(assigned, name, code)
         ):
@@ -44,8 +46,10 @@ def check(code: Code) -> Iterator[Hit]:
 def _is_meant(assigned: Assignment, name: str, code: Code) -> bool:
     """A call that is made for its effect loses nothing by a name for its result."""
     line = first_line(assigned.node)
-    if name.startswith("_") or _EXCUSED.search("\n".join(code.document.lines[max(line - 2, 0) : line])):
+    if _CUSTOMARY.match(name) or _EXCUSED.search("\n".join(code.document.lines[max(line - 2, 0) : line])):
         return True
+    if any(value.kind() == "new_expression" and parts(value.field("arguments")) for value in assigned.values):
+        return True  # widgets and observers attach themselves to what they are given
     calls = [
         Call(node, code.grammar)
         for value in assigned.values
@@ -89,19 +93,21 @@ RULE = Rule(
     severity="low",
     about="""A local variable or private constant is set and never read, being new or having lost its last use.
 
-    Either its use was forgotten, or it is left from an earlier draft. Tests, scripts, names that start with an
-    underscore, the result of a call that is made for its effect and whatever another file could read are left alone.
-    Go's compiler makes this check itself.""",
+    Either its use was forgotten, or it is left from an earlier draft. Tests, scripts, loggers, names that start with
+    an underscore, the result of a call that is made for its effect and whatever another file could read are left
+    alone. Go's compiler makes this check itself.""",
     check=EachSide(check),
     languages=JAVASCRIPT | {"python", "java", "ruby"},
     whole_files=True,
     fires=(
         Example("cart.py", _TOTAL % "", _TOTAL % " + tax"),
         Example("cart.py", _TOTAL % ""),
-        Example("cart.js", "function add() {\n  let busy = false;\n  save(() => { busy = true; });\n}"),
+        Example("cart.js", "function add() {\n  let busy = false;\n  save(() => { busy = true; });\n}", "add();"),
         Example("Cart.java", "class Cart {\n  private static final int LIMIT = 9;\n}"),
     ),
     near_misses=(
+        Example("chart.js", "function draw(chart) {\n  const legend = new Legend({ chart });\n}"),
+        Example("Cart.java", "class Cart {\n  private static final Logger log = loggerOf(Cart.class);\n}"),
         Example("cart.py", _TOTAL % " * 2", _TOTAL % ""),
         Example("cart.js", "async function pay() {\n  const res = await api.charge();\n}"),
         Example("cart.py", "LIMIT = 9\n\ndef form():\n    class Meta:\n        model = Cart\n    return Meta"),

@@ -12,7 +12,7 @@ _FACT = regex(
     r"""(?<![\w/-])(?:[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+)+|[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+|\d{2,9}(?![.,]\d))(?![\w/-])"""
     r"""|(?<=['"`])[\w#./-]{3,60}(?=['"`])"""
 )
-_HISTORY = regex(r"(?i)\b(?:unlike|instead|former|previous|renamed|deprecated|no longer|used to|e\.g|example)")
+_HISTORY = regex(r"(?i)\b(?:unlike|instead|former|previous|renamed|deprecated|no longer|used to|e\.g|example|such as)")
 _NEARBY = 40  # lines below a comment that it can be about
 
 

@@ -2,8 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.text.documentation import Doc, documented
-from prparty.search.analysis.text.listing import listed
-from prparty.search.analysis.text.wording import closest_name
+from prparty.search.analysis.text.wording import closest_name, listed_names
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function
@@ -15,11 +14,13 @@ _TAG = regex(
     r"|:(?:param|arg) (?:[^:\n]{0,80} )?[\\*]*(\w+):)"
 )
 _FEWEST_DESCRIBED = 3  # fewer are not taken for a complete list
+_HOLDS_KEYS = regex(r"(?i)dict|data|opt(?:ion)?s|params|args|props|config|payload|body|event|^req|context|ctx")
 _SECTION = regex(r"(?:Args|Arguments|Parameters|Params):?")
 _ENTRY = regex(r"\**([a-z_]\w*)(?: \([^)]{0,80}\))? ?:")
 
 
 def check(code: Code) -> Iterator[Hit]:
+    said = set()  # a slip that is pasted from one comment to the next is one fault
     for function, doc in code.shared(documented):
         parameters = function.parameters
         # Any name may be a key of a destructured object or of `**options`.
@@ -32,15 +33,18 @@ def check(code: Code) -> Iterator[Hit]:
         undescribed = [name for name in real if name not in {name for name, _ in described_names}]
         yield from _left_out(code, function, {name for name, _ in described_names})
         known = {*real, "the", "a", "an", *(name.lstrip("_") for name in real)}
-        if strays := {name: line for name, line in described_names if name not in known}:
-            (name, line), names = next(iter(strays.items())), listed(list(strays))
+        strays = {name: line for name, line in described_names if name not in known}
+        are_keys = len(undescribed) == len(real) and any(map(_HOLDS_KEYS.search, real))
+        if strays and not are_keys and tuple(strays) not in said:
+            said.add(tuple(strays))
+            (name, line), names = next(iter(strays.items())), listed_names(list(strays))
             meant = undescribed[0] if len(undescribed) == 1 else closest_name(name, undescribed)
             yield Hit(
                 line,
                 title=f"`{function.name}` has no parameter{'s' * (len(strays) > 1)} {names}",
                 explanation=f"Its doc comment describes {names}, so a caller who trusts it passes the wrong thing.",
                 fix=f"Describe `{meant}` instead." if meant else f"Remove {names} from the doc comment.",
-                key=f"{function.name} {' '.join(strays)}",
+                key=function.name,
             )
 
 
@@ -91,7 +95,7 @@ RULE = Rule(
     about="""A doc comment describes a parameter that the function doesn't have, or misses the one that is new.
 
     The rule reads JSDoc, Javadoc, YARD, Sphinx, Google and NumPy styles. It leaves alone functions that destructure
-    or gather their arguments.""",
+    or gather their arguments, and comments that describe the keys of one.""",
     check=EachSide(check),
     languages=CODE,
     fires=(
@@ -101,6 +105,7 @@ RULE = Rule(
         Example("mail.py", 'def send(to):\n    """Sends it.\n\n    Args:\n        user: who gets it\n    """'),
     ),
     near_misses=(
+        Example("mail.py", 'def send(payload):\n    """:param to: who gets it"""'),
         Example("mail.js", _SEND.format("to", "to, copy"), before=_SEND.format("to", "to")),
         Example("mail.js", _SEND.format("options", "{ to }")),
         Example("mail.py", 'def send(**options):\n    """:param to: who gets it"""'),

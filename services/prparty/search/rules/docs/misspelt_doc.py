@@ -5,7 +5,7 @@ from prparty.search.analysis.edits.hunks import small_edits
 from prparty.search.analysis.testing.reach import is_exported
 from prparty.search.analysis.text.documentation import documented
 from prparty.search.analysis.text.spelling import misspellings, new_words
-from prparty.search.analysis.text.wording import closest_name, words_in
+from prparty.search.analysis.text.wording import closest_name, listed_names, words_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.functions import Function
@@ -14,16 +14,18 @@ from prparty.syntax.languages import CODE
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     watched = {file.path: file.digest(_watched) for file in files}
-    for typo in change.shared(misspellings):
-        if typo.role == "comment" and (typo.line, typo.word) in watched.get(typo.path, ()):
-            yield Hit(
-                typo.line,
-                title=f'"{typo.word}" is misspelt in a doc comment',
-                explanation="Editors show it to everyone who uses this code.",
-                fix=typo.fix,
-                edit=typo.edit,
-                path=typo.path,
-            )
+    found = [each for each in change.shared(misspellings) if (each.line, each.word) in watched.get(each.path, ())]
+    for typo in found[:1]:
+        others = listed_names(list(dict.fromkeys(each.word for each in found if each.word != typo.word)))
+        yield Hit(
+            typo.line,
+            title=f'"{typo.word}" is misspelt in a doc comment',
+            explanation="Editors show it to everyone who uses this code."
+            + (f" The same goes for {others}." if others else ""),
+            fix=typo.fix,
+            edit=typo.edit,
+            path=typo.path,
+        )
 
 
 def _watched(file: FileChange) -> set[tuple[int, str]]:

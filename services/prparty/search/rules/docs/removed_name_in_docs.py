@@ -3,14 +3,14 @@ from collections.abc import Iterator
 
 from prparty.domain.documents import is_document, is_history
 from prparty.domain.patterns import regex
-from prparty.search.analysis.text.listing import listed
+from prparty.search.analysis.text.wording import identifiers_in, listed_names
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
 from prparty.syntax.languages import CODE
 
 _TELLS_OF_THE_PAST = regex(r"(?i)deprecat|removed|renamed|replaced|no longer|formerly|previously|legacy|obsolete")
-_DEFINED = regex(r"\b(?:const|let|var|def|func|function|class) (\w+)")
+_DEFINED = regex(r"\b(?:const|let|var|def|func|function|class|interface|type) (\w+)")
 # What was once intended, and notes that tools keep for themselves.
 _NO_GUIDE = regex(r"(?i)(?:^|/)(?:\.(?!github/)\w+|specs?|proposals?|designs?|archived?)/|plan|roadmap|todo")
 _MOST_NAMED = 3  # other pages
@@ -20,11 +20,14 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     owners = {name: file.path for file in files for name in file.source.vanished_names}
     paths = sorted(filter(_is_guide, {*change.files, *change.related})) if owners else []
     documents = list(filter(None, map(change.document, paths)))
+    # A page that the change writes with the name in it knows better, as where settings are named by a scheme.
+    written = identifiers_in("\n".join(change.files[path].added_text for path in paths if path in change.files))
+    owners = {name: path for name, path in owners.items() if name not in written}
     places = [(name, page.path, line) for page in documents for name in owners if (line := _first_mention(page, name))]
     if not places:
         return
     name, path, line = places[0]
-    names = listed([each for each, page, _ in places if page == path])
+    names = listed_names([each for each, page, _ in places if page == path])
     others = [f"`{each}` in {page}" for each, page, _ in places if page != path][:_MOST_NAMED]
     yield Hit(
         line,
