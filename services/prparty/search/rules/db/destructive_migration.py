@@ -26,7 +26,7 @@ def check(code: Code) -> Iterator[Hit]:
             continue
         if step.action == "drop_column" and step.table in added and _is_renamed(step.name, added[step.table].name):
             if not _is_copied_elsewhere(step, code):
-                yield _replaced(step, added[step.table])
+                yield _replaced(step, added.pop(step.table))
         elif step.action == "empty_table" and _used_to_keep(step, code):
             yield _emptied(step)
         elif step.action in ("drop_column", "drop_table") and _used_to_keep(step, code):

@@ -7,6 +7,7 @@ from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.document import Document
+from prparty.syntax.nodes import first_line, text_of
 
 _UNDOES = {"drop_table": "create_table", "drop_column": "add_column", "drop_index": "create_index"}
 _MAKES = ("create_table", "add_column")
@@ -22,6 +23,8 @@ def check(code: Code) -> Iterator[Hit]:
     yield from _repeated(migration)
     if code is code.file.after and up and not down and _lost_its_down_step(code, migration):
         yield from (_left_behind(step, code.file.source.hunks[-1].new_start) for step in up if step.action in _MAKES)
+    if code is code.file.after and code.language == "ruby" and "def change" in code.document.text:
+        yield from _no_longer_reversible(code)
     # Rails reverses `change` by itself.
     if not up or not any(step.action in _UNDOES for step in down) or "def change" in code.document.text:
         return
@@ -48,6 +51,30 @@ def check(code: Code) -> Iterator[Hit]:
     missed = (step for step in left if step.action in _MAKES and not _names(down_words, step))
     if first := next(missed, None):
         yield _left_behind(first, down[0].line)
+
+
+def _no_longer_reversible(code: Code) -> Iterator[Hit]:
+    """Rails can reverse only what `change` describes in full."""
+    before = code.file.before
+    removals = {tuple(map(text_of, call.arguments[:2])): call for call in before.calls_to("remove_column")}
+    for call in code.calls_to("remove_column"):
+        old = removals.get(tuple(map(text_of, call.arguments[:2])))
+        if old and (len(old.arguments) > len(call.arguments) or old.keywords.keys() > call.keywords.keys()):
+            yield Hit(
+                call.node,
+                title="`remove_column` no longer describes the column in full",
+                explanation="A rollback makes the column from this line, so it fails or makes a different column.",
+                fix="Restore the column's type and options.",
+            )
+    had_down = "def down" in before.document.text or "reversible" in before.document.text
+    if had_down and "reversible" not in code.document.text and "up_only" not in code.document.text:
+        for call in code.calls_to("change_column", "execute")[:1]:
+            yield Hit(
+                first_line(call.node),
+                title=f"`{call.name}` can't be reversed inside `change`",
+                explanation="The migration had a down step. Now a rollback raises `IrreversibleMigration`.",
+                fix="Write `up` and `down` instead of `change`.",
+            )
 
 
 def _lost_its_down_step(code: Code, migration: Migration) -> bool:
@@ -114,11 +141,22 @@ RULE = Rule(
     severity="medium",
     about="""A migration's down step drops something other than what its up step creates, or only part of it.
 
-    Down steps are seldom run before the day that they are needed. One that is empty is taken to be so on purpose.""",
+    Down steps are seldom run before the day that they are needed. One that is empty is taken to be so on purpose.
+    A Rails `change` counts when an edit takes away what Rails needs to reverse it.""",
     check=EachSide(check),
     languages=LANGUAGES,
     whole_files=True,
     fires=(
+        Example(
+            "db/migrate/4.rb",
+            before="def change\n  remove_column :books, :pages, :integer, default: 0\nend",
+            after="def change\n  remove_column :books, :pages\nend",
+        ),
+        Example(
+            "db/migrate/4.rb",
+            before="def up\n  change_column :a, :b, :text\nend\ndef down\n  change_column :a, :b, :string\nend",
+            after="def change\n  change_column :a, :b, :text\nend",
+        ),
         Example(
             "db/migrate/5.rb", "def up\n  add_column :a, :b, :text\nend\ndef down\n  add_column :a, :b, :text\nend"
         ),

@@ -100,7 +100,7 @@ def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
         known = {hit.title for hit in old}
         fresh = [hit for hit in new if hit.title not in known or (len(new) > len(old) and _is_added(hit, file))]
         # With an unknown database, PostgreSQL's grammar counts only against an edit to SQL that it accepted.
-        is_guess = not file.after.shared(Migration).database and new == errors.get(file.after, [])[:1]
+        is_guess = not file.after.shared(Migration).names_its_database and new == errors.get(file.after, [])[:1]
         if not is_guess or (file.before not in errors and all(replaced_text(file.after, h.span[0]) for h in fresh)):
             yield from (hit._replace(path=file.path) for hit in fresh)
 
@@ -126,7 +126,7 @@ def _mistakes(code: Code) -> Iterator[Hit]:
     migration = code.shared(Migration)
     if _UNSPLITTABLE.search(code.document.text) and "$$" not in code.document.text:
         return
-    database = migration.database if migration.names_its_database or migration.database == "postgres" else ""
+    database = migration.database if migration.names_its_database else ""
     database = database or (_EDITED if code.file.removed else "")
     for script, statement in migration.statements:
         if script.is_whole and statement.text.count("(") != statement.text.count(")"):
@@ -147,8 +147,10 @@ def _line_of(match: re.Match[str], statement: Statement) -> int:
 
 
 def _may_be_postgres(code: Code) -> bool:
-    database = code.shared(Migration).database
-    return database == "postgres" or (not database and bool(code.file.removed and code.file.added))
+    migration = code.shared(Migration)
+    if migration.names_its_database:
+        return migration.database == "postgres"
+    return migration.database in ("postgres", "") and bool(code.file.removed and code.file.added)
 
 
 def _postgres_errors(sides: list[Code]) -> dict[Code, list[Hit]]:
@@ -197,7 +199,7 @@ RULE = Rule(
     about="""A migration or a schema file holds a step that its database or its tool will refuse.
 
     PostgreSQL's is parsed by squawk. For MySQL, SQLite and an unknown database the rule knows a list of common
-    mistakes. The database is told from the path, the SQL or the manifest. SQL that is put together at run time is
+    mistakes. The database is told from the path or the SQL. SQL that is put together at run time is
     left alone.""",
     check=AllFiles(check),
     languages=LANGUAGES,
@@ -214,6 +216,11 @@ RULE = Rule(
         Example("migrations/004.js", "exports.down = (db) => db.runSql(`DELETE TABLE tags`);"),
     ),
     near_misses=(
+        Example(
+            "shop/migrations/0005.py",
+            "operations = [RunSQL('ALTER TABLE books ADD COLUMN pages SMALLINT UNSIGNED;')]",
+            unchanged={"requirements.txt": "psycopg"},
+        ),
         Example("migrations/5.js", "exports.about = 'Drop column notes';\nlet sql = 'CREATE TABLE tags (';"),
         Example("migrations/postgres/5.sql", 'ALTER TABLE books ADD id uuid DEFAULT "public"."new_id"();'),
         Example("migrations/5.sql", 'ALTER TABLE books ADD state text DEFAULT "new";'),

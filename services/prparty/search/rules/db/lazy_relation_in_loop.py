@@ -45,6 +45,8 @@ def check(code: Code) -> Iterator[Hit]:
             loader = "includes" if code.language == "ruby" else "prefetch_related" if is_many else "select_related"
             if ".query." in "".join(origins):
                 loader = "selectinload"
+            if node.text().endswith("count"):
+                loader = "group(…).count" if code.language == "ruby" else "annotate(Count(…))"
             yield Hit(
                 first_line(node),
                 title=f"`{relation}` is fetched separately for each row of `{loop.label}`",

@@ -10,7 +10,7 @@ from prparty.search.analysis.database.queries import Query, is_one_off, is_query
 from prparty.search.analysis.edits.counterparts import edited_scopes
 from prparty.search.analysis.names.callees import Callee, callee_of
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule, SeverityWord
-from prparty.search.engine.subjects import Code, FileChange
+from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
@@ -28,6 +28,8 @@ _IN_BULK = regex(
 _PAGED = regex(
     r"(?i)\b(?:limit|take:|offset|skip:)|page_?size|per_?page|paginat|order.?by|\.order\(|latest|\.last\b|for.?update"
 )
+_ROW_WRITES = ("save", "delete", "destroy", "update")
+_SET_WRITES = ("delete(", "update(", "delete_all", "update_all")
 _KEEPS = regex(
     r"(?i)push|append|extend|add(?:all)?$|put|set(?!tings)|merge|assign|concat|scan|debug|info|warn|error|log(?:ger)?$"
 )
@@ -65,19 +67,24 @@ def _calls_in_loops(code: Code) -> Counter[str]:
 
 
 def _loop_bodies(code: Code) -> list[Span]:
-    return merge_spans([span(loop.body) for loop in code.shared(loops)])
+    written = (node.field("body") or node for node in code.nodes(*code.grammar.loops))
+    return merge_spans([span(body) for body in (*written, *(loop.body for loop in code.shared(loops)))])
 
 
 def _weigh(trip: _Trip, trips: list[_Trip], loop: Loop, code: Code) -> SeverityWord | None:
     """None without evidence that the round trips matter and that one query could replace them."""
     call, query = trip
-    is_plain = not query.writes and not is_conditional(call.node, loop.body, code.grammar)
-    is_plain = is_plain and _only_gathers(loop, trips, code)
+    if query.writes:
+        is_all_it_does = len(trips) == 1 and len(statements(loop.body)) <= _MOST_STATEMENTS
+        return "low" if is_all_it_does and _replaces_bulk(trip, loop, code) else None
+    if not _only_gathers(loop, trips, code):
+        return None
+    is_plain = query.style != "repository" and not is_conditional(call.node, loop.body, code.grammar)
     walks_rows = _walks_rows(loop, code)
     is_avoidable = is_plain and not is_one_off(code) and not _PAGED.search(query.call.node.text())
-    if not (is_avoidable and (walks_rows or _looks_up_keys(trip, loop, code))) and not _replaces_bulk(trip, code):
+    if not (is_avoidable and (walks_rows or _looks_up_keys(trip, loop, code))) and not _replaces_bulk(trip, loop, code):
         return None
-    if not is_plain or query.style == "repository":
+    if not is_plain:
         return "low"
     return "high" if query.call.node == call.node and (walks_rows or query.style == "sql") else "medium"
 
@@ -99,8 +106,8 @@ def _queries_by_offset(code: Code) -> dict[int, Query]:
 
 
 def _saves_item(call: Call, loop: Loop, code: Code) -> Query | None:
-    is_save = call.name == "save" and len(call.chain) == 2 and call.chain[0] in loop.items
-    return Query(call, True, "", "orm") if is_save and code.language == "python" else None
+    is_write = call.name in _ROW_WRITES and len(call.chain) == 2 and call.chain[0] in loop.items
+    return Query(call, True, "", "orm") if is_write and code.language in ("python", "ruby") else None
 
 
 def _through_helper(call: Call, code: Code) -> Query | None:
@@ -142,25 +149,29 @@ def _lookup_in(function: Function, document: Document) -> Query | None:
     )
 
 
-def _replaces_bulk(trip: _Trip, code: Code) -> bool:
-    return code is code.file.after and overlaps(code.file.shared(_lost_bulk)[trip.query.writes], *span(trip.call.node))
+def _replaces_bulk(trip: _Trip, loop: Loop, code: Code) -> bool:
+    """Whether its function used to handle those rows in one statement."""
+    if code is not code.file.after:
+        return False
+    line = first_line(trip.call.node)
+    for old, new in code.file.shared(edited_scopes):
+        if new.span[0] <= line <= new.span[1] and not new.name.startswith("test"):
+            was, now = old.node.text(), new.node.text()
+            whole = [f"{loop.label}.{write}" for write in _SET_WRITES] if trip.query.writes else []
+            return (
+                len(_IN_BULK.findall(was)) > len(_IN_BULK.findall(now))
+                or any(was.count(write) > now.count(write) for write in whole)
+                or _outside_loops(trip.query, old, code.file.before) > _outside_loops(trip.query, new, code)
+            )
+    return False
 
 
-def _lost_bulk(file: FileChange) -> dict[bool, list[Span]]:
-    """For writes and for reads: the edited functions that had a bulk statement, or a query before their loops."""
-    lost: dict[bool, list[Span]] = {True: [], False: []}
-    for old, new in file.shared(edited_scopes):
-        had_more = len(_IN_BULK.findall(old.node.text())) > len(_IN_BULK.findall(new.node.text()))
-        for writes in lost if had_more else _outside_loops(old, file.before) - _outside_loops(new, file.after):
-            lost[writes].append(new.span)
-    return {writes: merge_spans(spans) for writes, spans in lost.items()}
-
-
-def _outside_loops(function: Function, code: Code) -> Counter[bool]:
-    """How many writes and reads it makes there."""
+def _outside_loops(like: Query, function: Function, code: Code) -> int:
+    """How many such queries it makes there."""
     found = queries_among(code.document.calls(within=function.node), code.document)
-    lines = ((query.writes, first_line(query.call.node)) for query in found)
-    return Counter(writes for writes, line in lines if not overlaps(code.shared(_loop_bodies), line, line))
+    alike = (query for query in found if query.writes == like.writes and like.table in (query.table, ""))
+    lines = [first_line(query.call.node) for query in alike]
+    return sum(not overlaps(code.shared(_loop_bodies), line, line) for line in lines)
 
 
 def _walks_rows(loop: Loop, code: Code) -> bool:
@@ -182,8 +193,8 @@ def _looks_up_keys(trip: _Trip, loop: Loop, code: Code) -> bool:
     """The caller decides how many there are, and the loop does little but look each one up."""
     function = code.document.function_around(loop.node)
     is_argument = function is not None and loop.label in (each.name for each in function.parameters)
-    is_given = is_argument or loop.label.endswith(("_ids", "Ids", "IDs"))
-    return is_given and trip.query.style != "repository" and len(statements(loop.body)) <= _MOST_STATEMENTS
+    is_given = is_argument or (trip.call.node == trip.query.call.node and loop.label.endswith(("_ids", "Ids", "IDs")))
+    return is_given and len(statements(loop.body)) <= _MOST_STATEMENTS
 
 
 def _only_gathers(loop: Loop, trips: list[_Trip], code: Code) -> bool:
@@ -238,9 +249,10 @@ RULE = Rule(
     about="""A loop queries the database once for each element, directly or through a helper.
 
     The number of round trips grows with the data. In new code it counts when the loop only gathers data, and walks
-    another query's rows or looks up the keys that it was given. Any query counts, even a write, when the loop takes the
-    place of a bulk statement. It is high for a direct read that is written in SQL or follows another query's rows.
-    Fixed lists, batches, a page of rows for each element, and new loops in migrations and scripts are left alone.""",
+    another query's rows or looks up the keys that it was given. A write, a query in a branch and a call known only by
+    its name count when the loop takes the place of a bulk statement. It is high for a direct read that is written in
+    SQL or follows another query's rows. Fixed lists, batches, a page of rows for each element, and new loops in
+    migrations and scripts are left alone.""",
     check=EachSide(check),
     languages=CODE,
     fires=(
@@ -311,9 +323,30 @@ RULE = Rule(
               return shelves.map((shelf) => (shelf.isOpen ? prisma.book.findMany({ where: { shelf: shelf.id } }) : []));
             }""",
         ),
+        Example(
+            "carts.py",
+            before="def clear(carts):\n    carts.delete()",
+            after="def clear(carts):\n    for cart in carts:\n        cart.delete()",
+        ),
         Example("orders.rb", "def owners(orders)\n  orders.map { |order| User.find(order.owner_id) }\nend"),
     ),
     near_misses=(
+        Example(
+            "covers.ts",
+            before="""
+            export async function draw(book) {
+              await prisma.book.update({ where: { id: book.id }, data: { cover: await render(book) } });
+            }""",
+            after="""
+            export async function draw(books) {
+              for (const book of books) {
+                const page = await load(book);
+                const cover = await render(page);
+                await prisma.book.update({ where: { id: book.id }, data: { cover } });
+                await disk.save(cover);
+              }
+            }""",
+        ),
         Example(
             "shop/migrations/0002_totals.py",
             """

@@ -83,13 +83,14 @@ def _outside(calls: list[Call], opener: Call, handle: str, code: Code) -> Iterat
         elif (query.writes or has_written) and _runs_there(call, code):
             yield Hit(
                 first_line(call.node),
-                title=f"`{call.callee}` runs outside the transaction around it",
+                title=f"The query runs on `{'.'.join(outer[:2])}`, outside the transaction around it",
                 explanation="It takes another connection, so it isn't rolled back with the rest, "
                 "doesn't see their writes, "
                 "and can wait for ever on their locks.",
-                fix=f"Run it on `{handle}`.",
+                fix=f"Run it, and any like it, on `{handle}`.",
                 severity="high" if query.writes else "medium",
             )
+            return
 
 
 def _runs_there(call: Call, code: Code) -> bool:
