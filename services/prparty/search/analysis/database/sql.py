@@ -33,6 +33,18 @@ _CLAUSES = {
 _CLAUSE = regex(r"(?:[^,(]|\([^()]*+(?:\([^()]*+\)[^()]*+)*+\))++")
 _FILLS_ITSELF = regex(r"(?i)\bdefault\b|serial\b|\bgenerated\b|\bidentity\b|auto_?increment")
 _NOT_NULL = regex(r"(?i)\bnot\s+null\b")
+_INSERT = regex(
+    r"(?i)\s*insert\s+into\s+[^\s(]+\s*\(([^()]*+)\)\s*values\s*"
+    r"\(((?:[^()]++|\([^()]*+(?:\([^()]*+\)[^()]*+)*+\))*+)\)"
+)
+_FILLED_IN = regex(r"[…{\[\\]|%[^s(]|\.\.\.|:\w*(?:csv|list)\b|\?\?")
+
+RESERVED = "group|order|from|where|table|to|when|having|limit|union"
+RESERVED_COLUMN = regex(
+    rf"(?i)(?:[(,]|\badd\s+column\b)\s*({RESERVED})\s+(?:text|varchar|(?:big|small)?int|integer|bool|boolean|uuid)"
+    r"(?=\s*(?:[,()]|$|not\b|null\b|default\b))"
+)
+EQUALS_NULL = regex(r"""(?i)\b(?:where|and|or)\s+([\w."`]+\s*(?:!?=|<>)\s*null)\b""")
 
 
 class Statement(NamedTuple):
@@ -56,12 +68,27 @@ class Step(NamedTuple):
 
 
 def split_statements(script: str, line: int = 1) -> Iterator[Statement]:
-    masked = _OPAQUE.sub(lambda match: _blank(match[0]), script)
+    text = masked(script)
     position = 0
-    for match in _STATEMENT.finditer(masked):
-        line += masked.count("\n", position, match.start())
+    for match in _STATEMENT.finditer(text):
+        line += text.count("\n", position, match.start())
         position = match.start()
         yield Statement(line, match[0].rstrip())
+
+
+def masked(script: str) -> str:
+    """With comments and the insides of strings blanked out."""
+    return _OPAQUE.sub(lambda match: _blank(match[0]), script)
+
+
+def uneven_insert(text: str) -> tuple[int, int] | None:
+    """The numbers of columns and of values in a masked `INSERT`, where they differ."""
+    match = _INSERT.match(text)
+    if match is None or _FILLED_IN.search(match[0]):
+        return None
+    columns, values = (len(_CLAUSE.findall(listed.strip())) for listed in match.groups())
+    # Some drivers spread a list over a lone placeholder.
+    return (columns, values) if columns != values > 1 else None
 
 
 def _blank(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.database.migrations import LANGUAGES, Migration, Script, is_migration
-from prparty.search.analysis.database.sql import Statement
+from prparty.search.analysis.database.sql import EQUALS_NULL, RESERVED_COLUMN, Statement, uneven_insert
 from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.outside_tools import run_tool
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
@@ -32,6 +32,7 @@ _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
         "its first word is no command",
         "Correct the spelling.",
     ),
+    (_ANY, RESERVED_COLUMN, "a column is named by a reserved word", "Quote the name, or choose another."),
     (_ANY, regex(r"(?i)^drop\s+column\b"), "`DROP COLUMN` needs its table", "Put `ALTER TABLE` before it."),
     (_ANY, regex(r"(?i),(?=\s*(?:\)|\Z|from\b|where\b))"), "a comma has nothing after it", "Remove the comma."),
     (
@@ -74,7 +75,6 @@ _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
         "Create a new table, copy the rows and rename it.",
     ),
 )
-_EQUALS_NULL = regex(r"""(?i)\b(?:where|and|or)\s+([\w."`]+\s*(?:!?=|<>)\s*null)\b""")
 # What each tool calls the steps that its neighbours name otherwise.
 _MISNAMED = {
     "ruby": {"drop_index": "remove_index", "drop_column": "remove_column", "remove_table": "drop_table"}
@@ -86,6 +86,7 @@ _UNSPLITTABLE = regex(
     r"(?im)\bdelimiter\b|\bcreate\s+(?:\S+\s+){0,3}(?:trigger|procedure)\b|^go *$|ansi_quotes|\bdbo\b"
     r"|\bnvarchar\b|^/ *$|^--(?:;;| ?changeset|bun:split)"
 )
+_OTHER_DIALECT = regex(r"\b(?:UNSIGNED|MODIFY|AFTER `?\w+`?[,;]|OR (?:IGNORE|REPLACE) INTO|INSERT IGNORE|ON DUPLICATE)")
 _NOT_PLAIN_SQL = regex(r"(?m)[$#]\{|\{[{%]|<%|^ *\\|[\s(=]:['\"\w]|@\w+@|(?i:from stdin)")
 
 
@@ -133,7 +134,9 @@ def _mistakes(code: Code) -> Iterator[Hit]:
             lines = range(statement.line, statement.line + statement.text.count("\n") + 1)
             line = next(filter(code.line_map.is_changed, lines), statement.line)
             yield _hit(line, script, "its parentheses don't pair up", "Add or remove the parenthesis.")
-        if match := _EQUALS_NULL.search(statement.text):
+        if script.is_whole and uneven_insert(statement.text):
+            yield _hit(statement.line, script, "its columns and values differ in number", "Give each column a value.")
+        if match := EQUALS_NULL.search(statement.text):
             title = f"`{' '.join(match[1].split())}` is never true"
             harm = "A comparison with NULL matches no row, so the statement silently misses the rows that it is for."
             yield Hit(_line_of(match, statement), title, harm, "Write `IS NULL` or `IS NOT NULL`.", severity="medium")
@@ -150,7 +153,8 @@ def _may_be_postgres(code: Code) -> bool:
     migration = code.shared(Migration)
     if migration.names_its_database:
         return migration.database == "postgres"
-    return migration.database in ("postgres", "") and bool(code.file.removed and code.file.added)
+    is_edit = bool(code.file.removed and code.file.added and code.file.before.shared(Migration).scripts)
+    return migration.database in ("postgres", "") and is_edit and not _OTHER_DIALECT.search(code.file.source.after)
 
 
 def _postgres_errors(sides: list[Code]) -> dict[Code, list[Hit]]:
