@@ -69,7 +69,21 @@ def edited_scopes(file: FileChange) -> list[tuple[Function, Function]]:
         }
         for code in (file.before, file.after)
     )
-    return [(old[heading], function) for heading, function in new.items() if heading in old] + file.edited_functions
+    callbacks = [(old[heading], function) for heading, function in new.items() if heading in old]
+    return callbacks + file.edited_functions + _cut_short(file)
+
+
+def _cut_short(file: FileChange) -> list[tuple[Function, Function]]:
+    """In Python, a function that loses its last paragraph ends above the gap, where the new side isn't in view."""
+    if file.language != "python":
+        return []
+    paired = {old.span for old, _ in file.edited_functions}
+    lines = file.before.line_map
+    cut = [each for each in file.before.functions if each.name and each.span not in paired]
+    cut = [each for each in cut if lines.is_changed(each.span[1]) and not lines.is_changed(each.span[0])]
+    by_start = {function.span[0]: function for function in file.after.document.functions} if cut else {}
+    pairs = ((old, by_start.get(lines.follow(old.span[0]))) for old in cut)
+    return [(old, new) for old, new in pairs if new and new.name == old.name]
 
 
 def hunk_at(file: FileChange, old_line: int) -> Hunk:

@@ -11,12 +11,13 @@ from prparty.search.analysis.names.callers import calls_of
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
-from prparty.syntax.calls import Call
+from prparty.syntax.calls import Call, as_call
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, JAVASCRIPT
 from prparty.syntax.nodes import field, first_line, parts, span, text_of
 
 _ASSIGNMENT = regex(r"[\w.]{1,80}=")
+_GIVES = regex(r"_?(?:get|to|find|build|format|render)(?![a-z])")
 _NO_VALUE = ("", "None", "null", "undefined")
 _SELVES = ("self", "this")
 _USERS = (
@@ -82,7 +83,8 @@ def _values_dropped(old: Function, new: Function, file: FileChange) -> Iterator[
     was = {_squeezed(parts(node)[0]): node for node in _returns(old, file.before) if file.before.is_changed(node)}
     still = _returns(new, file.after)
     # With no `return` left, a function may have been made to give nothing on purpose.
-    if not was or not (still or new.name.lstrip("_").startswith(("get", "render", "to", "find", "build"))):
+    givers = (call for node in was.values() if (call := as_call(parts(node)[0], file.before.grammar)))
+    if not was or not (still or any(_GIVES.match(name) for name in (new.name, *(call.name for call in givers)))):
         return
     was_bare = {_squeezed(node) for node in file.before.document.nodes("expression_statement", within=old.node)}
     for node in file.after.document.nodes("expression_statement", within=new.node):
@@ -166,7 +168,8 @@ RULE = Rule(
     whole_files=True,
     in_components=True,
     fires=(
-        Example("mail.py", _TALLY.format("", "total = "), before=_TALLY.format("    return sent\n", "total = ")),
+        Example("a.js", "function day(d) { d.format('L'); }", before="function day(d) { return d.format('L'); }"),
+        Example("mail.py", _TALLY.format("", "total = "), before=_TALLY.format("\n    return sent\n", "total = ")),
         Example("pages.py", _RENDER.format(""), before=_RENDER.format("return ")),
         Example("sync.go", _SYNC.format(""), before=_SYNC.format("\t\treturn\n")),
     ),
