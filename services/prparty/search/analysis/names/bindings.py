@@ -36,7 +36,8 @@ GLOBALS = frozenset(
     scrollX scrollY innerWidth innerHeight outerWidth outerHeight devicePixelRatio visualViewport speechSynthesis
     name event origin status onload onerror onmessage clients registration scheduler cookieStore isSecureContext
     chrome browser define jQuery google gtag dataLayer django gettext ngettext pgettext interpolate bootstrap
-    describe it test expect beforeEach afterEach beforeAll afterAll jest vi cy async await using""".split()  # noqa: SIM905
+    describe it test expect beforeEach afterEach beforeAll afterAll jest vi cy async await using
+    defineProps defineEmits defineExpose defineOptions defineSlots defineModel withDefaults""".split()  # noqa: SIM905
 )
 
 

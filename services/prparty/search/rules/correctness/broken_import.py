@@ -127,7 +127,7 @@ def _meant_file(specifier: str, file: FileChange) -> str:
     )
     starts = place.lower(), old_place.lower()
     near = [path for path in file.change.paths if path.lower().startswith(starts)]
-    if any(path.startswith((f"{place}.", f"{place}/")) for path in near):
+    if any(f"{path}/".startswith((f"{place}.", f"{place}/")) for path in near):
         return ""
     return min((path for path in near if _MODULE_SUFFIX.sub("", path).lower() in starts), default="")
 
@@ -158,6 +158,9 @@ RULE = Rule(
         Example("shop/cart.py", "from . import tax\n\nprint(tax.vat())\n", unchanged=_TAX),
     ),
     near_misses=(
+        Example(
+            "bin/setup", "#!/usr/bin/node\nimport plugins from '../plugins.json';\n", unchanged={"plugins.json": "{}"}
+        ),
         Example(
             "shop/cart.py",
             "def one():\n    from . import tax\n\ndef two():\n    from abroad import tax\n    tax.vat()\n",

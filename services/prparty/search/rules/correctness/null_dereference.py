@@ -113,6 +113,7 @@ def _used_despite_error(branch: SgNode, code: Code) -> Iterator[Hit]:
                 explanation=f"When `{call.name}` returns an error, `{name}` is nil or empty, so this line can panic.",
                 fix=f"Use `{name}` only after `err` is known to be nil.",
                 severity="medium",
+                key=f"{name} {call.name}",
             )
             return
 

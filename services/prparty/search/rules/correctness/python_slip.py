@@ -1,10 +1,12 @@
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.names.swaps import swaps
 from prparty.search.analysis.outside_tools import run_tool
-from prparty.search.analysis.text.wording import identifiers_in
+from prparty.search.analysis.text.wording import identifiers_in, listed
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
@@ -32,14 +34,18 @@ _HANDLING = (
 )
 _SYNTAX = "invalid-syntax"
 _NOT_RUN = regex(r"\{\{|_template/|(?:^|/)(?:templates?|fixtures|testdata|tests?/(?:data|resources|samples))/")
+_PYTHON_2 = (
+    (regex(r"(?m)^([ \t]*)print +(?:>>)?(?=[\w\"'])"), r"\1_ = "),
+    (regex(r"(?m)^([ \t]*except (?:[\w.]+|\([\w., ]+\))), *([a-z]\w*):"), r"\1 as \2:"),
+)
 _SETTINGS = regex(r"settings|conf")
 # Ruff's code, to the kind, severity, consequence and remedy.
 _CHECKS = {
-    **dict.fromkeys(("F821", "F822", "F823", "PLE0118"), _UNDEFINED),
+    **dict.fromkeys(("F821", "F405", "F822", "F823", "PLE0118"), _UNDEFINED),
     **dict.fromkeys(("F501", "F502", "F503", "F505", "F506", "F507", "F509", "F521", "F524", "F525"), _FORMAT),
     **dict.fromkeys(("PLE1205", "PLE1206", "PLE1307"), _FORMAT),
     **dict.fromkeys(("F701", "F702", "F706", "F707"), _MISPLACED),
-    **dict.fromkeys(("F601", "F631", "F632", "F634", "B002", "B015", "PLE0101", "PLW0177"), _INEFFECTIVE),
+    **dict.fromkeys(("F601", "F631", "F632", "F634", "B002", "B015", "PLW0177"), _INEFFECTIVE),
     **dict.fromkeys(("B016", "B025", "B030", "PLW0711"), _HANDLING),
 }
 # The newest version accepts the most syntax and knows the most built-in names.
@@ -50,31 +56,59 @@ Problem = tuple[str, str, int]  # code, message and line
 
 def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     files = [file for file in files if file.source.after and not file.path.endswith(".pyi") and not _is_template(file)]
-    after = _problems({file: file.source.after for file in files})
-    before = _problems({file: file.source.before for file in after if file.source.before})
+    after = _problems({file: _modernised(file.source.after, file) for file in files})
+    before = _problems({file: _modernised(file.source.before, file) for file in after if file.source.before})
     for file, problems in after.items():
         old = Counter((code, message) for code, message, _ in before.get(file, ()))
         if any(code == _SYNTAX for code, _ in old):
             continue
-        broken = [problem for problem in problems if problem[0] == _SYNTAX]
-        for code, message, line in broken[:1] or problems:
-            if (code, message) not in old and not (code == "F821" and _is_harmless(message, line, file, old)):
-                kind, severity, consequence, fix = _CHECKS.get(code, _MISPLACED)
-                title = message.partition(". ")[0].rstrip(".")
-                title = f"The file no longer parses: {title}" if code == _SYNTAX else title
-                yield Hit(line, title, consequence, fix, severity=severity, kind=kind, path=file.path)  # type: ignore[arg-type]
+        fresh = [
+            (code, message, line)
+            for code, message, line in [problem for problem in problems if problem[0] == _SYNTAX][:1] or problems
+            if (code, message) not in old and not (code == "F821" and _is_harmless(message, line, file, old))
+        ]
+        undefined = list(dict.fromkeys(f"`{message.split('`')[1]}`" for code, message, _ in fresh if code == "F821"))
+        for code, message, line in fresh:
+            kind, severity, consequence, fix = _CHECKS.get(code, _MISPLACED)
+            title = _title(code, message, undefined)
+            yield Hit(line, title, consequence, fix, severity=severity, kind=kind, path=file.path)  # type: ignore[arg-type]
+
+
+def _title(code: str, message: str, undefined: list[str]) -> str:
+    if code == "F821" and len(undefined) > 2:  # so many have one cause, and one title makes them one finding
+        return f"Undefined names {listed(undefined)}"
+    if code == "F405":
+        return f"Undefined name `{message.split('`')[1]}`"
+    title = message.partition(". ")[0].rstrip(".").removesuffix(" at end of function scope")
+    return f"The file no longer parses: {title}" if code == _SYNTAX else title
 
 
 def _is_harmless(message: str, line: int, file: FileChange, old: Counter[tuple[str, str]]) -> bool:
     """Whether an undefined name is put there from outside, or never looked up."""
     name = message.split("`")[1]
-    was_in_use = name in identifiers_in(file.source.before)
+    was_in_use = name in identifiers_in(file.source.before) or _is_meant_as_local(name, file)
     # A file that worked with undefined names is given them by whatever runs it, and so are many settings files.
     if not was_in_use and any(code == "F821" for code, _ in old):
         return True
     if not was_in_use and _SETTINGS.search(file.path) and (name.isupper() or name in ("c", "get_config", "env")):
         return True
     return (name, line) not in file.digest(_evaluated_names)
+
+
+def _is_meant_as_local(name: str, file: FileChange) -> bool:
+    """Whether the edit took out the name's assignment, or put the name in the place of a variable."""
+    replaced = (swap.old for swap in file.digest(swaps) if swap.new == name)
+    if re.search(rf"(?m)^[ \t]+{name} = ", file.removed_text):
+        return f"{name}(" not in file.source.after
+    return any(re.search(rf"(?m)^[ \t]+{old} = |def \w+\(.{{0,200}}\b{old}\b", file.source.after) for old in replaced)
+
+
+def _modernised(text: str, file: FileChange) -> str:
+    """Python 2's statements in a form that ruff reads, line for line, if the file had them before."""
+    if any(form.search(file.source.before) for form, _ in _PYTHON_2):
+        for form, modern in _PYTHON_2:
+            text = form.sub(modern, text)
+    return text
 
 
 def _evaluated_names(file: FileChange) -> set[tuple[str, int]]:
@@ -102,7 +136,9 @@ def _problems(texts: dict[FileChange, str]) -> dict[FileChange, list[Problem]]:
         file = files[int(item["filename"].rpartition("m")[2].removesuffix(".py"))]
         # A package may list its modules in `__all__`. Ruff can fix a repeated key only when the values agree too.
         is_listing = item["code"] == "F822" and file.path.endswith("__init__.py")
-        if not is_listing and not (item["code"] == "F601" and item["fix"]):
+        # A star import may supply any name, but hardly one that was a local variable.
+        is_supplied = item["code"] == "F405" and not _is_meant_as_local(item["message"].split("`")[1], file)
+        if not is_listing and not is_supplied and not (item["code"] == "F601" and item["fix"]):
             found.setdefault(file, []).append((item["code"] or _SYNTAX, item["message"], item["location"]["row"]))
     return found
 
@@ -121,6 +157,12 @@ RULE = Rule(
     files="all",
     whole_files=True,
     fires=(
+        Example(
+            "mail.py",
+            "from models import *\ndef find(key):\n    return get(keys)",
+            before="from models import *\ndef find(key):\n    return get(key)",
+        ),
+        Example("old.py", "print 'at', time.time()", before="import time\nprint 'at', time.time()"),
         Example("stamp.py", "units = {'s': 1, 's': 60}"),
         Example("stamp.py", before="import time\nnow = time.time()", after="now = time.time()"),
         Example("stamp.py", "def now(:\n    pass"),

@@ -1,25 +1,28 @@
 from collections.abc import Iterator
 
 from prparty.search.analysis.edits.counterparts import edited_scopes
-from prparty.search.analysis.edits.hunks import small_edits
-from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
+from prparty.search.analysis.names.swaps import swaps
+from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line, span, text_of
 
+_CONSTANTS = ("true", "false", "True", "False", "null", "None", "nil")
+
 
 def check(file: FileChange) -> Iterator[Hit]:
-    for start, old_text, new_text in small_edits(file):
-        swap = _swap(old_text, new_text)
-        pairs = [pair for pair in file.shared(edited_scopes) if _holds(pair[1], start)] if swap else []
-        if swap is None or not pairs:
+    for start, old, new in file.digest(swaps):
+        pairs = [pair for pair in file.shared(edited_scopes) if _holds(pair[1], start)]
+        if not pairs:
             continue
-        (old, new), (previous, function) = swap, pairs[-1]
-        if new in identifiers_in(previous.node.text()) and (reason := _doubt(old, new, start, function, file.after)):
+        previous, function = pairs[-1]
+        is_known = new in identifiers_in(previous.node.text())
+        reason = _doubt(old, new, start, function, file.after) if is_known else ""
+        if reason := reason or _unread_parameter(old, new, function, file):
             yield Hit(
-                (start, start + new_text.count("\n")),
+                start,
                 title=f"`{new}` stands where `{old}` seems meant",
                 explanation=f"The change puts `{new}` for `{old}`, but {reason}.",
                 fix=f"Use `{old}`, or update the code that still prepares it.",
@@ -30,12 +33,16 @@ def _holds(function: Function, line: int) -> bool:
     return function.span[0] < line <= function.span[1]
 
 
-def _swap(old_text: str, new_text: str) -> tuple[str, str] | None:
-    """The two names, when the edit does nothing but put one for the other."""
-    pairs = zip(IDENTIFIER.findall(old_text), IDENTIFIER.findall(new_text), strict=False)
-    changed = {pair for pair in pairs if pair[0] != pair[1]}
-    is_alike = len(changed) == 1 and IDENTIFIER.sub("_", old_text) == IDENTIFIER.sub("_", new_text)
-    return changed.pop() if is_alike else None
+def _unread_parameter(old: str, new: str, function: Function, file: FileChange) -> str:
+    """The function still takes `old`, and has put a constant, or another parameter, in the place of its one use."""
+    is_tested = any(f"if {start}{new}" in function.node.text() for start in ("", "("))
+    is_stand_in = new in _CONSTANTS or (not is_tested and any(each.name == new for each in function.parameters))
+    if not is_stand_in or all(parameter.name != old for parameter in function.parameters):
+        return ""
+    names = file.after.document.nodes(*file.after.grammar.identifiers, within=function.body or function.node)
+    reads = (node for node in names if node.text() == old and text_of(node.prev()) not in (".", "&."))
+    is_read = any(text_of(node.next()) != "=" for node in reads)
+    return "" if is_read else f"the function still takes `{old}` and now ignores it"
 
 
 def _doubt(old: str, new: str, line: int, function: Function, code: Code) -> str:
@@ -61,7 +68,7 @@ RULE = Rule(
     id="swapped-variable",
     kind="correctness/logic",
     severity="low",
-    about="""An edit puts one variable for another, and the code around it still prepares or tests the first.
+    about="""An edit puts one variable for another, and the code around it still takes, prepares or tests the first.
 
     A rename, and a swap after which the first variable still has a use, are left alone.""",
     check=EachFile(check),
@@ -69,6 +76,11 @@ RULE = Rule(
     whole_files=True,
     in_components=True,
     fires=(
+        Example(
+            "Sort.java",
+            "class Sort {\n  Sort(boolean down) {\n    this.down = false;\n  }\n}",
+            before="class Sort {\n  Sort(boolean down) {\n    this.down = down;\n  }\n}",
+        ),
         Example("bill.py", _TOTAL.format("", "price"), before=_TOTAL.format("", "rounded")),
         Example("name.js", _OWNER.format("user"), before=_OWNER.format("owner")),
     ),
