@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.losses import Loss
-from prparty.search.analysis.testing.suite_edits import edits_only_tests, losses
+from prparty.search.analysis.edits.losses import Loss, place_of
+from prparty.search.analysis.testing.suite_edits import edits_only_tests, losses, lost_remarks
 from prparty.search.analysis.testing.suites import equalities
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -17,10 +17,18 @@ _ANY_ORDER = regex(
     r"|assert(?:Count|Items|Set|JSON)Equal|\bassertIn\b|ordered=False|sort_keys|arrayContaining|toContain(?:Equal)?\b"
     r"|toIncludeSameMembers|\.members\b|ElementsMatch|JSONEq\b|\w+InAnyOrder|JSONAssert|match_array|contain_exactly"
     r"|assert_same_elements|assert_includes|ORDER BY|\.sorted\(|Comparator\.|ConsistOf|SortSlices|\bto_set\b"
+    r"|\.(?:find_by!?|detect)\b|\bto (?:include|match)\b|\b(?:require|assert)\.Contains\b|\bhasItems?\b"
     r"|\b(?:QueryDict|parse_qsl?|URLSearchParams|assertURLEqual|Set\.of|toSet)\b|\{[^{}:\n]{1,80} for \w+ in "
 )
 # These also serve where order has no part, so they count only when a position takes their place.
-_LOOKUPS = ("some", "find", "assertIn", "toContain", "toContainEqual", "assert_includes")
+_LOOKUPS = (
+    *("some", "find", "assertIn", "toContain", "toContainEqual", "assert_includes", "find_by", "find_by!"),
+    *("detect", "to include", "to match", "require.Contains", "assert.Contains", "hasItem", "hasItems"),
+)
+_ORDER_REMARK = regex(
+    r"(?i)(?:no|not|n't) guaranteed? (?:\w+ )?order|order\w* (?:\w+ ){0,3}(?:not|n't) guarant|unordered"
+)
+_WHOLE_LIST = regex(r"(?i)(?:equal|\beq\b|==)[^\n]{0,80}?\[[^\[\]]{1,200},[^\[\]]{1,200}\]")
 _IGNORES_ORDER = regex(
     r"assertCountEqual|ElementsMatch|InAnyOrder|match_array|contain_exactly|(?i:_same_|any_?order|unordered)"
 )
@@ -40,13 +48,24 @@ def check(file: FileChange) -> Iterator[Hit]:
                 "fails by chance.",
                 fix=f"Bring `{loss.what}` back, or make the order part of what is asked for.",
             )
+    for edit, remark in lost_remarks(file, _ORDER_REMARK) if file.change.shared(edits_only_tests) else ():
+        if not _ANY_ORDER.search(edit.new) and not _ANY_ORDER.search(edit.old):
+            yield Hit(
+                place_of(edit),
+                title="The test now depends on the order of its results",
+                explanation=f'The code that this replaces allowed for any order: "{remark}".',
+                fix="Keep the code that allowed for it.",
+            )
     if file.after.language == "python":
         yield from _unordered_comparisons(file.after)
 
 
 def _now_depends_on_order(loss: Loss, file: FileChange) -> bool:
     if loss.what in _LOOKUPS:
-        return file.change.shared(edits_only_tests) and _BY_POSITION.search(loss.new_text) is not None
+        is_by_position = len(_BY_POSITION.findall(loss.new_text)) > len(_BY_POSITION.findall(loss.edit.old))
+        is_listed = loss.edit.old.count(loss.what) > 1 and _WHOLE_LIST.search(loss.new_text) is not None
+        is_listed = is_listed and not _ANY_ORDER.search(loss.new_text) and not _WHOLE_LIST.search(loss.edit.old)
+        return file.change.shared(edits_only_tests) and (is_by_position or is_listed)
     if _IGNORES_ORDER.search(loss.new_text) and not _IGNORES_ORDER.search(loss.old_line):
         return False
     if file.shared(_calls_a_new_helper) or file.change.shared(_adds_an_order) or _is_rewritten(loss, file):
@@ -103,6 +122,8 @@ RULE = Rule(
     languages=CODE,
     files="tests",
     fires=(
+        Example("test_tags.py", "self.assertEqual(t, ['a', 'b'])", "self.assertIn('a', t)\nself.assertIn('b', t)"),
+        Example("tag_spec.rb", "expect(Tag.last).to be_red", before="expect(Tag.find_by(name: 'a')).to be_red"),
         Example(
             "tags.test.js", "expect(tags()).toEqual(['a', 'b']);", before="expect(tags().sort()).toEqual(['a', 'b']);"
         ),

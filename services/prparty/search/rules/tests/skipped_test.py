@@ -11,7 +11,7 @@ _SKIP = regex(
     r"|x(?:it|test|describe|context)(?=[( ]['\"`])"
     r"|@(?:pytest\.mark\.skip|unittest\.skip|skip|Disabled|Ignore)(?=(?:\(\))?\s*$)|t\.Skip(?:Now)?\(\)|skip$)"
 )
-_REASON = regex(r"(?i)\s(?://|#|/\*) |todo|flaky|manual|requires")
+_REASON = regex(r"(?i)\s(?://|#|/\*) |todo|flaky|manual|require|\{ ?\}\)")
 _HABIT = 3  # skips; a file with so many holds tests that are run by hand
 _COMMENTS = ("//", "#", "*", "/*")
 
@@ -57,6 +57,7 @@ RULE = Rule(
         Example("CartTest.java", "class CartTest {\n  @Disabled\n  @Test void adds() { assertTrue(add()); }\n}"),
     ),
     near_misses=(
+        Example("cart.test.ts", "test.skip('placeholder', () => {});"),
         Example("scales.test.js", _BY_HAND + _SKIPPED % "salt", before=_BY_HAND),
         Example("cart.test.ts", "it.skip('adds', () => {\n  // The till is away until May.\n  add(1, 1);\n});"),
         Example("test_cart.py", "@pytest.mark.skip(reason='needs a till')\ndef test_adds():\n    assert add(1, 1)"),

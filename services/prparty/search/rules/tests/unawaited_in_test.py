@@ -37,7 +37,7 @@ def check(code: Code) -> Iterator[Hit]:
 def _gives_a_promise(call: Call, code: Code) -> bool:
     chain = call.chain
     if any(name in _ASYNC_MATCHERS for name in chain[1:]) and chain[0] in ("expect", "t", "assert"):
-        return True
+        return "bun:test" not in code.document.text  # there the matcher itself waits
     if _ALWAYS_ASYNC.fullmatch(call.callee):
         return True
     if call.name == "expect" and any(name in _HTTP_METHODS for name in chain):
@@ -87,6 +87,7 @@ RULE = Rule(
         Example("cart.test.ts", _TEST.format(""), before=_TEST.format("await ")),
     ),
     near_misses=(
+        Example("cart.test.ts", "import { expect } from 'bun:test';\nexpect(pay(-1)).rejects.toThrow();"),
         Example("cart.test.ts", "it('opens', () => { waitForSpinner(); cy.get('h1'); });"),
         Example("cart.test.ts", "it('refuses', () => expect(pay(-1)).rejects.toThrow());"),
         Example("cart.test.ts", _TEST.format("")),

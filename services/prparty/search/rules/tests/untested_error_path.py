@@ -38,12 +38,11 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
         return
     expects_failure = cache(lambda path: _TESTS_A_FAILURE.search(tests.get(path, "")) is not None)
     asserts = cache(lambda path: _ASSERTS.search(tests.get(path, "")) is not None)
-    public = [new for new in change.shared(new_functions) if new.file in searched and new.is_public]
-    for new in with_their_tests(change, [new for new in public if _refusal(new) or _stores_its_input(new)]):
+    routes = [new for new in change.shared(new_functions) if new.file in searched and new.route]
+    for new in with_their_tests(change, [new for new in routes if _refusal(new) or _stores_its_input(new)]):
         first, last = new.span
         # A helper, such as a list of routes, is used by tests that aren't in view.
-        direct = next((path for path in new.tests if _calls(tests[path], new)), None)
-        if direct and all(map(asserts, new.tests)) and not any(map(expects_failure, new.tests)):
+        if new.tests and all(map(asserts, new.tests)) and not any(map(expects_failure, new.tests)):
             number, line = _refusal(new) or (first, "")
             harm = (
                 f"it never runs line {number}, `{excerpt(line, 80)}`. That check could break or vanish unnoticed."
@@ -53,22 +52,15 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
             yield Hit(
                 new.span if last - first < _LONGEST_QUOTE else number,
                 title=f"Only the success of `{new.name}` is tested",
-                explanation=f"`{direct}` never expects a failure, so {harm}",
+                explanation=f"`{new.tests[0]}` never expects a failure, so {harm}",
                 fix=f"Add a test that gives `{new.name}` bad input and asserts the error.",
                 path=new.file.path,
             )
             return
 
 
-def _calls(test: str, new: NewFunction) -> bool:
-    """Through a caller or a stand-in, the test may have no way to give it bad input."""
-    if new.route:
-        return True
-    return f"{new.own_name}(" in test and not new.own_name.startswith("use")  # a hook's throw guards its provider
-
-
 def _stores_its_input(new: NewFunction) -> bool:
-    text = new.function.node.text() if new.route else ""
+    text = new.function.node.text()
     return bool(_READS_INPUT.search(text) and _STORES.search(text))
 
 
@@ -93,10 +85,10 @@ RULE = Rule(
     id="untested-error-path",
     kind="tests/edge_cases",
     severity="low",
-    about="""A new function can refuse its input, or a new route stores it, and its tests cover only success.
+    about="""A new route can refuse its input or stores it, and its tests cover only success.
 
     Error branches run rarely, so they break without anyone seeing. The rule speaks once for a change, and is silent
-    when a test file that reaches the function expects any failure at all.""",
+    when a test file that reaches the route expects any failure at all.""",
     check=AllFiles(check, digest=added_functions),
     languages=CODE,
     whole_files=True,

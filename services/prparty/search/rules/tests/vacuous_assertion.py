@@ -26,8 +26,8 @@ def check(code: Code) -> Iterator[Hit]:
     for node, why, fix in (*_unfinished(code), *_dropped_answers(code), *_always_true(code)):
         yield Hit(
             first_line(node),
-            title=f"`{excerpt(node.text(), 60)}` doesn't check what it seems to",
-            explanation=f"{why}, so the test passes with a wrong result.",
+            title=why,
+            explanation=f"`{excerpt(node.text(), 80)}` doesn't check what it seems to, so a wrong result passes.",
             fix=fix,
         )
 
@@ -36,11 +36,11 @@ def _unfinished(code: Code) -> Iterator[tuple[SgNode, str, str]]:
     for statement in code.nodes("expression_statement"):
         node = next(iter(parts(statement)), statement)
         if node.kind() == "comparison_operator" and not enclosing(node, ("with_statement", "try_statement")):
-            yield node, "The comparison's result is thrown away", "Put `assert` before it."
+            yield node, "A comparison's result is thrown away", "Put `assert` before it, or write `=` to assign."
         elif node.kind() in code.grammar.members and _UNCALLED_MATCHER.fullmatch(member(node, code.grammar)[1]):
             yield node, "The matcher is named but not called", "Add `()` to call it."
         elif code.language not in ("python", "go") and _lacks_matcher(as_call(node, code.grammar)):
-            yield node, "No matcher follows it", "Finish it with a matcher that says what is expected."
+            yield node, "An expectation has no matcher", "Finish it with a matcher that says what is expected."
 
 
 def _dropped_answers(code: Code) -> Iterator[tuple[SgNode, str, str]]:
@@ -59,7 +59,7 @@ def _dropped_answers(code: Code) -> Iterator[tuple[SgNode, str, str]]:
             else:
                 continue
             if not ASSERTION.search(asked):
-                yield node, "Its answer is thrown away", "Assert the answer."
+                yield node, "The answer of a check is thrown away", "Assert the answer."
 
 
 def _lacks_matcher(call: Call | None) -> bool:
@@ -76,21 +76,25 @@ def _repeats(node: SgNode, code: Code) -> bool:
 def _always_true(code: Code) -> Iterator[tuple[SgNode, str, str]]:
     for node, (left, right) in code.shared(equalities):
         if left.text() == right.text() and "(" not in left.text() and not left.is_leaf() and not _repeats(node, code):
-            yield node, "It compares a value with itself", "Compare the result with the expected value."
+            yield node, "An assertion compares a value with itself", "Compare the result with the expected value."
     for case in code.shared(test_cases):
         if len(statements := parts(case.body)) == 1 and _TRUISM.fullmatch(statements[0].text()):
-            yield statements[0], "It is true whatever the code does", "Assert the result that the test's name promises."
+            yield (
+                statements[0],
+                "An assertion is true whatever the code does",
+                "Assert the result that the test's name promises.",
+            )
     if code.language != "python":
         return
     for call in code.calls_to("assertTrue"):
         if len(call.arguments) == 2 and call.arguments[1].kind() in _NOT_MESSAGES:
-            yield call.node, "The second argument is only the failure message", "Use `assertEqual`."
+            yield call.node, "The second argument of `assertTrue` is only the failure message", "Use `assertEqual`."
     for call in code.calls_to(*_NOT_MOCK_ASSERTIONS):
         if call.receiver and f"def {call.name}(" not in code.document.text:
             yield call.node, f"A mock has no `{call.name}`, and makes one up", f"Call `assert_{call.name}`."
     for statement in code.nodes("assert_statement"):
         if parts(statement)[0].kind() in ("tuple", "string"):
-            yield statement, "A tuple or a string that isn't empty is true", "Assert the condition itself."
+            yield statement, "A tuple or a string is asserted, which is always true", "Assert the condition itself."
 
 
 RULE = Rule(
