@@ -21,7 +21,8 @@ _SUFFIXES = {
     "java": "java",
     "ruby": "rb rake gemspec ru",
     "sql": "sql",
-    "html": "html htm xhtml erb rhtml ejs hbs handlebars mustache jinja jinja2 j2 njk twig tmpl gohtml liquid jsp",
+    "html": "html htm xhtml erb rhtml ejs hbs handlebars mustache jinja jinja2 j2 njk twig tmpl gohtml liquid jsp"
+    " ftlh eex heex leex djhtml",
     "markdown": "md markdown mdx",
     "dockerfile": "dockerfile",
     "yaml": "yml yaml",
@@ -58,10 +59,14 @@ _TEST_CASE = regex(
     r"(^|/)(test_[^/]*|tests?|conftest)\.(py|rb)$|[._-](test|spec|e2e|cy)\.\w+$|(Tests?|[a-z\d]IT)\.(java|kt|cs|php)$"
 )
 
+_MAYBE_HTML = (".tpl", ".ms", ".ftl", ".vm")  # templates of any text
+
 
 def language_of(path: str, text: str = "") -> str:
     """Such as "python"; "text" when neither the path nor a script's first line says."""
     language = _language_by_path(path)
+    if language == "text" and path.endswith(_MAYBE_HTML) and ("</" in text or "/>" in text):
+        return "html"
     if language == "text" and text.startswith("#!"):
         return next((name for word, name in _BY_INTERPRETER if word in text[:200].partition("\n")[0]), "program")
     return language

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.pages.accessibility import has_own_name, is_component, is_icon
 from prparty.search.analysis.pages.markup import Element, elements
-from prparty.search.engine.subjects import Code, WholeChange
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
 
 _NOT_SERVED = regex(r"(?i)(?:^|/)(?:examples?|demos?|samples?|fixtures|mockups?|prototypes?|dist)/|\.stor(?:y|ies)\.")
 _WAIVER = regex(r"(?:-disable|-ignore)[^<>]{0,200}?a11y")
@@ -25,8 +26,22 @@ def worth_telling(code: Code, is_faulty: Callable[[Element, Code], bool]) -> Ite
         if len(found) <= len(old):
             return
         rewritten = {_identity(each) for each in old if file.before.line_map.is_changed(*each.span)}
-        found = [each for each in found if not _is_carried_over(each, rewritten, code)]
+        unread = file.shared(_openings_around_components)
+        found = [each for each in found if not _is_carried_over(each, rewritten, code) and each.opening not in unread]
     yield from (element for element in found if not _is_waived(element, code))
+
+
+def _openings_around_components(file: FileChange) -> set[str]:
+    """What held only an unknown component had the benefit of the doubt, and may have been as faulty."""
+    return {
+        element.opening
+        for element in file.before.shared(elements)
+        if len(inside := [each for each in element.children if isinstance(each, Element)]) == 1
+        and not file.before.line_map.is_changed(*element.span)
+        and not (inside[0].children or has_own_name(inside[0]) or any(text.text.strip() for text in element.texts()))
+        and is_component(inside[0])
+        and not is_icon(inside[0])
+    }
 
 
 def _identity(element: Element) -> tuple[str, ...]:

@@ -16,6 +16,9 @@ from prparty.syntax.languages import is_test_path
 
 # A plain word: not part of a name, a path, an address or quoted code. Short ones are mostly abbreviations.
 _WORD = regex(r"`[^`\n]{0,200}`|(?<![\w/\\.@#$%&{=:-])([A-Za-z][a-z]{3,29}|teh|adn|hte)(?![\w/\\@(=}-]|\.\w)")
+_KEY = regex(r"""\b(?:t|Tr|translate)[ (]["']([\w.:-]{3,100})["']""")
+_STUTTER = regex(r"([a-z])\1\1")
+_REPEAT = regex(r"([a-z])\1+")
 _ENGLISH = regex(r"(?i)\b(?:the|to|of|and|is|are|for|with|this|that|you|your|not|be|has|have|from|by|or)\b")
 # Other languages, and lists of people and packages.
 _UNCHECKED_PATH = regex(
@@ -57,7 +60,7 @@ def misspellings(change: WholeChange) -> list[Misspelling]:
         slip = None if word in corrections else change.files[path].digest(_slips).get(word)
         meant = [slip] if slip else corrections.get(word, [])
         # "Parseable" and its like are accepted variants.
-        if meant and word.replace("eable", "able") not in meant:
+        if meant and word.replace("eable", "able") not in meant and word != "discernable":
             found.append(Misspelling(path, line, word, tuple(meant), role))
     return found
 
@@ -70,14 +73,17 @@ def _slips(file: FileChange) -> dict[str, str]:
         if len(lost) == len(gained) == 1:
             (right,), (wrong,) = lost, gained
             is_inflection = right[: len(wrong) - 2] == wrong[:-2] or right[0] != wrong[0] or right in wrong[1:]
-            if (
-                len(right) > 5
-                and not is_inflection
-                and closest_name(wrong, [right], 0.85)
-                and file.digest(_words_after)[right]
-            ):
+            is_near = len(right) > 5 and not is_inflection and bool(closest_name(wrong, [right], 0.85))
+            # In a sentence, a short word less a letter is too often another word.
+            is_near = is_near or (wrong in " ".join(_KEY.findall(new)) and _drops_a_letter(right, wrong))
+            is_stutter = _STUTTER.search(wrong) and _REPEAT.sub(r"\1", wrong) == _REPEAT.sub(r"\1", right)
+            if is_stutter or (is_near and file.digest(_words_after)[right]):
                 slips |= {wrong: right, wrong.title(): right.title()}
     return slips
+
+
+def _drops_a_letter(right: str, wrong: str) -> bool:
+    return 3 < len(right) < 30 and any(right[:n] + right[n + 1 :] == wrong for n in range(1, len(right) - 1))
 
 
 def _words_after(file: FileChange) -> Counter[str]:
@@ -92,6 +98,7 @@ def new_words(file: FileChange) -> list[tuple[int, str, str]]:
 def _new_words(file: FileChange) -> Iterator[tuple[int, str, str]]:
     if file.is_deleted or is_test_path(file.path) or _UNCHECKED_PATH.search(file.path):
         return
+    yield from _words_of_keys(file)
     texts = [phrase for phrase in (*file.after.shared(phrases), *file.after.shared(prose)) if _may_be_english(phrase)]
     if not texts:
         return
@@ -101,6 +108,14 @@ def _new_words(file: FileChange) -> Iterator[tuple[int, str, str]]:
         for number, line in enumerate(phrase.text.split("\n"), phrase.line):
             if file.after.line_map.is_changed(number):
                 yield from ((number, word, phrase.role) for word in _WORD.findall(line) if word and word not in known)
+
+
+def _words_of_keys(file: FileChange) -> Iterator[tuple[int, str, str]]:
+    """Only slips: a key that is misspelt alike everywhere works."""
+    for number, line in file.added:
+        for word in words_in(" ".join(_KEY.findall(line))):
+            if word in file.digest(_slips) and word not in file.source.before.lower():
+                yield number, word, "key"
 
 
 def _may_be_english(phrase: Phrase) -> bool:

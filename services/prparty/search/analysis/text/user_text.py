@@ -8,6 +8,7 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.pages.markup import MARKUP, Element, Text, elements, page
 from prparty.search.analysis.pages.templates import VALUE
+from prparty.search.analysis.text.catalogues import is_english_catalogue, is_translation
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, string_value
 from prparty.syntax.languages import CODE
@@ -33,13 +34,14 @@ _LOGGING_CALL = regex(r"(?i)(?:^|[._])(?:console|s?log|logger|logging|logrus)\."
 _DESCRIPTOR_CALLS = (*TRANSLATORS, "formatMessage", "defineMessage", "defineMessages", "msg")
 _SHOWING_CALL = regex(r"(?:^|\.)(?:messages\.(?:success|error|warning|info)|toast(?:\.\w+)?|flash|ValidationError)$")
 _TRANSLATING_TAGS = ("Trans", "Translate", "Singular", "Plural", "i18n-t", "i18n")
-_VERBATIM_TAGS = ("code", "pre", "kbd", "samp", "svg", "textarea", "style", "script", *_TRANSLATING_TAGS)
-_ENGLISH_CATALOGUE = regex(r"(?i)(?:locales?|lang|i18n|translations?)/(?:.*[/._])?en(?:[-_](?:us|gb))?[./]")
-_TRANSLATION_PATH = regex(
-    r"(?i:locales?|langs?|languages|i18n|l10n|translations?)/(?:(?!en\b)[^/]{1,60}[/._]){0,3}?(?!en|js|ts|ui)"
-    r"[a-z]{2}(?:[-_][A-Z]\w{1,3})?(?:/|\.\w+$)|[/._](?!en)[a-z]{2}[-_](?:[A-Z]{2}|Han[st])[/.]"
-)
+_VERBATIM_TAGS = ("code", "pre", "kbd", "samp", "svg", "textarea", "style", "script")
 _SCRIPT = regex(r"(?m)^[ \t]*// ")  # a template that is included in a script
+_PRINTED = regex(r"<%=([^%]{1,500})")
+_SENTENCE = regex(r'''(?<![=!]= )"([A-Z][a-z]+(?: [^"#<]{1,200})?)"''')
+_TRANSLATED_BLOCK = regex(r"""\{%-? ?(?:blocktrans|trans\b(?! ?["']))[^%]{0,300}%\}([^%]{0,2000}?)\{%-? ?end""")
+_NOT_WORDS = regex(r"<[^<>]*>|\{\{[^{}]*\}\}")
+_LARGE_CATALOGUE = 200  # lines; a new one of that size gathers text that was there before
+_LONGEST = 3000  # characters; a longer string is data
 _CATALOGUE_ENTRY = regex(r"""^\s*(?:msgid|"[^"]+"\s*:|[\w.-]+\s*[:=])\s*["']?(.*)""")
 
 
@@ -53,18 +55,10 @@ class Phrase(NamedTuple):
         return self.line + self.text.count("\n", 0, position)
 
 
-def is_translation(path: str) -> bool:
-    """Whether it is a catalogue or a page in another language than English."""
-    return _TRANSLATION_PATH.search(path) is not None
-
-
-def is_catalogue(path: str) -> bool:
-    return is_translation(path) or _ENGLISH_CATALOGUE.search(path) is not None
-
-
 def phrases(code: Code) -> list[Phrase]:
     """Those on changed lines. Use it as `code.shared(phrases)`."""
-    if is_translation(code.path):
+    is_extracted = code.file.is_new and is_english_catalogue(code.path) and len(code.document.lines) > _LARGE_CATALOGUE
+    if is_translation(code.path) or is_extracted:
         return []
     found = _phrases(code, filter(code.is_changed, _strings(code)))
     return [phrase for phrase in found if code.line_map.is_changed(phrase.line, phrase.line_at(len(phrase.text)))]
@@ -82,37 +76,49 @@ def _phrases(code: Code, strings: Iterable[SgNode]) -> list[Phrase]:
     found = [*_in_markup(code)] if code.language in MARKUP else []
     if code.language in CODE:
         found += _in_strings(strings, code)
-    elif _ENGLISH_CATALOGUE.search(code.path):
+    elif is_english_catalogue(code.path):
         entries = ((number, _CATALOGUE_ENTRY.match(line)) for number, line in code.lines())
         found += [Phrase(entry[1], number, "translated") for number, entry in entries if entry]
     elif code.language in MARKUP:
-        for number, line in code.lines():
-            found += [Phrase(m[1] or m[2] or "", number, "translated") for m in TRANSLATION.finditer(line)]
+        found += _in_template_code(code)
     return found
+
+
+def _in_template_code(code: Code) -> Iterator[Phrase]:
+    for number, line in code.lines():
+        yield from (Phrase(m[1] or m[2] or "", number, "translated") for m in TRANSLATION.finditer(line))
+        for printed in _PRINTED.findall(line):
+            if "default:" not in printed:
+                yield from (Phrase(text, number, "other") for text in _SENTENCE.findall(TRANSLATION.sub("", printed)))
+    text, position, number = code.document.text, 0, 1
+    for block in _TRANSLATED_BLOCK.finditer(text) if "trans" in text else ():
+        number, position = number + text.count("\n", position, block.start(1)), block.start(1)
+        yield Phrase(_NOT_WORDS.sub(lambda match: VALUE + "\n" * match[0].count("\n"), block[1]), number, "translated")
 
 
 def shown_texts(code: Code) -> Iterator[Text]:
     """The runs of text in markup, less code samples and what a component translates."""
-    pending: list[Element | Text] = [code.shared(page)]
+    return (text for text, role in _texts(code) if role == "page")
+
+
+def _texts(code: Code) -> Iterator[tuple[Text, str]]:
+    pending: list[tuple[Element | Text, str]] = [(code.shared(page), "page")]
     while pending:
-        child = pending.pop()
+        child, role = pending.pop()
         if isinstance(child, Text):
-            yield child
-        elif (
-            child.tag not in _VERBATIM_TAGS
-            and not child.has("data-i18n", "data-l10n-id", "translate")
-            and "th:text" not in child.opening
-        ):
-            pending += child.children
+            yield child, role
+        elif child.tag not in _VERBATIM_TAGS and "th:text" not in child.opening:
+            translates = child.tag in _TRANSLATING_TAGS or child.has("data-i18n", "data-l10n-id", "translate", "i18n")
+            pending += [(each, "translated" if translates else role) for each in child.children]
 
 
 def _in_markup(code: Code) -> Iterator[Phrase]:
-    yield from (Phrase(text.text, text.line, "page") for text in shown_texts(code) if not _SCRIPT.search(text.text))
+    yield from (Phrase(text.text, text.line, role) for text, role in _texts(code) if not _SCRIPT.search(text.text))
     for element in code.shared(elements):
         for name in _READ_ATTRIBUTES:
             if (value := element.attributes.get(name)) and value != VALUE:
                 above = element.opening.partition(element.sources[name])[0].count("\n")
-                yield Phrase(value, element.span[0] + above, "page")
+                yield Phrase(value, element.span[0] + above, "translated" if element.has(f"i18n-{name}") else "page")
 
 
 def _in_strings(strings: Iterable[SgNode], code: Code) -> Iterator[Phrase]:
@@ -121,11 +127,12 @@ def _in_strings(strings: Iterable[SgNode], code: Code) -> Iterator[Phrase]:
         if not parent or parent.kind() in ("jsx_attribute", "expression_statement"):
             continue
         text = string_value(node, code.grammar, VALUE) or ""
-        if (" " in text or text.istitle()) and (role := _role(parent, code)) != "log":
+        if (" " in text or text.istitle()) and len(text) < _LONGEST and (role := _role(node, parent, code)):
             yield Phrase(text, first_line(node), role)
 
 
-def _role(parent: SgNode, code: Code) -> str:
+def _role(node: SgNode, parent: SgNode, code: Code) -> str:
+    """Empty for what no user sees: a log line, or a hint for translators."""
     if parent.kind() in ("keyword_argument", "pair", "assignment"):
         key = text_of(field(parent, "name", "key", "left")).strip("\"':")
         if key in _DESCRIPTOR_KEYS and (taker := enclosing(parent, code.grammar.calls)):
@@ -135,12 +142,14 @@ def _role(parent: SgNode, code: Code) -> str:
     if not holder or holder.kind() not in code.grammar.calls:
         return "other"
     call = Call(holder, code.grammar)
+    if "pgettext" in call.name and call.arguments[:1] == [node]:
+        return ""
     if (
         call.name in TRANSLATORS
         or call.callee in ("Translate.string", "PluralTranslate.string")
-        or parent.text().startswith("msg`")
+        or parent.text().startswith(("msg`", "$localize`"))
     ):
         return "translated"
     if _LOGGING_CALL.search(call.callee):
-        return "log"
+        return ""
     return "label" if _SHOWING_CALL.search(call.callee) else "other"

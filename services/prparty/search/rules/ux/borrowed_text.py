@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import small_edits
 from prparty.search.analysis.pages.markup import MARKUP
-from prparty.search.analysis.text.user_text import is_translation
+from prparty.search.analysis.text.catalogues import is_translation
 from prparty.search.analysis.text.wording import excerpt, stems_in, telling_words
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange

@@ -3,8 +3,9 @@ from itertools import islice
 
 from prparty.domain.documents import is_document, is_history
 from prparty.domain.patterns import regex
+from prparty.search.analysis.text.catalogues import is_translation
 from prparty.search.analysis.text.documentation import prose
-from prparty.search.analysis.text.user_text import is_translation, phrases
+from prparty.search.analysis.text.user_text import phrases
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.v1.finding_pb2 import Trait
@@ -27,7 +28,7 @@ def check(code: Code) -> Iterator[Hit]:
                 phrase.role == "comment" and "param" in phrase.text[max(match.start() - 40, 0) : match.start()]
             )
             # In a query or a comment, a noun is often a name and then its alias or description.
-            is_name = len(match[1]) > 4 and phrase.role in ("other", "comment")
+            is_name = match[1].isupper() or (len(match[1]) > 4 and phrase.role in ("other", "comment"))
             if match[0].partition(" ")[2].islower() and not is_parameter and not is_name:
                 yield Hit(
                     phrase.line_at(match.start()),

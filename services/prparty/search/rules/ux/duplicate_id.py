@@ -25,15 +25,15 @@ def check(code: Code) -> Iterator[Hit]:
             continue  # drawing programs name every layer
         twin, latest[name] = latest.get(name), element
         if twin and _is_put_to_use(element, code) and _render_together(twin, element, code):
-            cause = f"Line {twin.span[0]} uses it too."
+            cause = f"Line {twin.span[0]} has the same id."
         elif element.tag in (*FIELDS, "button") and _is_repeated(element, code):
-            cause = "It stands in a loop, so every item gets it."
+            cause = "It stands in a loop, so every item gets the same id."
         else:
             continue
         yield Hit(
             twin.span if twin and not code.line_map.is_changed(*element.span) else element.span,
-            title=f"The id `{name}` is used more than once",
-            explanation=f"{cause} Labels, links and scripts that name it all reach the first element only.",
+            title="An id is used more than once",
+            explanation=f"{cause} Labels, links and scripts that name `{name}` all reach the first element only.",
             fix="Give each element an id of its own.",
             key=name,
         )

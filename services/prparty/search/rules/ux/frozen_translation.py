@@ -20,13 +20,18 @@ def check(file: FileChange) -> Iterator[Hit]:
         if call.callee not in names or enclosing(call.node, grammar.functions + grammar.closures):
             continue
         if call.callee not in was_eager or call.node.text() not in file.source.before:
+            is_import_at_fault = call.callee not in was_eager and not file.after.is_changed(call.node)
             yield Hit(
-                call.node,
+                file.digest(_import_line) if is_import_at_fault else call.node,
                 title="Text is translated once, when the module loads",
                 explanation=f"`{excerpt(call.node.text())}` runs before any request, so every user gets the "
                 "server's default language.",
                 fix="Use `gettext_lazy` outside functions.",
             )
+
+
+def _import_line(file: FileChange) -> int:
+    return next((number for number, line in file.added if "gettext" in line), 1)
 
 
 def _eager_names(code: Code) -> set[str]:

@@ -19,6 +19,8 @@ _ARTICLE = regex(
 _ENGLISH = regex(
     r"(?i)\b(?:is|are|be|with|for|of|to|not|has|have|you|your|this|add|create|choose|select|enter|provide|upload)\b"
 )
+_ACCENTED = regex("[à-ž]")
+_EMPTY_TRANSLATION = regex(r"""\{%-? ?(?:block)?trans(?:late)? ?-?%\}\{%-? ?end|\{% ?trans(?:late)? (?:""|'') ?%""")
 _PLACEHOLDER = {"python": regex(r"(?<![{$\\])\{([a-z_]\w*)[.}]"), "ruby": regex(r"#\{@?(\w+)"), "": regex(r"\$\{(\w+)")}
 _RAISED = ("raise_statement", "throw_statement")
 
@@ -37,6 +39,9 @@ def check(code: Code) -> Iterator[Hit]:
                 key=match[0],
                 edit=(match[0], right),
             )
+    for number, line in code.lines() if code.language == "html" else ():
+        if _EMPTY_TRANSLATION.search(line):
+            yield Hit(number, "A translation has no text", "Nothing shows in its place.", "Put the words in.")
     if code.language in CODE:
         yield from _joined_words(code)
         yield from _unfilled_placeholders(code)
@@ -44,6 +49,8 @@ def check(code: Code) -> Iterator[Hit]:
 
 def _is_english(phrase: Phrase) -> bool:
     """Other languages have "a" and "an" too."""
+    if _ACCENTED.search(phrase.text):
+        return False
     return " the " in phrase.text or (phrase.role != "other" and _ENGLISH.search(phrase.text) is not None)
 
 
@@ -97,17 +104,19 @@ RULE = Rule(
     id="garbled-message",
     kind="ux/copy",
     severity="low",
-    about="""A message has words that run together, an unfilled placeholder, or the wrong one of "a" and "an".
+    about="""A message has words that run together, an unfilled placeholder, no text, or the wrong one of "a" and "an".
 
     The first two don't show in the source, only on the screen.""",
     check=EachSide(check),
     languages=MARKUP | CODE,
     fires=(
+        Example("pay.html", "<b>{% trans %}{% endtrans %}</b>"),
         Example("pay.py", 'note = (\n    "Your card was declined by the"\n    "bank that issued it."\n)'),
         Example("pay.js", "function pay(card) { throw new Error('The card ${card} has expired'); }"),
         Example("pay.html", "<p>Choose a account.</p>"),
     ),
     near_misses=(
+        Example("mail.fr.j2", "<p>Il vous a indique the code</p>"),
         Example("pay.html", "<p>Escolha a imagem</p>"),
         Example("pay.js", "const tone = note === 'It was not paid' &&\n  'red bold';"),
         Example("pay.py", 'note = (\n    "Your card was declined by the "\n    "bank that issued it."\n)'),

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
+from prparty.search.analysis.text.catalogues import is_translation
 from prparty.search.analysis.text.spelling import Misspelling, misspellings, new_words
-from prparty.search.analysis.text.user_text import is_translation
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
@@ -12,10 +12,11 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     paths = {file.path for file in files}
     for typo in change.shared(misspellings):
         if typo.path in paths and typo.role != "comment" and _is_new_english(typo, change):
+            harm = f'Readers will see "{typo.word}", and a search for the right word will miss it.'
             yield Hit(
                 typo.line,
                 title=f'"{typo.word}" is misspelt',
-                explanation=f'Readers will see "{typo.word}", and a search for the right word will miss it.',
+                explanation="A key that the catalogue lacks is shown untranslated." if typo.role == "key" else harm,
                 fix=typo.fix,
                 edit=typo.edit,
                 traits=(Trait.TRAIT_IN_DOCUMENTATION,) if typo.role == "document" else (),
@@ -47,12 +48,17 @@ RULE = Rule(
     logs, other languages, and words that the file already had.""",
     check=AllFiles(check, digest=new_words, waits=True),
     fires=(
+        Example("done.html", "{% blocktrans %}\nIt was <b>recieved</b>.\n{% endblocktrans %}"),
+        Example("Done.jsx", "const Done = () => <Trans>It was recieved.</Trans>;"),
+        Example("done.html", "<h1>Orderrrs</h1>", before="<h1>Orders</h1>"),
+        Example("form.html.erb", '<%= t(".add_cart_iem") %>\n<%= item %>', '<%= t(".add_cart_item") %>\n<%= item %>'),
         Example("done.html", "<p>Your order was recieved.</p>"),
         Example("views.py", 'def done(request):\n    messages.success(request, _("Saved succesfully"))'),
         Example("locales/en.json", '{\n  "split": "Keep them seperate"\n}'),
         Example("README.md", "Set the enviroment first."),
     ),
     near_misses=(
+        Example("views.py", 'title = pgettext("recieved list", "Inbox")'),
         Example("src/i18n/lv-LV.ts", 'export default { done: "It was recieved by the shop" };'),
         Example("terms.md", "Lorem ipsum dolor sit amet.\n\nThe terms are these: sed varius."),
         Example("pay.js", "console.debug('The card was recieved');"),

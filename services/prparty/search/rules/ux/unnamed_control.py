@@ -92,6 +92,9 @@ RULE = Rule(
         Example("bar.html.erb", '<button class="btn-close"></button>'),
     ),
     near_misses=(
+        Example(
+            "Bar.tsx", "<button onClick={shut}>\n<IconX />\n</button>;", "<button onClick={shut}>\n<X />\n</button>;"
+        ),
         Example("bar.html", '<button class="close">&times;</button>'),
         Example("Bar.tsx", 'const Bar = () => <p><ActionIcon size="sm"><IconLeaf /></ActionIcon> Tea</p>;'),
         Example("Bar.tsx", 'const Bar = () => <Switch render={<button type="button" />}>Loud</Switch>;'),

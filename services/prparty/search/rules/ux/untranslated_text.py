@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.hunks import replacements
+from prparty.search.analysis.edits.hunks import replacements, small_edits
 from prparty.search.analysis.pages.markup import MARKUP
-from prparty.search.analysis.text.user_text import TRANSLATION, is_catalogue, phrases, phrases_in_view
+from prparty.search.analysis.text.catalogues import is_catalogue, is_english_catalogue
+from prparty.search.analysis.text.user_text import TRANSLATION, phrases, phrases_in_view
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
@@ -16,18 +17,24 @@ _ABBREVIATION = regex(r"[A-Za-z]\.[a-z]\.|(?:OK|[A-Z]{5,12})(?=\W*$)")
 _MARK = regex(
     TRANSLATION.pattern + r"|\b(?:t|msg)`|\b(?:__?|t)\((?:[{`]|msg|:\w|[\w.]+\))|\{%-? ?trans |\| ?translate\b"
     r"|\stranslate[\s>]|<(?:Translate|Plural\w*)\b|\bTranslate\.string\(|\.(?:instant|getMessage)\(|data-(?:i18n|l10n)"
+    r"|\si18n(?:-[\w-]+)?(?=[\s>=]|$)|\$localize|\{\{#(?:i18n|str|t)\}\}|\bi18n\(|<T |\$(?:strings\.|[gs]etString\()"
+    r"|\[\[[\w/-]+:[\w.-]+|\$tc\(|\.Tr[N(]|th:text=\"#\{|<fmt:message|<spring:message|\bm\.[a-z]+_\w+\("
 )
 _LOOKS_UP_A_VARIABLE = regex(r"(?:\b(?:_|t|gettext|translate)\(|i18nKey=\{)[a-z][\w.\[\]]*[(),}]")
+_ENTRY = regex(r"""(?m)([\w-]{1,100})["']? ?[:=] ?["']?([A-Z][^"\n]{1,200}?)["']?,?$""")
+_LITERAL = regex(r"""(?m)(?:["'>`]|^)\s{0,80}([A-Z][^"'<>`\n]{1,200})""")
 _ENOUGH_TO_BE_CUSTOM = 3
 _MARKS_FOR_A_LAPSE = 10  # a file with fewer translations for each bare sentence has no custom of translating
+_OPENING = 25  # characters, which a text keeps when it is wrapped anew
 _LARGEST_HUNK = 15  # lines
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if file.is_deleted:
+    if file.is_deleted or is_catalogue(file.path):
         return
     found = {line: (text, "The file translates its text") for line, text in _among_translations(file)}
-    found |= {line: (text, "This text was translated") for line, text in _no_longer_translated(file)}
+    for line, text in (*_no_longer_translated(file), *_taken_from_the_catalogue(file)):
+        found[line] = text, "This text was translated"
     for line, (text, custom) in found.items():
         yield Hit(
             line,
@@ -47,7 +54,8 @@ def _among_translations(file: FileChange) -> Iterator[tuple[int, str]]:
     if marks < max(_ENOUGH_TO_BE_CUSTOM, len(bare)) or _goes_without(file, roles, marks):
         return
     for line, text in sentences:
-        if not text.istitle() and not _is_name(text, line, file) and text not in file.change.shared(_removed_labels):
+        is_moved = text[:_OPENING] in file.change.shared(_removed_labels)
+        if not text.istitle() and not _is_name(text, line, file) and not is_moved:
             yield line, text
 
 
@@ -62,7 +70,7 @@ def _removed_labels(change: WholeChange) -> set[str]:
     """Text that stood bare before, and has only moved."""
     files = (file for file in change.files.values() if file.language in MARKUP | CODE and not is_catalogue(file.path))
     lines = (line for file in files for _, line in file.removed if not _MARK.search(line))
-    return {label for line in lines for label in _LABEL.findall(line)}
+    return {label[:_OPENING] for line in lines for label in _LABEL.findall(line)}
 
 
 def _no_longer_translated(file: FileChange) -> Iterator[tuple[int, str]]:
@@ -79,6 +87,24 @@ def _no_longer_translated(file: FileChange) -> Iterator[tuple[int, str]]:
             was_there = any(f"{mark}{text}" in replaced[line] for mark in "\"'`>}")
             if was_there or _is_sentence(text) or (text[0].isupper() and role != "other"):
                 yield line, text
+
+
+def _taken_from_the_catalogue(file: FileChange) -> Iterator[tuple[int, str]]:
+    """Whatever looks translations up: an entry goes, and its words take the place of its key."""
+    entries = file.change.shared(_removed_entries)
+    for line, old, new in small_edits(file) if entries else ():
+        for match in _LITERAL.finditer(new):
+            key = entries.get(match[1].strip())
+            if key and key in old and key not in new and match[1].strip() not in old and not _MARK.search(new):
+                yield line + new.count("\n", 0, match.start(1)), match[1].strip()
+
+
+def _removed_entries(change: WholeChange) -> dict[str, str]:
+    """The keys by their text, less what the catalogue still says."""
+    files = [file for file in change.files.values() if is_english_catalogue(file.path) and not file.is_deleted]
+    gone = {text: key for file in files for key, text in _ENTRY.findall(file.removed_text)}
+    kept = {text for file in files for _, text in _ENTRY.findall(file.added_text)}
+    return {text: key for text, key in gone.items() if text not in kept}
 
 
 def _translates_a_variable(file: FileChange) -> bool:
@@ -123,6 +149,8 @@ RULE = Rule(
     check=EachFile(check),
     languages=MARKUP | CODE,
     fires=(
+        Example("go.html", "<b>Start:</b>", before="<b i18n>Start:</b>"),
+        Example("go.html.erb", '<%= link_to "Go on", path %>', before='<%= link_to t(".go"), path %>'),
         Example("Go.jsx", '<Field title="Go on" />;', before="<Field title={t(`${step}.go`)} />;"),
         Example("form.html", _FORM + "<button>Save the address</button>", before=_FORM),
         Example("forms.py", 'city = CharField(label="City")', before='city = CharField(label=_("City"))'),
@@ -131,6 +159,7 @@ RULE = Rule(
         Example("go.html", "<b>Start</b>", before="<b>{{ 'go.start' | translate }}</b>"),
     ),
     near_misses=(
+        Example("go.html", "<b i18n>Go on</b>" * 4 + '\n<b i18n-title title="Go back"></b>'),
         Example("nav.html", "<b>RSS</b>", before="<b>{{ _('RSS') }}</b>"),
         Example(
             "go.ts", 'const key = ok ? "Go on" : "Stop now";\nshow(t(key));', 'show(ok ? t("Go on") : t("Stop now"));'
