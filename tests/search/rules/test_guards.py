@@ -82,6 +82,13 @@ ORDINARY = [
     ("a.rb", "def pager\n  link_to(params«¦.permit!».merge(page: 2))\nend"),
     ("shop/settings.py", "«¦DEBUG = True\n»from .site import *"),
     ("a.go", "package a\nfunc F(f File) {\n\tb, _ := io.ReadAll(«io.LimitReader(f, 512)¦f»)\n}"),
+    ("a.py", "def fetch(out):\n« if '403' in out:\n  return 'Forbidden for this user agent'\n¦» return parse(out)"),
+    ("a.go", 'package a\nfunc F(u User, site string) error {\n\tif site «!= "" &&¦== "" ||» u.Site != site {\n\t\treturn ErrForbidden\n\t}\n\treturn nil\n}'),
+    ("a.py", "def f(name):\n« if '..' in name:\n  raise UnsafeArchive(name)\n¦» out = place(name)\n«¦ if outside(out):\n  raise UnsafeArchive(name)\n» write(out)"),
+    ("a.py", "def f(request, pk, wanted):\n log(wanted)\n return Card.objects.get(pk=pk«, status=wanted¦»)"),
+    ("a.py", "«def check_frozen_permission(u): ...\n¦»" + "".join(f"def v{n}(u):\n« check_frozen_permission(u)\n¦» save()\n" for n in range(6))),
+    ("a.rb", "class A < B\n  load_and_authorize_resource«¦ through: :team»\n  def show; end\nend"),
+    ("a.js", "const link = (to) => `/go?«to=${encodeURIComponent(to)}¦data=${btoa('1:' + to)}»`;"),
 ]  # fmt: skip
 
 

@@ -51,6 +51,9 @@ FAULTS = {
         ("a.py", "def f(o):\n return «o.label¦mark_safe(o.label)»"),
     ],
     "escaping-removed": [
+        ("A.java", "class A {\n String f(String text) {\n  return renderMarkdown(«escapeHtml4(text)¦text»);\n }\n}"),
+        ("a.py", "def f(text):\n« page = convert(text)\n page = sanitize_html(page)\n return page¦ return convert(text)»"),
+        ("a.ts", "const dump = (name) => `pg_dump ${«quote([name])¦name»}`;"),
         ("a.py", "def f(rows):\n for row in rows:\n  out.writerow(«escape_csv_cells(row)¦row»)"),
         ("a.js", "function f(q) {\n return new RegExp(«escapeRegExp(q)¦q», 'i');\n}"),
         ("a.js", "function f(text) {\n $('#bar').flash(«htmlEncode(text)¦text»);\n}"),
@@ -64,6 +67,11 @@ FAULTS = {
         ("a.go", 'package a\nfunc F(o Options) {\n\tsave(«pathutil.Clean(o.Name)¦o.Name»)\n}'),
     ],
     "guard-removed": [
+        ("a.rb", "class A < B\n«  load_and_authorize_resource\n¦»  def show; end\nend"),
+        ("a.rb", "def update\n«  return render_403 unless @note.editable?\n¦»  @note.save\nend"),
+        ("a.go", "package a\nfunc F(f File, userID int) {\n«\tif f.OwnerID != userID {\n\t\treturn\n\t}\n¦»\tdrop(f)\n}"),
+        ("a.js", "function f(part) {\n«  if (!safeSegment(part)) throw new Error('no');\n¦»  return load(part);\n}"),
+        ("a.py", "def f(to):\n ok = to« and is_safe_url(to)¦»\n return to if ok else '/'"),
         ("a.py", "def f(request, pk):\n« box = load(pk)\n if not request.user.can_view(box):\n  raise PermissionDenied\n return box¦ return load(pk)»"),
         ("a.ts", "router.post('docs.delete', auth(), async (ctx) => {\n«  authorize(user, 'delete', doc);\n¦»  go();\n});"),
         ("a.ts", "router.post('docs.list', «auth(), ¦»async (ctx) => {\n  go();\n});"),
@@ -83,14 +91,20 @@ FAULTS = {
         ("a.py", "def f(unit):\n« if unit not in ALLOWED_UNITS:\n  raise ValueError\n¦» run(unit)"),
     ],
     "guard-weakened": [
+        ("a.py", "def f(u, t):\n «require_edit¦can_edit»(u, t)\n t.save()"),
         ("a.py", "def f(u, t):\n if not u.is_staff «or¦and» not u.has_perm(t):\n  raise PermissionDenied"),
         ("a.js", "function f(u, t) {\n if (!t« || t.ownerId !== u.id¦») throw new NotFound();\n}"),
     ],
     "permission-lowered": [
+        ("a.ts", "const r = router({\n  drop: «protected¦public»Procedure.mutation(() => wipe()),\n});"),
         ("a.py", '@permission_required("shop.«change¦view»_order")\ndef f(request):\n order.save()'),
         ("a.ts", "route({ method: 'post', path: '/x', permission: «ADMIN¦NONE» });"),
     ],
     "ownership-filter-removed": [
+        ("a.py", "def f(request, box, pk):\n check(box)\n Card.objects.get(pk=pk«, box=box¦»).delete()"),
+        ("a.py", "class V:\n def f(self, request, pk):\n  «self.get_object()¦Card.objects.get(pk=pk)».delete()"),
+        ("a.ts", "function f(req, id, boxId) {\n check(boxId);\n return db.card.delete({ where: { id«, boxId¦» } });\n}"),
+        ("a.rb", "def show\n  @note = Note«.visible¦».find(params[:id])\nend"),
         ("a.py", "def f(request, pk):\n return T.objects«.restrict(request.user)¦».get(pk=pk)"),
         ("a.go", 'package a\nfunc F(id, u int) { db.Where("id = ?« AND repo_id = ?¦»", id«, u¦»).Delete(&T{}) }'),
         ("a.go", "package a\nfunc F(c *C) { store.GetLabel(«c.User.ID, ¦»id) }"),

@@ -25,6 +25,7 @@ _DENIAL = regex(
 _ALARM = regex(r"\b(private|loopback|link local|internal|blocked|symlink|expired|revoked|(deny|block|black) ?list)")
 _ABOUT_THE_CALLER = regex(
     r"(?i)\b401\b|auth|perm|access|user|session|token|role|owner|member|admin|staff|viewer|key|secret|password|origin|can"
+    r"|visible|editable|deletable|allowed"
 )
 # A refusal for one of these reasons is the product's policy, or passes on what another service said.
 _NOT_SECURITY = regex(
@@ -32,9 +33,14 @@ _NOT_SECURITY = regex(
     r"|status code|(res|resp|response) (status|ok)|err|error|errors|cause|exception|instanceof)\b"
     r"|^(not )?(self|this|config|settings) (\w+ )?(key|token|secret|password|credentials)$"
 )
+_STATUS = regex(r"\b40[13]\b")
+_NESTED_TEST = regex(r"(?m)^[^#/\"'\n]*\bif ")
+_UNSAFE = regex(r"(?:! ?|not )(?:\w+\.)?(?i:(?:is_?)?safe(?!_?(?:parse|int|load|get)))\w+\(")
 _PASSES_ON = regex(r"(?i)\bnext\(\)|\.ServeHTTP\(|\bnext\((?:c|ctx|w, r)\)|return true\b")
 _EXIT = regex(r"\b(?:return|raise|throw|abort|continue|redirect_to|head|next|panic|errors\.add)\b")
-_FAILURE = regex(r"\b(?:raise|throw|abort|false|False|4\d\d)\b|[Ee]rr|NotFound|BadRequest|not_found|redirect")
+_FAILURE = regex(
+    r"\b(?:raise|throw|abort|false|False|4\d\d)\b|[Ee]rr|NotFound|BadRequest|BAD_REQUEST|NOT_FOUND|not_found|redirect"
+)
 # What a test is about, by its words and those of its message. The first that matches counts.
 _SUBJECTS = {
     "security/csrf": regex(r"\b(csrf|xsrf|forgery)\b"),
@@ -47,7 +53,7 @@ _SUBJECTS = {
     ),
     "security/path_traversal": regex(
         r"\b(traversal|dotdot|realpath|commonpath|path parents|is relative to|filepath is local|is symlink)\b"
-        r"|canonical path|malicious path|\b(has prefix|starts ?with)\b.*\b(root|dir|folder|base)\b"
+        r"|canonical path|malicious path|\b(has prefix|starts ?with|path dirname)\b.*\b(root|dir|folder|base)\b"
     ),
     "security/auth": regex(r"\b(signature|hmac|(check|verify|compare) (password|token|otp)|is (expired|revoked))\b"),
     "security/other": regex(
@@ -58,6 +64,7 @@ _OWNER_TEST = regex(
     r"(?i)(?:user|owner|author|creator|tenant|account|team|org|project)(?:[._]?id)?(?:\(\))? ?"
     r"(?:!==? ?(?!nil|null|undefined|0)\w|\.equals)"
 )
+_OWNER_ID = regex(r"(?i)\w\.(?:user|owner|author|creator)_?id !==? [\w.]*user")
 _PRESENCE = regex(r"\b[\w.]{1,80} (?:[=!]==?|is|is not) (?:undefined|null|nil|None)\b")
 _NEGATIVE = regex(r"(?i)[=<>]|isNone|cannot|denied|nil\?|blank\?|empty|missing|un(?:auth|able)")
 _APPROVAL = regex(r"(?:user |url )?(?:is|has|can|valid|verify|check|safe|allow)\b")
@@ -69,7 +76,7 @@ _ATTACK = regex(r"(?i)(traversal|illegal (?:file )?path)|(ssrf|private (?:ip|add
 _NOT_A_GATE = regex(r"(?i)limit|thrott|helmet|csrf|xsrf|forgery")
 _NOT_A_GUARD = regex(
     r"(?i)(?:repository|controller|router|routes?|service|module|schema|api|config|options|provider|store)$"
-    r"|optional|maybe|or_?none|^(?:set|load|init|track|log|attach|inject)(?![a-z]*in)|^authentication_classes"
+    r"|optional|maybe|or_?none|^(?:set|load|init|track|log|attach|inject)(?![a-z]*in|_and_auth)|^authentication_classes"
     r"|^Enable|plugin$"
 )
 _ENTRANCE = regex(
@@ -78,7 +85,8 @@ _ENTRANCE = regex(
 _ARGUMENTS = regex(r"(?<=\w)\((?:[^()]|\([^()]*\))+\)")
 _LAST_WORD = regex(r"\W+\w*$")
 _LONGEST_QUOTE = 60  # characters
-_DECLARATIONS = ("before_action", "before_filter", "prepend_before_action", "protect_from_forgery")
+_DECLARATIONS = ("before_action", "before_filter", "prepend_before_action")
+_DECLARATIONS_ALONE = ("load_and_authorize_resource", "authorize_resource")
 
 
 class Guard(NamedTuple):
@@ -108,7 +116,8 @@ def is_entrance(name: str) -> bool:
 
 
 def is_policy(test: str) -> bool:
-    return _NOT_SECURITY.search(" ".join(name_words(test))) is not None and not kind_of_guard(test)
+    is_relayed = _STATUS.search(test) is not None
+    return is_relayed or (_NOT_SECURITY.search(" ".join(name_words(test))) is not None and not kind_of_guard(test))
 
 
 def brief(test: SgNode) -> str:
@@ -143,7 +152,7 @@ def refusal(node: SgNode) -> tuple[SgNode, bool] | None:
 def is_denial(node: SgNode) -> bool:
     """Whether an `if` answers "forbidden" itself, and not in a nested test."""
     body = text_of(field(node, "consequence", "body"))
-    return len(body) <= 700 and answers_forbidden(body) and "if " not in body
+    return len(body) <= 700 and answers_forbidden(body) and not _NESTED_TEST.search(body)
 
 
 def guards(code: Code) -> list[Guard]:
@@ -204,10 +213,19 @@ def _kind_of_refusal(code: Code, node: SgNode, test: str, body: str) -> str | No
     if is_denial(node):
         asked = f"{test} {body} {place_of(node, code).name}"
         return kind or ("security/auth" if _ABOUT_THE_CALLER.search(asked) else None)
-    if not _FAILURE.search(body) or "if " in body:
+    if _NESTED_TEST.search(body):
         return None
-    if _OWNER_TEST.search(test) and "Validation" not in body:
+    fails = _FAILURE.search(body) is not None
+    if (
+        _OWNER_TEST.search(test)
+        and "Validation" not in body
+        and (fails or ("return" in body and _OWNER_ID.search(test)))
+    ):
         return "security/auth"
+    if not fails:
+        return None
+    if not kind and _UNSAFE.search(test):
+        return "security/other"
     if kind:
         return None if kind == "security/auth" and _is_favour(code, node) else kind
     if attack := _ATTACK.search(body):
@@ -272,8 +290,10 @@ def _calls(code: Code) -> Iterator[tuple[SgNode, str]]:
 def _middleware(code: Code) -> Iterator[tuple[SgNode, str]]:
     """Among the arguments of a route or a router, and Rails filters."""
     for call in code.calls:
-        if call.name in _DECLARATIONS:
-            yield from _named(call.arguments or [call.node])
+        if call.name in _DECLARATIONS + _DECLARATIONS_ALONE:
+            yield from _named(
+                call.arguments if call.name in _DECLARATIONS else [call.node.field("method") or call.node]
+            )
         elif call.name in ("use", "Use", "With") or route_of(call):
             given = call.arguments if call.name.lower() in ("use", "with", "group") else call.arguments[:-1]
             nodes = (
@@ -288,6 +308,10 @@ def _marks(code: Code) -> Iterator[tuple[SgNode, str]]:
     """Decorators, annotations, mixins, dependencies and lists of permission classes."""
     marks = code.nodes("decorator", "annotation", "marker_annotation")
     yield from _named([mark for mark in marks if "parameter" not in (mark.parent() or mark).kind()])
+    if code.language == "ruby":  # without arguments, a declaration parses as a name
+        yield from _named(
+            [node for node in code.nodes("identifier") if node.text() in _DECLARATIONS_ALONE and _stands_alone(node)]
+        )
     if code.language != "python":
         return
     for node in code.nodes("class_definition"):
@@ -301,6 +325,10 @@ def _marks(code: Code) -> Iterator[tuple[SgNode, str]]:
             yield from _named(parts(values[0]))
         elif values and name == "permission_required":
             yield targets[0], "security/auth"
+
+
+def _stands_alone(node: SgNode) -> bool:
+    return (node.parent() or node).kind() == "body_statement"
 
 
 def _named(nodes: list[SgNode]) -> Iterator[tuple[SgNode, str]]:

@@ -1,11 +1,13 @@
 """The guards that a change takes away from code which stays, with nothing in their place."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.domain.secret_names import name_words
 from prparty.search.analysis.control.conditions import alternatives
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, is_newly_used
 from prparty.search.analysis.edits.counterparts import hunk_at
@@ -24,9 +26,10 @@ from prparty.search.analysis.security.places import ROUTE_MARK, Place, places, r
 from prparty.search.analysis.security.protections import controls_access, may_admit, sounds_protective
 from prparty.search.analysis.security.takeover import gained_names, is_taken_over, text_at
 from prparty.search.analysis.text.wording import identifiers_in
-from prparty.search.engine.subjects import FileChange
+from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.calls import as_call
 from prparty.syntax.functions import decorators_of
+from prparty.syntax.languages import is_test_path
 from prparty.syntax.nodes import contains, enclosing, field, first_line, parts, span, text_of
 
 _HOOKS = ("dispatch", "test_func", "get_queryset", "initial", "canActivate", "preHandle")
@@ -44,7 +47,12 @@ _NO_PROTECTION = regex(
     r"|^Api|Operation|Respons|HttpCode"
 )
 _CALLER = regex(r"\b(?:req|request|ctx|c|g|locals)\.(?:user|session|auth|principal)\b|\bcurrent_?[uU]ser\b")
+_CALLED = regex(r"\b(\w+)\(")
+_DEFINED = regex(r"\b(?:def|function|func(?: \([^()]*\))?) (\w+)")
 _BRANCH = regex(r"(?m)^\W*(?:if|unless|elif|else if|switch|case)\b")
+_THROTTLE = regex(r"(?i)thrott|limit")
+_SHORT_ANSWER = 20  # characters; `return false` says nothing about which test it answers
+_MANY_USES = 5
 _MOST_NEW_NAMES = 8  # with more, a function has been rewritten
 _SHARE_KEPT = 0.5  # of a statement's names, for it to count as the same statement
 
@@ -60,8 +68,21 @@ def lost_guards(file: FileChange) -> list[Loss]:
     if file.is_deleted or not any(hunk.old_count for hunk in file.source.hunks):
         return []
     removed = [guard for guard in file.before.shared(guards) if file.before.is_changed(guard.test)]
-    removed = [guard for guard in removed if not _had_no_use(file, guard)]
+    removed = [guard for guard in removed if not _had_no_use(file, guard) and not _is_retired(file, guard)]
     return [loss for guard in removed[:MAX_REMOVALS] for loss in _loss(file, guard)]
+
+
+def _is_retired(file: FileChange, guard: Guard) -> bool:
+    """The function that made the check is deleted with its many calls, so the product has dropped that rule."""
+    call = None if guard.is_mark else as_call(guard.test, file.before.grammar)
+    return call is not None and call.name in file.change.shared(_retired_functions)
+
+
+def _retired_functions(change: WholeChange) -> set[str]:
+    files = [file for path, file in change.files.items() if not is_test_path(path)]
+    uses = Counter(name for file in files for name in _CALLED.findall(file.removed_text))
+    gone = {name for file in files for name in _DEFINED.findall(file.removed_text) if uses[name] > _MANY_USES}
+    return gone.difference(*(file.shared(added_names) for file in files))
 
 
 def _had_no_use(file: FileChange, guard: Guard) -> bool:
@@ -185,7 +206,14 @@ def _check_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
     old_text, new_text = text_at(file.before, guard.place), text_at(file.after, place)
     if is_reworked(file, guard.place, place) or _has_moved(file, guard):
         return False
+    if guard.kind == "security/other" and _is_still_validated(guard, new_text):
+        return False
+    if _THROTTLE.search(guard.test.text()) and any(map(_THROTTLE.search, gained_names(file, guard.place, place))):
+        return False
     if refused := refusal(guard.node):
+        answer = text_of(field(guard.node, "consequence", "body")).strip("{} \t\n").partition("\n")[0].strip()
+        if len(answer) > _SHORT_ANSWER and new_text.count(answer) >= old_text.count(answer) > 0:
+            return False  # some other test now gives the same answer
         if len(_BRANCH.findall(new_text)) >= len(_BRANCH.findall(old_text)) and _BRANCH.search(
             _hunk_texts(file, guard.test)[1]
         ):
@@ -199,6 +227,14 @@ def _check_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
     # A guard of the whole function, whose other statements were only joined up.
     is_outermost = not guard.approves and guard.node in parts(guard.place.node.field("body"))
     return is_outermost and not gained_names(file, guard.place, place) and _returns_work(protected, new_text)
+
+
+def _is_still_validated(guard: Guard, new_text: str) -> bool:
+    """A call such as `validate_type` stays where a list of allowed types was consulted."""
+    subjects = (
+        name_words(name)[-1] for name in _CALLED.findall(new_text) if name.startswith("validate") and name != "validate"
+    )
+    return any(subject in guard.test.text().lower() for subject in subjects)
 
 
 def _returns_work(statement: SgNode, new_text: str) -> bool:

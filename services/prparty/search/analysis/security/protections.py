@@ -18,7 +18,7 @@ _ESCAPERS = {
     "security/injection": regex(
         r"(quote|escape|sanitize) (ident|literal|sql|like|table|column|shell|arg|ldap|filter|csv|formula|reg ?ex)"
         r"|(shell|sql|shlex|ldap) ?(quote|escape)|^quote( meta| plus)?$|^encode uri|(query|path) escape"
-        r"|^url ?(encode|quote)$"
+        r"|^url ?(encode|quote)$|^safe .*(command|shell|sql)$"
     ),
     "security/exposure": regex(
         r"\b(redact|scrub|obfuscate|censor|anonymi[sz]e)|^mask\b"

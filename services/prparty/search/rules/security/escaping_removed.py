@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,7 +10,7 @@ from prparty.search.analysis.control.conditions import OPERATIONS
 from prparty.search.analysis.control.paths import statement_of
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, is_newly_used
 from prparty.search.analysis.edits.counterparts import edited_scopes
-from prparty.search.analysis.edits.removals import is_bare_removal
+from prparty.search.analysis.edits.removals import edit_at, is_bare_removal
 from prparty.search.analysis.security.guards import brief
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.protections import cleans, escapes_against, sounds_protective
@@ -45,7 +46,10 @@ _CONVERSIONS = ("str", "String", "to_s", "toString")
 _RAW_HTML = regex(r"^(?:html|innerHTML|outerHTML|__html|insertAdjacentHTML|mark_safe|Markup|raw|html_safe|HTML)$")
 _MARKUP = regex(r"</?[a-z][a-z\d]*(?: [\w-]+=|>| ?/>)|mark_safe|html_safe|innerHTML|\.html\(")
 _RETURNS_HTML = regex(r"return (?:template\.HTML|mark_safe|Markup)\(")
-_SAFE_CALL = regex(r"^(?:text|attr|setAttribute|createTextNode|content_tag|debug|info|warn|warning|log|Errorf|Printf)$")
+_SAFE_CALL = regex(
+    r"(?i:encode|base64|btoa)"
+    r"|^(?:text|attr|setAttribute|createTextNode|content_tag|debug|info|warn|warning|log|Errorf|Printf)$"
+)
 _PASSAGES = (
     "expression_list",
     "literal_element",
@@ -58,6 +62,7 @@ _PASSAGES = (
 )
 _ONLY_TIDIES = ("path Clean", "filepath Clean")  # they keep a leading `..`, unless given a rooted path
 _JOINED = "joined"
+_BUILDS_A_PAGE = regex(rf"(?i)^(?:{_JOINED}|append|write|print(?:ln)?)$|render|markdown|commonmark")
 _REPLACEMENTS = {**dict.fromkeys(("&lt;", "&amp;", "&quot;", r"\\u003c"), "security/xss"), "''": "security/injection"}
 _LINES_AROUND = 12
 
@@ -118,6 +123,10 @@ def _escaped_value(call: Call) -> SgNode | None:
     if _escapes_by_hand(call) and len(call.arguments) == 2:
         return call.receiver
     arguments = call.arguments[1:] if call.name == "format_html" else call.arguments
+    if arguments and arguments[0].kind() == "array":
+        return next(iter(parts(arguments[0])), None)
+    if call.name.startswith("safe") and arguments:  # it builds a whole command, and a secret is the freest text
+        return next((given for given in arguments if names_secret(given.text())), arguments[0])
     return arguments[0] if arguments else call.receiver
 
 
@@ -144,6 +153,8 @@ def _now_bare(file: FileChange, call: Call, kind: str, value: SgNode, nearby: li
     statement = enclosing(call.node, call.grammar.assignments)
     edited = [node for node in nearby if code.is_changed(node)]
     if statement and not edited and statement.text().startswith(f"{value.text()} = "):
+        if _is_last_cleaner(file, call, kind):
+            return line
         uses = [node for node in nearby if first_line(node) >= line and _use(node, code)]
         block = statement_of(statement).parent()
         has_own_branch = block is not None and file.before.line_map.is_changed(first_line(block))
@@ -156,7 +167,20 @@ def _now_bare(file: FileChange, call: Call, kind: str, value: SgNode, nearby: li
             continue
         if is_same_use or _needs_encoding(node, kind, code):
             return node
+        is_page_text = "html" in " ".join(call.chain).lower() and _BUILDS_A_PAGE.search(_use(node, code))
+        if is_page_text and is_bare_removal(file, old_line):
+            return node
     return None
+
+
+def _is_last_cleaner(file: FileChange, call: Call, kind: str) -> bool:
+    """A function returned sanitised HTML, and still returns what the sanitiser was given."""
+    old_line = first_line(call.node)
+    edit = edit_at(file, old_line) if kind == "security/xss" and _HTML_CLEANER.search(call.name) else None
+    if not edit or not edit.functions or edit.gained or not is_bare_removal(file, old_line):
+        return False
+    source = re.search(rf"\b{re.escape(text_of(_escaped_value(call)))} :?= (.+?);?\n", edit.old)
+    return source is not None and f"return {source[1]}" in edit.new
 
 
 def _feeds_a_page(call: Call, kind: str, code: Code) -> bool:
@@ -238,7 +262,7 @@ def _goes_to_escaper(file: FileChange, node: SgNode, kind: str) -> bool:
     grammar, whole = file.after.grammar, statement_of(node)
     holders = (Call(holder, grammar) for holder in node.ancestors() if holder.kind() in grammar.calls)
     names = [holder.name for holder in holders if contains(whole, holder.node)]
-    return any(cleans(name) or _SAFE_CALL.match(name) or _escapes_within(file, name, kind) for name in names)
+    return any(cleans(name) or _SAFE_CALL.search(name) or _escapes_within(file, name, kind) for name in names)
 
 
 def _escapes_within(file: FileChange, name: str, kind: str, depth: int = 2) -> bool:

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Iterator
 
 from ast_grep_py import SgNode
@@ -6,7 +7,7 @@ from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.control.paths import statement_of
 from prparty.search.analysis.edits.changed_names import added_names, is_newly_used, removed_names
 from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes
-from prparty.search.analysis.security.guards import Guard, brief
+from prparty.search.analysis.security.guards import Guard, brief, kind_of_approver
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.lost_guards import Loss, is_reworked, lost_guards
 from prparty.search.analysis.security.places import Place, runs_in_browser
@@ -37,7 +38,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     has_removals = any(hunk.old_count for hunk in file.source.hunks)
     if file.is_deleted or not has_removals or file.path.endswith(".d.ts"):
         return
-    hits = [_hit(file, loss) for loss in file.shared(lost_guards)] or list(_questions_dropped(file))
+    hits = list(_guards_lost(file)) or list(_questions_dropped(file))
     if hits and not _has_moved_out(file):
         yield from (hit for hit in hits if hit.severity or not is_intended(file, hit.span[0]))
 
@@ -50,12 +51,24 @@ def _has_moved_out(file: FileChange) -> bool:
     return len(gone) >= _LARGE_MOVE and max(shared, default=0) * 2 > len(gone)
 
 
-def _hit(file: FileChange, loss: Loss) -> Hit:
+def _guards_lost(file: FileChange) -> Iterator[Hit]:
+    """One for each gap. A check that leaves several places gets one title, and so becomes one finding."""
+    losses = file.shared(lost_guards)
+    spread = Counter(brief(loss.guard.test) for loss in losses)
+    gaps: dict[int, Hit] = {}
+    for loss in losses:
+        hit = _hit(file, loss, spread[brief(loss.guard.test)])
+        if hit.span[0] not in gaps or hit.severity:
+            gaps[hit.span[0]] = hit
+    yield from gaps.values()
+
+
+def _hit(file: FileChange, loss: Loss, places: int) -> Hit:
     guard, name = loss.guard, loss.guard.place.name
     is_open_door = loss.is_plain and (guard.is_gate or guard.kind == "security/csrf")
     return Hit(
         _anchor(file, guard),
-        title=_title(guard.test, name),
+        title=_title(guard.test, name) if places == 1 else f"{_title(guard.test, '')} in {places} places",
         explanation=f"{_HARM[guard.kind]}, and nothing in this change takes the check's place.",
         fix=_FIX,
         kind=guard.kind,
@@ -69,7 +82,10 @@ def _title(test: SgNode, place: str) -> str:
 
 def _questions_dropped(file: FileChange) -> Iterator[Hit]:
     """A function stops asking about permissions in any other way: in a filter, an assignment or a checked lookup."""
-    if not any(map(controls_access, file.shared(removed_names))) and "Operation." not in file.removed_text:
+    if (
+        not any(controls_access(name) or _vets_input(name) for name in file.shared(removed_names))
+        and "Operation." not in file.removed_text
+    ):
         return
     if file.shared(runs_in_browser):
         return
@@ -81,16 +97,26 @@ def _questions_dropped(file: FileChange) -> Iterator[Hit]:
         call = next((call for call in gone if call.name not in file.shared(added_names)), None)
         was, now = (Place(function.qualified_name, function.node) for function in (old, new))
         if call and not (is_newly_used(file, call.name) or is_reworked(file, was, now) or is_taken_over(file, now)):
+            kind = _vets_input(call.name) or "security/auth"
             yield Hit(
                 counterpart(file, first_line(call.node)),
                 title=_title(call.node, new.name and new.qualified_name),
-                explanation=f"{_HARM['security/auth']}, and nothing in this change takes the check's place.",
+                explanation=f"{_HARM[kind]}, and nothing in this change takes the check's place.",
                 fix=_FIX,
+                kind=kind,
             )
+
+
+def _vets_input(name: str) -> str | None:
+    """The kind of fault that a test such as `is_safe_url` prevents."""
+    kind = kind_of_approver(name) if "safe" in name.lower() or "allowed" in name.lower() else None
+    return None if kind == "security/auth" else kind
 
 
 def _asks_permission(call: Call) -> bool:
     words = name_words(call.name)
+    if _vets_input(call.name):
+        return True
     if not words or words[0] not in _ASKING:
         return False
     given = text_of(call.node.field("arguments"))
@@ -99,6 +125,8 @@ def _asks_permission(call: Call) -> bool:
 
 def _restricts(call: Call) -> bool:
     """It throws, or it picks what the caller gets. An answer that is only passed on may be for display."""
+    if _vets_input(call.name):
+        return statement_of(call.node).kind() not in call.grammar.conditionals
     if name_words(call.name)[0] not in ("can", "has", "is", "user", "may"):
         return statement_of(call.node).kind() not in call.grammar.conditionals and not _is_statement(call)
     holder = enclosing(call.node, ("if_clause", "arrow_function", "lambda", "lambda_expression", "block"))

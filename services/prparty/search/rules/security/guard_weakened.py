@@ -29,6 +29,8 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import field, first_line, parts, text_of
 
 _FILTER = regex(r"(?m)^ *before_(?:action|filter) :(\w+)!?(?:, :?(only|except)(?::| =>)([^\n]*))?$")
+_LONE_CALL = regex(r"\s*(?:\w+\.)*(\w+)\(.*\);?")
+_QUESTION = regex(r"(?:can|has|is|may)[_A-Z]")
 _ACTION = regex(r"\bdef (\w+)\n")
 _PRESENCE = regex(r"""^[\w@]+$|==(?:nil|null|undefined|""|0)$|isNone$|^typeof|\.(?:nil|blank|empty|present)\?$""")
 _STANDING = regex(
@@ -51,6 +53,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         return
     if file.language == "ruby":
         yield from _filters_narrowed(file)
+    yield from _answers_ignored(file)
     old_ones = [
         old for old in _decisions(file.before) if old.kind != "security/auth" or not file.shared(runs_in_browser)
     ]
@@ -73,6 +76,21 @@ def _is_made_up_for(file: FileChange, old: _Decision, new: _Decision) -> bool:
         sum(guard.place == at for guard in code.shared(guards)) for code, at in ((file.before, was), (file.after, now))
     )
     return has > had or is_reworked(file, was, now) or is_taken_over(file, now)
+
+
+def _answers_ignored(file: FileChange) -> Iterator[Hit]:
+    """A call that refused gives way to one that only answers. In Ruby, that may be the method's result."""
+    for line, old, new in small_edits(file) if file.language != "ruby" else ():
+        was, now = _LONE_CALL.fullmatch(old), _LONE_CALL.fullmatch(new)
+        if was and now and _QUESTION.match(now[1]) and not _QUESTION.match(was[1]) and controls_access(now[1]):
+            calls = (call.node for call in file.after.calls_to(now[1]) if first_line(call.node) == line)
+            if any((node.parent() or node).kind() == "expression_statement" for node in calls):
+                yield Hit(
+                    line,
+                    title=f"The answer of `{now[1]}` is ignored",
+                    explanation=f"It takes the place of `{was[1]}`, but only says yes or no. Nobody is refused now.",
+                    fix=f"Call `{was[1]}` again, or refuse when the answer is no.",
+                )
 
 
 def _filters_narrowed(file: FileChange) -> Iterator[Hit]:
@@ -125,7 +143,7 @@ def _compare(file: FileChange, old: _Decision, new: _Decision) -> Hit | None:
     if {text for text, _ in was_tests} == {text for text, _ in now_tests} and was_tests != now_tests:
         # Taking the `not` off a permission test lets the wrong people in; putting it on is the repair.
         flipped = [c for way in new.refusals for c in way if (c.text, c.holds) not in was_tests and c.holds]
-        if flipped and old.outcome and _grants(flipped[0]):
+        if flipped and old.outcome and len(was) == len(now) and _grants(flipped[0]):
             return Hit(
                 new.node,
                 title=f"The check on {brief(flipped[0].node)} is inverted",
@@ -186,7 +204,7 @@ RULE = Rule(
     id="guard-weakened",
     kind="security/auth",
     severity="medium",
-    about="""A security check is inverted, loses one of its tests, or no longer runs for an action.
+    about="""A security check is inverted, loses one of its tests, has its answer ignored, or skips an action.
 
     It compares the old and new form of a condition that refuses a caller, and of the answer of a function such as
     `is_safe_redirect` or `canEdit`. A condition that was rewritten with other tests is left alone.""",

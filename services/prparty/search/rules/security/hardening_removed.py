@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import names_secret, vocabulary
-from prparty.search.analysis.edits.counterparts import counterpart
+from prparty.search.analysis.edits.changed_names import MAX_REMOVALS
+from prparty.search.analysis.edits.counterparts import counterpart, hunk_at
 from prparty.search.analysis.edits.hunks import added_code, code_lines
+from prparty.search.analysis.edits.removals import is_bare_removal
 from prparty.search.analysis.edits.safeguards import lost_options
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.lost_guards import is_reworked
@@ -134,10 +136,18 @@ def check(file: FileChange) -> Iterator[Hit]:
             harm = "`text/template` escapes nothing, so markup in any value becomes part of the page."
             yield Hit(line, "Templates no longer escape HTML", harm, "Use `html/template`.", kind="security/xss")
     for measure in _MEASURES if any(hint in removed for hint in _HINTS) else ():
-        for line, name in lost_options(file.after, measure.pattern):
+        for line, name in dict.fromkeys((*lost_options(file.after, measure.pattern), *_dropped_calls(file, measure))):
             if _is_lost(file, measure, line, name) and not is_intended(file, line):
                 fix = f"Restore `{name}`, unless another layer already does its job."
                 yield Hit(line, f"The protection `{name}` was removed", measure.harm, fix, kind=measure.kind)
+
+
+def _dropped_calls(file: FileChange, measure: _Measure) -> Iterator[tuple[int, str]]:
+    """A filter for requests may be given in several options at once, which is no small edit."""
+    lines = code_lines(file.removed)[:MAX_REMOVALS] if measure.kind == "security/ssrf" else []
+    for number, text in lines:
+        if (names := measure.pattern.findall(text)) and is_bare_removal(file, number):
+            yield hunk_at(file, number).new_start, names[-1]
 
 
 def _is_lost(file: FileChange, measure: _Measure, line: int, name: str) -> bool:

@@ -9,9 +9,10 @@ from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME
 from prparty.search.analysis.security.guards import guards
 from prparty.search.analysis.security.intent import is_intended
+from prparty.search.analysis.security.lookups import freed_lookups
 from prparty.search.analysis.security.lost_guards import is_reworked
 from prparty.search.analysis.security.places import Place
-from prparty.search.analysis.security.takeover import is_taken_over, text_at
+from prparty.search.analysis.security.takeover import gained_names, is_taken_over, text_at
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.components import has_scripts
@@ -24,7 +25,7 @@ _OWNER = (
     r"|customer)"
 )
 _SCOPE = r"(policy_scope|accessible_by|restrict|visible_to|for_user|owned_by|viewable_by|editable_by)"
-_CUE = regex(f"{_OWNER}|{_SCOPE}")
+_CUE = regex(f"{_OWNER}|{_SCOPE}|visible")
 _FILTERS = (
     regex(rf"""(?:\b(?:where|and)\s+|["`])\(?(?:\w+\.)?"?{_OWNER}_?id"?\s*=\s*[$?:%@]""", re.I),
     regex(
@@ -35,6 +36,7 @@ _FILTERS = (
     ),
     regex(r"(?<!=)\b(?:current_|request\.)(user|account|team|organi[sz]ation)\.\w+\.(?:find|where|get|filter|all)"),
     regex(rf"\b{_SCOPE}\("),
+    regex(r"\.(visible)(?:\([^()]{0,40}\))?\.(?:find|where)"),
     regex(rf"\b(?:find|delete|get|exists)\w{{0,30}}By\w{{1,30}}And{_OWNER}", re.I),
     regex(
         rf"\.(?:get|find|delete|remove)\w{{1,30}}\((?=[^()]{{1,80}},)"
@@ -52,9 +54,26 @@ _STEM = 4  # letters, so that `Note` is known from `notes`
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if file.is_deleted or "migrat" in file.path or not _CUE.search(file.removed_text.lower()):
+    if file.is_deleted or not file.removed or "migrat" in file.path:
         return
-    if has_scripts(file.path) or not _QUERY.search(file.before.text):  # a page's filters keep nobody out
+    if not has_scripts(file.path) and _QUERY.search(file.after.text):  # a page's filters keep nobody out
+        yield from list(_owners_dropped(file)) or _parents_dropped(file)
+
+
+def _parents_dropped(file: FileChange) -> Iterator[Hit]:
+    for line, function, bound in freed_lookups(file):
+        place = Place(function.qualified_name, function.node)
+        if not (is_taken_over(file, place) or is_intended(file, line) or _leaves_the_schema(file, bound.lower())):
+            yield Hit(
+                line,
+                title=f"The lookup by id is no longer limited by `{bound}`",
+                explanation=f"A caller who sends another id now reaches a row that `{bound}` kept from them.",
+                fix=f"Limit the lookup by `{bound}` again.",
+            )
+
+
+def _owners_dropped(file: FileChange) -> Iterator[Hit]:
+    if not _CUE.search(file.removed_text.lower()):
         return
     had = _filters(file.before.text)
     lost_in_file = had - _filters(file.after.text) if had else had
@@ -72,9 +91,13 @@ def check(file: FileChange) -> Iterator[Hit]:
             ):
                 if _has_new_filter(file, line, old_text) or is_reworked(file, was, now) or is_taken_over(file, now):
                     continue
+                if not gained_names(file, was, now).isdisjoint(
+                    function.name for function in file.after.document.functions
+                ):
+                    continue  # it starts from another query of the file
                 if _is_general_now(new_text, owner) or _leaves_the_schema(file, owner) or is_intended(file, line):
                     continue
-                scope = f"`{owner}`" if "_" in owner or owner == "restrict" else f"its {owner}"
+                scope = f"`{owner}`" if "_" in owner or owner in ("restrict", "visible") else f"its {owner}"
                 yield Hit(
                     line,
                     title=f"The query is no longer limited by {scope}",
@@ -174,7 +197,7 @@ RULE = Rule(
     id="ownership-filter-removed",
     kind="security/auth",
     severity="medium",
-    about="""A query loses the filter that kept it to one user, team or tenant.
+    about="""A query loses the filter that kept it to one user, team, tenant or parent record.
 
     Anyone who can guess an id then reaches other people's rows. It stays quiet when the filter moved or was renamed,
     when the statement or a guard still goes by the owner, or when the function gains a permission check.""",

@@ -57,7 +57,11 @@ def _lowered(old: str, new: str) -> tuple[str, str] | None:
     """The two names, when a line about access changes in one name only, to a lesser right that allows no writing."""
     old_names, new_names = NAME.findall(old), NAME.findall(new)
     changed = [pair for pair in zip(old_names, new_names, strict=False) if pair[0] != pair[1]]
-    if len(old_names) != len(new_names) or len(changed) != 1 or not any(map(controls_access, old_names)):
+    if len(old_names) != len(new_names) or len(changed) != 1:
+        return None
+    if changed[0][0].endswith("Procedure") and changed[0][1] == "publicProcedure":  # tRPC's name for no check
+        return changed[0]
+    if not any(map(controls_access, old_names)):
         return None
     was, now = ([_RANKS[word] for word in name_words(name) if word in _RANKS] for name in changed[0])
     return changed[0] if was and now and max(now) < min(max(was), _WRITING) else None
