@@ -17,14 +17,14 @@ from prparty.syntax.nodes import enclosing, first_line, parts, text_of
 from prparty.v1.finding_pb2 import Trait
 
 _TAG = regex(r"</?[a-zA-Z]")
-_AS_TEXT = (".text({})", ".textContent = {}", ".innerText = {}", "createTextNode({})", ">{{{}}}<")
+_AS_TEXT = (".text({})", ".textContent = {}", ".innerText = {}", "createTextNode({})", ">{{{}}}<", "text: {}")
 _MARKDOWN = ("marked", "marked.parse")  # it passes HTML through
 _CLEANING = regex(r"&lt;|(?i:saniti[sz]|purify)")
 _TRANSLATED = regex(r"(?:str\()?(?:[\w$.]{0,20}\.)?(?:_|\$?t|\w{0,4}gettext\w{0,5}|translate)\(")
 _OWN_DOCUMENT = regex(r"(?i)changelog|release|readme|docs?\b|help|licen[sc]e")
 _ESCAPING_HELPER = regex(
     r"\b(?:format_html|content_tag|link_to|safe_join"
-    r"|textContent|innerText|createTextNode)\b|\.text\((?!\))"
+    r"|textContent|innerText|createTextNode|insertAdjacentText)\b|\.text\((?!\))"
 )
 
 
@@ -76,7 +76,7 @@ def _unescaped(code: Code, sink: Sink) -> SgNode | None:
         return None
     if _was_set_as_text(code, sink):
         return sink.value if _could_be_text(code, sink.value) else None
-    if _was_plain_text(code, sink) and _could_be_text(code, sink.value):
+    if (_was_plain_text(code, sink) or _was_joined_safely(code, sink)) and _could_be_text(code, sink.value):
         return sink.value
     built = flow.spelled_out(sink.value)
     values = [piece for piece in built if not isinstance(piece, str)]
@@ -108,7 +108,7 @@ def _spliced_into_markup(code: Code, value: SgNode) -> list[SgNode]:
 def _could_be_text(code: Code, value: SgNode) -> bool:
     flow = code.shared(DataFlow)
     texts = [node.text()[:300] for node in (value, *flow.values(value)[:1])]
-    is_markup = any(_CLEANING.search(text) or _TRANSLATED.match(text) for text in texts)
+    is_markup = any(_CLEANING.search(text) or (_TRANSLATED.match(text) and " % " not in text) for text in texts)
     return (
         flow.origin(value).trust != Trust.SAFE and not is_markup and not sounds_like_markup(texts[0].partition("(")[0])
     )
@@ -144,14 +144,19 @@ def _was_escaped(code: Code, value: SgNode) -> bool:
 
 def _raw_values(code: Code) -> set[str]:
     flow = code.shared(DataFlow)
-    raw = (sink for sink in sinks(code, "html") if sink.name != "`format_html`")
-    return {hole.text() for sink in raw for _, hole in holes(flow.spelled_out(sink.value))}
+    return {hole.text() for sink in sinks(code, "html") for _, hole in holes(flow.spelled_out(sink.value))}
 
 
 def _was_set_as_text(code: Code, sink: Sink) -> bool:
     """Whether the change gives to an HTML sink what it gave to a text sink."""
     old, value = replaced_text(code, first_line(sink.node)), sink.value.text()
     return any(form.format(value) in old for form in _AS_TEXT) and sink.node.text() not in old
+
+
+def _was_joined_safely(code: Code, sink: Sink) -> bool:
+    """Whether a plain `join` takes the place of one that escapes each item."""
+    old = replaced_text(code, first_line(sink.node))
+    return ".join(" in sink.value.text() and ".join(" not in old and ("safe_join(" in old or "html_join(" in old)
 
 
 def _was_plain_text(code: Code, sink: Sink) -> bool:
@@ -200,6 +205,7 @@ RULE = Rule(
             "function add(row) {\n  list.append('<li>' + row.city + '</li>');\n}",
             before="function add(row) {\n  list.append($('<li>').text(row.city));\n}",
         ),
+        Example("tags.rb", "tags.join(', ').html_safe", before="safe_join(tags, ', ')"),
         Example("tag.js", "function show(tag) {\n  $('#tags').append('<li>' + tag.name + '</li>');\n}"),
         Example("Bio.tsx", "const Bio = ({ user }) => <p dangerouslySetInnerHTML={{ __html: user.bio }} />;"),
         Example("cells.py", 'def cell(book):\n    return mark_safe("<b>%s</b>" % book.title)'),

@@ -32,6 +32,7 @@ _IN_QUOTES = regex(r"(?:[=<>(,]|like|interval)\s*\\?'[%\w ]{0,20}$", re.I)
 _AS_VALUE = regex(r"(?:[\w\")]\s*(?:[=<>]|!=|<>|[<>]=)|\blike|\bin\s*\(|\b(?:order by|limit|offset))\s*$", re.I)
 _EQUALS = regex(r"(?:[\w\")]\s*(?:=|!=|<>)|\blike)\s*$", re.I)
 _PLACEHOLDERS = (" ?", "?", " :", " %s", *(f"{space}${digit}" for space in ("", " ") for digit in "123456789"))
+_TAGGED = regex(r"(?:sql|Raw)(?:<.{1,80}>)?`")
 _ORDERING = regex(r"(?i)sort|order|direction")
 _OWN_SQL = regex(r"(?i)placeholder|clause|sql|table|schema|quer(y|ies)\w|condition|\bmarks?\b|bind")
 _MESSAGES = regex(r"(?i)error|exception|log|print|warn|debug|info|fatal")
@@ -138,11 +139,16 @@ def _is_old_text(code: Code, before: str, value: SgNode) -> bool:
 
 
 def _was_argument(code: Code, before: str, value: SgNode) -> bool:
-    """Whether the old line gave the value to a query builder, or converted it, instead of writing it out."""
+    """Whether the old line gave the value to a query builder or a tagged template, or converted it."""
     old, text = replaced_text(code, first_line(value)), value.text()
     forms = (f", {text})", f", {text},", f"=> {text}", f": {text}", f"={text})", f"int({text})", f"{text}.to_i")
-    was_given = any(form in old for form in forms) and bool(_AS_VALUE.search(before.rstrip("'%")))
-    return was_given and text not in code.file.before.shared(_spliced_values)
+    was_given = any(form in old for form in (*forms, f"[{text.partition('.join(')[0]}]"))
+    was_given |= f"${{{text}}}" in old and _TAGGED.search(old) is not None
+    return (
+        was_given
+        and bool(_AS_VALUE.search(before.rstrip("'%")))
+        and text not in code.file.before.shared(_spliced_values)
+    )
 
 
 def _spliced_values(code: Code) -> set[str]:
@@ -211,6 +217,11 @@ RULE = Rule(
             "keys.js",
             "function f(p) {\n  if (p.endsWith('*')) p += '%';\n  db.query(`SELECT k FROM t WHERE k LIKE '${p}'`);\n}",
             before="function f(p) {\n  db.query('SELECT k FROM t WHERE k LIKE $1', [p]);\n}",
+        ),
+        Example(
+            "a.ts",
+            "const f = (o) => db.$queryRawUnsafe(`SELECT a FROM t WHERE b = ${o.b}`);",
+            before="const f = (o) => db.$queryRaw`SELECT a FROM t WHERE b = ${o.b}`;",
         ),
         Example("orders_controller.rb", """def index\n  Order.where("name = '#{params[:name]}'")\nend"""),
     ),

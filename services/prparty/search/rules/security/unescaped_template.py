@@ -1,5 +1,6 @@
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, vocabulary
@@ -31,7 +32,15 @@ _ESCAPER_WORDS = vocabulary(
 )
 _TRANSLATORS = vocabulary("_ t T tr Tr trans translate gettext ngettext")
 _COUNTS = vocabulary("num count total id index")
-_OTHER_TEMPLATES = (".tpl", ".mako")
+_OTHER_TEMPLATES = (".tpl", ".mako", ".jsp", ".haml", ".slim", ".pug")
+# Where an escaped output has no mark of its own: each suffix's raw output, and the same output escaped.
+_RAW_FORMS = {
+    ".svelte": (regex(r"\{@html ([\w.?]{1,80})\}"), "{%s}"),
+    ".haml": (regex(r"!= ?([@\w.]{1,80})$"), "= %s"),
+    ".pug": (regex(r"!= ?([\w.]{1,80})$"), "= %s"),
+    ".slim": (regex(r"== ?([@\w.]{1,80})$"), "= %s"),
+    ".jsp": (regex(r"""(?<!value=["'])\$\{([\w.]{1,80})\}"""), '<c:out value="${%s}"/>'),
+}
 _LONGEST_HUNK = 4_000  # characters
 _NAME = regex(r"[A-Za-z_][\w.]*")
 _STRING = regex(r"""(?<!=)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
@@ -41,8 +50,19 @@ _SYNTAX = vocabulary("safe Safe SafeHTML safeHTML raw v html th text utext")
 def check(file: FileChange) -> Iterator[Hit]:
     if (file.language == "text" and not file.path.endswith(_OTHER_TEMPLATES)) or file.path.startswith("docs/"):
         return
-    hits = list(_outputs(file))
+    hits = list(_outputs(file)) or list(_switched_to_raw(file))
     yield from hits or (_unwrapped(file) if file.language != "python" else ())
+
+
+def _switched_to_raw(file: FileChange) -> Iterator[Hit]:
+    """A line that is as it was, but that a value in it is now printed raw."""
+    raw, escaped = _RAW_FORMS.get(PurePosixPath(file.path).suffix, (None, ""))
+    old = {line.replace(" ", "").strip() for _, line in file.removed} if raw else ()
+    for number, line in file.added if old else ():
+        if raw and (found := raw.search(line)) and not sounds_like_markup(found[1]):
+            was = line.replace(found[0], escaped % found[1])
+            if was.replace(" ", "").strip() in old and not _is_made_safe(found[0], file):
+                yield _hit(number, f"`{found[1]}` is rendered without escaping", found[1])
 
 
 def _unwrapped(file: FileChange) -> Iterator[Hit]:
@@ -225,6 +245,9 @@ RULE = Rule(
         Example("a.erb", "<%= user.name %>", before="<%= h(user.name) %>"),
         Example("post.html", "<p>{{ post.teaser|safe }}</p>", before="<p>{{ post.teaser }}</p>"),
         Example("post.html", "<script>go('{{ slug }}')</script>", before="<script>go('{{ slug|escapejs }}')</script>"),
+        Example("Note.svelte", "<p>{@html note.text}</p>", before="<p>{note.text}</p>"),
+        Example("show.html.haml", "%p!= shop.city", before="%p= shop.city"),
+        Example("shop.jsp", "<td>${shop.city}</td>", before='<td><c:out value="${shop.city}"/></td>'),
         Example("show.html.erb", "<h1><%= raw @user.name %></h1>"),
     ),
     near_misses=(

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret, vocabulary
+from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.purpose import is_acknowledged, purposes
 from prparty.search.analysis.security.sinks import is_tooling
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -35,7 +36,7 @@ def check(code: Code) -> Iterator[Hit]:
         if any(not _HARMLESS.isdisjoint(name_words(name)) for name in names):
             continue
         purpose = _secret_made(call, names, code)
-        if purpose or _replaces_secure_source(code):
+        if purpose or _replaces_secure_source(call, code):
             yield Hit(
                 call.node,
                 title=f"`{purpose or next(iter(names), 'The value')}` comes from the predictable `{call.callee}`",
@@ -82,9 +83,10 @@ def _must_be_unguessable(name: str) -> bool:
     return names_secret(name) or is_code or not _UNGUESSABLE.isdisjoint(words)
 
 
-def _replaces_secure_source(code: Code) -> bool:
-    source = code.file.source
-    return code is code.file.after and any(word in source.before and word not in source.after for word in _SECURE)
+def _replaces_secure_source(call: Call, code: Code) -> bool:
+    source, old = code.file.source, replaced_text(code, first_line(call.node))
+    is_gone = code is code.file.after and any(word in source.before and word not in source.after for word in _SECURE)
+    return is_gone or (call.callee not in old and old.count("\n") < 2 and any(word in old for word in _SECURE))
 
 
 RULE = Rule(
