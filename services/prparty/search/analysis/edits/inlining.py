@@ -1,13 +1,14 @@
 """Edits that write out what a function or a constant holds, where the code used to name it."""
 
 from collections import Counter
+from itertools import zip_longest
 from typing import NamedTuple
 
 from prparty.domain.changes import Span, overlaps
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.copies import Tokens
 from prparty.search.analysis.edits.hunks import replacements
-from prparty.search.analysis.text.wording import identifiers_in, name_counts
+from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in, name_counts
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
 from prparty.syntax.languages import is_test_path
@@ -22,6 +23,8 @@ _WORDS_TO_A_NEW_CALL = 8  # a short body that is written out to take another ste
 _MOST_USES = 50
 _FEWEST_WORDS, _FEWEST_TOKENS = 3, 14
 _SHARE = 0.85  # of the definition's words, which the new lines must have
+_LOOSE_SHARE = 0.65
+_SLACK = 3  # lines by which a copy may be longer than its original
 _LEAST_GROWTH = 20  # characters
 _MOST_NAMES = 30  # judged in one file
 _MOST_FILES = 20  # in a change whose other files are searched for a definition
@@ -58,7 +61,8 @@ def spread_helper(files: list[FileChange]) -> list[tuple[FileChange, Inlining]]:
 
 def inlinings(file: FileChange) -> list[Inlining]:
     """A digest."""
-    found = []
+    if found := _dissolved(file):
+        return found
     for name, places in list(_dropped_names(file).items())[:_MOST_NAMES]:
         if file.after.shared(name_counts)[name] >= file.before.shared(name_counts)[name]:
             continue  # the use only moved
@@ -71,6 +75,31 @@ def inlinings(file: FileChange) -> list[Inlining]:
                 found.append(Inlining(name, (first, min(last, first + 14)), path))
                 taken = last
     return found
+
+
+def _dissolved(file: FileChange) -> list[Inlining]:
+    """A function that is gone, with most of its body at two of its calls. So much evidence allows for loose copies."""
+    uses = Counter(IDENTIFIER.findall(file.removed_text))
+    gone = {name for name, count in uses.items() if count > 2 and name not in file.source.after}
+    helpers = [function for function in file.before.functions if function.name in gone] if gone else []
+    for helper in helpers[:_MOST_NAMES]:
+        wanted, (top, bottom) = _words_of(file.before.document, helper.name), helper.span
+        calls = [line for line, text in file.removed if helper.name in text and not top <= line <= bottom]
+        reach, found = bottom - top + _SLACK, list[Inlining]()
+        if len(wanted) <= _FEWEST_WORDS or reach > _LONGEST_HUNK or len(calls) > _MOST_USES:
+            continue
+        starts = list(map(file.before.line_map.follow, calls))
+        for line, first, following in zip_longest(calls, starts, starts[1:]):
+            last = min(first + reach, following - 1) if following else first + reach
+            old = range(max(line - _SLACK, 1), min(line + reach, len(file.before.document.lines)))
+            had = identifiers_in(" ".join(file.before.document.lines[n - 1] for n in old if not top <= n <= bottom))
+            has = wanted & identifiers_in(" ".join(file.after.document.lines[first - 1 : last]))
+            is_copy = len(has) >= _LOOSE_SHARE * len(wanted) and len(has - had) >= max(_FEWEST_WORDS, len(has) / 2)
+            if is_copy and not (found and first <= found[-1].span[1]):
+                found.append(Inlining(helper.name, (first, first + min(max(bottom - top - 3, 0), 14)), ""))
+        if len(found) > 1:
+            return found
+    return []
 
 
 def _dropped_names(file: FileChange) -> dict[str, list[_Place]]:
@@ -150,5 +179,6 @@ def _words_of(document: Document, name: str) -> set[str]:
     holders = holders or document.nodes(*document.grammar.assignments, within=definitions[0])
     text = text_of(field(holders[0], "body", "value", "right")) if holders else ""
     tokens = Tokens(document.path, text).all
-    words = identifiers_in(" ".join(tokens)) - {"return", "if", "else"}
+    templates = map(text_of, document.nodes("string_fragment", within=definitions[0]) if "`" in text else ())
+    words = identifiers_in(" ".join([*tokens, *templates])) - {"return", "if", "else", "$"}
     return words if len(tokens) >= _FEWEST_TOKENS or len(words) >= _FEWEST_TOKENS else set()

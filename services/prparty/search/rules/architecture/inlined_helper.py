@@ -23,6 +23,11 @@ _LABEL = "{0}.title.strip().lower().replace(' ', SEPARATOR)[:LIMIT]"
 _HELPER = f"def slug_of(page):\n    return {_LABEL.format('page')}\n"
 _USES = "def link(post):\n    return ROOT + {}\n\ndef anchor(part):\n    return MARK + {}\n"
 _BEFORE = _HELPER + _USES.format("slug_of(post)", "slug_of(part)")
+_STEPS = "guest.badge = printer.issue(guest.name)\n    ledger.record(guest.badge, clock.now())\n    door.unlock()"
+_ADMIT = f"\ndef admit(guest):\n    lobby.lights.switch_on()\n    {_STEPS}\n"
+_VISITS = "def by_day(guest):\n    {}\n    greet(guest)\n    offer_tea(guest)\n\ndef by_night(guest):\n    {}\n"
+_VISITS += "    whisper(guest)\n    show_room(guest)\n    bolt()\n"
+_CALLING = _VISITS.format("admit(guest)", "admit(guest)") + _ADMIT
 
 RULE = Rule(
     id="inlined-helper",
@@ -39,8 +44,10 @@ RULE = Rule(
     fires=(
         Example("links.py", _HELPER + _USES.format("slug_of(post)", _LABEL.format("part")), _BEFORE),
         Example("links.py", _USES.format(_LABEL.format("post"), _LABEL.format("part")), _BEFORE),
+        Example("visits.py", _VISITS.format(_STEPS, _STEPS), _CALLING),
     ),
     near_misses=(
+        Example("visits.py", _VISITS.format("pass", _STEPS), _CALLING),
         Example("links.py", _USES.format("post.path", _LABEL.format("part")), _BEFORE),
         Example("links.py", _HELPER + _USES.format("slug_of(post)", _LABEL.format("translate(part)")), _BEFORE),
     ),
