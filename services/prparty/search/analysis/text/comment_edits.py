@@ -53,8 +53,11 @@ def comment_edits(file: FileChange) -> Iterator[CommentEdit]:
 
 
 def edits_only_comments(file: FileChange) -> bool:
-    before, after = (_code_within(code, 1, len(code.document.lines)) for code in (file.before, file.after))
-    return before == after
+    return file.before.shared(code_without_comments) == file.after.shared(code_without_comments)
+
+
+def code_without_comments(code: Code) -> str:
+    return _code_within(code, 1, len(code.document.lines))
 
 
 def _comments_by_line(code: Code) -> dict[int, SgNode]:
@@ -68,10 +71,11 @@ def _stands_alone(comment: SgNode, code: Code) -> bool:
 
 
 def _subject_lines(comment: SgNode, code: Code) -> Span:
-    """A docstring describes what holds it, a trailing comment its line, and any other the paragraph below."""
+    """A docstring describes what holds it, a trailing comment its line or block, and others the paragraph below."""
     first, last = span(comment)
     if not _stands_alone(comment, code):
-        return first, last
+        opens_block = code.document.lines[first - 1].replace(comment.text(), "").rstrip().endswith((":", "{"))
+        return first, min(span(comment.parent() or comment)[1], last + _LONGEST_SUBJECT) if opens_block else last
     body = comment.parent()
     if comment.kind() == "expression_statement" and body and (holder := body.parent()):
         return first_line(holder), min(span(holder)[1], last + _LONGEST_SUBJECT)

@@ -1,7 +1,9 @@
+import re
 from collections.abc import Container, Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import small_edits
+from prparty.search.analysis.text.comment_edits import code_without_comments, edits_only_comments
 from prparty.search.analysis.text.documentation import documented, prose
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
@@ -13,13 +15,18 @@ _FACT = regex(
     r"""|(?<=['"`])[\w#./-]{3,60}(?=['"`])"""
 )
 _HISTORY = regex(r"(?i)\b(?:unlike|instead|former|previous|renamed|deprecated|no longer|used to|e\.g|example|such as)")
+_TERM = regex(
+    r"""(?<!\w)['"`]([^'"`\n]{4,100})['"`]"""
+    r"""|(?<![\w:/.])(\w++(?:[.:/]\w++)+|\w++<[\w, ]++>|[^\W_]++_\w++|[A-Z]?[a-z]++[A-Z]\w*+)"""
+)
+_MOST_HUNKS = 8
 _NEARBY = 40  # lines below a comment that it can be about
 
 
 def check(file: FileChange) -> Iterator[Hit]:
     if file.is_new or file.is_deleted:
         return
-    yield from _doc_left_the_code(file)
+    yield from list(_doc_left_the_code(file)) or _term_left_the_code(file)
     if file.after.language in CODE and file.after.shared(documented):
         yield from _code_left_the_doc(file)
 
@@ -36,13 +43,35 @@ def _doc_left_the_code(file: FileChange) -> Iterator[Hit]:
         is_known = file.source.after.count(wrong) > file.added_text.count(wrong) or _is_in_added_code(wrong, file, docs)
         is_defined = file.language in CODE and right in file.after.document.definitions
         if (right in nearby or is_defined) and not is_known and right.isdecimal() == wrong.isdecimal():
-            yield Hit(
-                line + new[: new.find(wrong)].count("\n"),
-                title=f"The doc comment says `{wrong}`, and the code still has `{right}`",
-                explanation=f"`{wrong}` appears nowhere in the file, so a reader who relies on it is misled.",
-                fix=f"Write `{right}`, or change the code to match.",
-                edit=(wrong, right),
-            )
+            yield _hit(line + new[: new.find(wrong)].count("\n"), wrong, right)
+
+
+def _term_left_the_code(file: FileChange) -> Iterator[Hit]:
+    """Any comment swaps one quoted text or long name, such as a path, and no code changes."""
+    edits = list(small_edits(file)) if file.language in CODE and len(file.source.hunks) <= _MOST_HUNKS else []
+    for line, old, new in edits:
+        was, now = (set(map("".join, _TERM.findall(text))) for text in (old, new))
+        if len(was - now) != 1 or len(now - was) != 1 or _HISTORY.search(new) or not file.shared(edits_only_comments):
+            continue
+        (right,), (wrong,) = was - now, now - was
+        code = f"{file.path} {file.after.shared(code_without_comments)}"
+        is_slip = _holds(code, right.removeprefix("./")) and not _holds(code, wrong.removeprefix("./"))
+        if is_slip and wrong not in right.split(".") and not wrong.endswith(f".{right}"):
+            yield _hit(line + new[: new.find(wrong)].count("\n"), wrong, right)
+
+
+def _holds(code: str, term: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(term)}(?!\w)", code) is not None
+
+
+def _hit(line: int, wrong: str, right: str) -> Hit:
+    return Hit(
+        line,
+        title=f"The comment says `{wrong}`, and the code still has `{right}`",
+        explanation=f"`{wrong}` appears nowhere in the file's code, so a reader who relies on it is misled.",
+        fix=f"Write `{right}`, or change the code to match.",
+        edit=(wrong, right),
+    )
 
 
 def _is_in_added_code(fact: str, file: FileChange, doc_lines: Container[int]) -> bool:
@@ -74,6 +103,7 @@ def _facts(text: str) -> set[str]:
 
 
 _EXPIRY = 'def expiry():\n    """Links last {} days."""\n    return timedelta(days={})'
+_HOOK = "// Plugins listen for `%s`.\nconst items = [];\nhooks.fire('feed:items.add', items);"
 
 RULE = Rule(
     id="doc-drifts-from-code",
@@ -81,14 +111,17 @@ RULE = Rule(
     severity="low",
     about="""A doc comment and its code shared a name, a number or a quoted value, and an edit changes only one of them.
 
-    The rule reads small edits that swap exactly one such thing for another.""",
+    The rule reads small edits that swap exactly one such thing for another. Where no code changes, it reads plain
+    comments too, and longer terms such as paths.""",
     check=EachFile(check),
     languages=CODE | {"html"},
     fires=(
         Example("links.py", _EXPIRY.format(30, 14), before=_EXPIRY.format(30, 30)),
         Example("links.py", _EXPIRY.format(14, 30), before=_EXPIRY.format(30, 30)),
+        Example("feed.js", _HOOK % "feed:item.add", before=_HOOK % "feed:items.add"),
     ),
     near_misses=(
+        Example("feed.js", _HOOK % "feed:items.add", before=_HOOK % "feed:item.add"),
         Example("links.py", _EXPIRY.format(14, 14), before=_EXPIRY.format(30, 30)),
         Example("links.py", _EXPIRY.format(14, 14), before=_EXPIRY.format(30, 14)),
     ),

@@ -15,6 +15,7 @@ _TAG = regex(
 )
 _FEWEST_DESCRIBED = 3  # fewer are not taken for a complete list
 _HOLDS_KEYS = regex(r"(?i)dict|data|opt(?:ion)?s|params|args|props|config|payload|body|event|^req|context|ctx")
+_KEY = regex(r"""['"](\w+)['"]""")
 _SECTION = regex(r"(?:Args|Arguments|Parameters|Params):?")
 _ENTRY = regex(r"\**([a-z_]\w*)(?: \([^)]{0,80}\))? ?:")
 
@@ -34,8 +35,15 @@ def check(code: Code) -> Iterator[Hit]:
         yield from _left_out(code, function, {name for name, _ in described_names})
         known = {*real, "the", "a", "an", *(name.lstrip("_") for name in real)}
         strays = {name: line for name, line in described_names if name not in known}
-        are_keys = len(undescribed) == len(real) and any(map(_HOLDS_KEYS.search, real))
-        if strays and not are_keys and tuple(strays) not in said:
+        if len(undescribed) == len(real) and any(map(_HOLDS_KEYS.search, real)):
+            read = set(_KEY.findall(text_of(function.body)))
+            undescribed = sorted(read & code.shared(_no_longer_described) - strays.keys())
+            strays = {
+                name: line
+                for name, line in strays.items()
+                if undescribed and name not in read and code.line_map.is_changed(line)
+            }
+        if strays and tuple(strays) not in said:
             said.add(tuple(strays))
             (name, line), names = next(iter(strays.items())), listed_names(list(strays))
             meant = undescribed[0] if len(undescribed) == 1 else closest_name(name, undescribed)
@@ -46,6 +54,11 @@ def check(code: Code) -> Iterator[Hit]:
                 fix=f"Describe `{meant}` instead." if meant else f"Remove {names} from the doc comment.",
                 key=function.name,
             )
+
+
+def _no_longer_described(code: Code) -> set[str]:
+    removed = code.file.removed if code is code.file.after else []
+    return {match[1] or match[2] for _, line in removed if (match := _TAG.match(line.lstrip(" \t*#")))}
 
 
 def _left_out(code: Code, function: Function, described: set[str]) -> Iterator[Hit]:
@@ -87,6 +100,7 @@ def _entries(code: Code, doc: Doc) -> Iterator[tuple[str, int]]:
 
 _SEND = "/** Sends it.\n * @param {{string}} {} who gets it\n */\nfunction send({}) {{}}"
 _POST = "/**\n * @param to\n * @param title\n * @param text\n */\nfunction post(to, title, text%s) {}"
+_KEYED = 'def send(payload):\n    """\n    :param %s: who gets it\n    """\n    post(payload["to"])'
 
 RULE = Rule(
     id="doc-wrong-parameter",
@@ -95,7 +109,8 @@ RULE = Rule(
     about="""A doc comment describes a parameter that the function doesn't have, or misses the one that is new.
 
     The rule reads JSDoc, Javadoc, YARD, Sphinx, Google and NumPy styles. It leaves alone functions that destructure
-    or gather their arguments, and comments that describe the keys of one.""",
+    or gather their arguments, and comments that describe the keys of one, unless an edit replaces a key that the
+    code reads.""",
     check=EachSide(check),
     languages=CODE,
     fires=(
@@ -103,9 +118,10 @@ RULE = Rule(
         Example("mail.js", _SEND.format("to", "recipient"), before=_SEND.format("to", "to")),
         Example("mail.js", _SEND.format("user", "to"), before=_SEND.format("to", "to")),
         Example("mail.py", 'def send(to):\n    """Sends it.\n\n    Args:\n        user: who gets it\n    """'),
+        Example("mail.py", _KEYED % "user", before=_KEYED % "to"),
     ),
     near_misses=(
-        Example("mail.py", 'def send(payload):\n    """:param to: who gets it"""'),
+        Example("mail.py", _KEYED % "user"),
         Example("mail.js", _SEND.format("to", "to, copy"), before=_SEND.format("to", "to")),
         Example("mail.js", _SEND.format("options", "{ to }")),
         Example("mail.py", 'def send(**options):\n    """:param to: who gets it"""'),
