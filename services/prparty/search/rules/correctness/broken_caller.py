@@ -5,26 +5,30 @@ from ast_grep_py import SgNode
 from prparty.domain.changes import Span
 from prparty.search.analysis.control.nullness import null_tests, uses
 from prparty.search.analysis.control.paths import is_conditional
-from prparty.search.analysis.names.callers import CONSTRUCTORS, calls_of
+from prparty.search.analysis.edits.hunks import small_edits
+from prparty.search.analysis.names.callees import Callee, callee_of
+from prparty.search.analysis.names.callers import CONSTRUCTORS, calls_of, is_local
 from prparty.search.analysis.text.wording import excerpt, listed, stems_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import FileChange
+from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.calls import Call
 from prparty.syntax.document import Document
 from prparty.syntax.functions import Function, Parameter, decorators_of
 from prparty.syntax.languages import CODE, is_test_path
-from prparty.syntax.nodes import enclosing, parts, span, text_of
+from prparty.syntax.nodes import enclosing, first_line, parts, span, text_of
 
 _PLAIN_DECORATORS = ("@staticmethod", "@classmethod")
 _MOST_FUNCTIONS = 25
+_LONGEST_CALL = 15  # lines
 
 
 def check(file: FileChange) -> Iterator[Hit]:
     if file.is_new or file.is_deleted:
         return
+    yield from _calls_made_wrong(file)
     resigned = [(old, new) for old, new in file.edited_functions if _shape(old) != _shape(new)]
     for old, new in resigned[:_MOST_FUNCTIONS]:
-        broken = list(_broken_calls(file, old, new)) if _has_one_plain_signature(file, new) else []
+        broken = list(_broken_calls(file, old, new)) if _has_one_plain_signature(file.after.document, new) else []
         if not broken:
             continue
         # One edit is one fault, however many calls it breaks.
@@ -40,6 +44,46 @@ def check(file: FileChange) -> Iterator[Hit]:
             fix=f"Update each call, or keep `{name}` compatible with its old callers.",
             path=path,
         )
+
+
+def _calls_made_wrong(file: FileChange) -> Iterator[Hit]:
+    """Edited calls to a function that the change leaves alone, in a language where nothing else would tell."""
+    code = file.after
+    edits = list(small_edits(file))[:_MOST_FUNCTIONS] if code.language in ("python", "javascript", "ruby") else []
+    lines = {start + index for start, _, text in edits for index in range(text.count("\n") + 1)}
+    for call in code.calls if lines else ():
+        first, last = span(call.node)
+        if last - first > _LONGEST_CALL or lines.isdisjoint(range(first, last + 1)) or _is_spread(call):
+            continue
+        was = [old for old in file.before.calls_to(call.name) if old.callee == call.callee]
+        # Finding the function may take a parse, so only a call whose form is new is followed.
+        is_reshaped = bool(was) and _form(call) not in map(_form, was) and not call.is_construction
+        if not is_reshaped or (callee := callee_of(call, code)) is None or not _is_settled(callee, call, code):
+            continue
+        function, document = callee
+        if (problem := _misfit(call, function, document)) and not any(_misfit(old, function, document) for old in was):
+            yield Hit(
+                (first, last),
+                title=f"The call to `{call.name}` doesn't fit its parameters",
+                explanation=f"`{call.name}` is defined at {document.path}:{function.span[0]}. This call {problem}.",
+                fix="Correct the arguments.",
+            )
+
+
+def _form(call: Call) -> tuple[int, set[str]]:
+    return len(call.arguments), set(call.keywords)
+
+
+def _is_settled(callee: Callee, call: Call, code: Code) -> bool:
+    """Whether the call surely means this function, whose heading the change leaves alone."""
+    function, document = callee
+    home = code.file.change.files.get(document.path)
+    if home and home.after.line_map.is_changed(function.span[0], first_line(function.body or function.node)):
+        return False
+    if function.owner and not (text_of(call.receiver) in ("", "self", "this") and document is code.document):
+        return False
+    is_hidden = call.chain[0] != "self" and is_local(code.document, call.node, call.chain[0])
+    return not is_hidden and _has_one_plain_signature(document, function)
 
 
 def _broken_calls(file: FileChange, old: Function, new: Function) -> Iterator[tuple[str, Span, str]]:
@@ -64,9 +108,9 @@ def _shape(function: Function) -> list[tuple[str, bool, bool]]:
     return [(parameter.name, parameter.optional, parameter.keyword_only) for parameter in function.parameters]
 
 
-def _has_one_plain_signature(file: FileChange, function: Function) -> bool:
+def _has_one_plain_signature(document: Document, function: Function) -> bool:
     """An overload, a wrapping decorator or a base class may take the call instead."""
-    grammar, document = function.grammar, file.after.document
+    grammar = function.grammar
     if enclosing(function.node, grammar.functions + grammar.closures):
         return False
     if not function.owner and enclosing(function.node, ("object", "arguments")):
@@ -114,7 +158,7 @@ def _misfit(call: Call, function: Function, document: Document) -> str:
         return f"passes {count} by position, where it takes {len(positional)}"
     unknown = sorted(keywords - {parameter.name for parameter in parameters})
     if unknown and not any(parameter.variadic and parameter.keyword_only for parameter in parameters):
-        return f"passes `{unknown[0]}`, which it no longer takes"
+        return f"passes `{unknown[0]}`, which it doesn't take"
     given = keywords | {parameter.name for parameter in positional[:count]}
     missing = [parameter for parameter in parameters if not parameter.optional and parameter.name not in given]
     if language == "javascript":
@@ -160,7 +204,7 @@ RULE = Rule(
     id="broken-caller",
     kind="correctness/contract",
     severity="high",
-    about="""A function's parameters change, and a call still has the old form.
+    about="""A function's parameters change, and a call still has the old form, or an edited call doesn't fit.
 
     The call fails, or its arguments land in the wrong parameters, in a file that the author may never have opened.
     Only calls that surely mean this function count: through an import, within its package or on its own class.""",
@@ -168,6 +212,12 @@ RULE = Rule(
     languages=CODE,
     whole_files=True,
     fires=(
+        Example(
+            "cart.py",
+            "from prices import total\n\ntotal([1])\n",
+            "from prices import total\n\ntotal([1], 2)\n",
+            {"prices.py": _WITH_TAX},
+        ),
         Example(
             "src/log.js",
             "export function log(text, sink) { sink.write(text); }",

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.control.paths import statements
+from prparty.search.analysis.control.paths import leaves_early, statements
 from prparty.search.analysis.edits.counterparts import replaced_text
-from prparty.search.analysis.text.wording import excerpt
+from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
@@ -18,6 +18,7 @@ _EMPTY_HANDLER = regex(
     r"|rescue ?(?P<ruby>\w*)(?: ?=> \w+)?\s*(?:nil\s*)?$"
 )
 _LONGEST_REPORT = 4  # lines
+_OTHER_ERROR = regex(r"(\w+[eE]rr|err\w+) != nil$")
 _STORES = regex(r"(?i)(?:save|commit|insert|upsert|persist|bulk_?(?:create|update))")
 _CHANGES_RECORDS = regex(r"(?i)(?:objects|prisma|repo\w*|db)\.(?:\w+\.)?(?:create|update|delete)")
 _CAN_BE_LOST = regex(r"(?i)cache|storage|session|cookie|cursor|scroll|selection|focus|insert(?:Before|Adjacent|Rule|$)")
@@ -39,6 +40,7 @@ def check(code: Code) -> Iterator[Hit]:
                 severity="medium" if handler.text().startswith("except:") else None,  # it swallows Ctrl-C too
             )
     for branch in code.nodes("if_statement") if code.language == "go" else ():
+        yield from _wrong_error(branch, code)
         source = branch.field("initializer") or branch.prev() or branch
         if _reports_success(branch, code) and _loss(source, statements(branch.field("consequence"))[0], code):
             yield Hit(
@@ -48,6 +50,39 @@ def check(code: Code) -> Iterator[Hit]:
                 "so its caller never learns of it.",
                 fix="Return `err`, or say in a comment why it doesn't matter.",
             )
+
+
+def _wrong_error(branch: SgNode, code: Code) -> Iterator[Hit]:
+    tested, body = _OTHER_ERROR.match(text_of(branch.field("condition"))), branch.field("consequence")
+    last = statements(body)[-1:] if tested else []
+    if not tested or not last or last[0].kind() != "return_statement" or tested[1] in identifiers_in(text_of(body)):
+        return
+    # While one error is being handled, a second is rightly passed over for it.
+    outer = (text_of(node.field("condition")) for node in branch.ancestors() if node.kind() == "if_statement")
+    is_handling = any("err" in identifiers_in(condition) for condition in outer)
+    if (
+        "err" in identifiers_in(last[0].text())
+        and not is_handling
+        and _is_settled(branch)
+        and len(statements(body)) == 1
+    ):
+        yield Hit(
+            last[0],
+            title=f"`err` is returned where `{tested[1]}` was tested",
+            explanation=f"`err` is nil by now, so the failure in `{tested[1]}` is lost.",
+            fix=f"Return `{tested[1]}`.",
+            severity="medium",
+        )
+
+
+def _is_settled(branch: SgNode) -> bool:
+    """Whether the last that was done with `err` was to leave if it was set."""
+    latest = next((node for node in branch.prev_all() if "err" in identifiers_in(node.text())), None)
+    return (
+        latest is not None
+        and text_of(latest.field("condition")) == "err != nil"
+        and leaves_early(latest.field("consequence"))
+    )
 
 
 def _loss(attempt: SgNode, handler: SgNode, code: Code) -> str:
@@ -80,12 +115,18 @@ RULE = Rule(
     severity="low",
     about="""A handler drops every error of code that stores data, or an edit silences an error that was reported.
 
-    In Go that is an error answered with nil. A handler for one particular error, one with a comment, and one around
+    In Go that is an error answered with nil, or with another error that is nil.
+    A handler for one particular error, one with a comment, and one around
     a step that only reads or tidies are left alone.""",
     check=EachSide(check),
     languages=CODE,
-    triggers=("except", "catch", "rescue", "err != nil"),
+    triggers=("except", "catch", "rescue", "!= nil"),
     fires=(
+        Example(
+            "save.go",
+            "package a\nfunc Save() error {\n\terr := open()\n\tif err != nil {\n\t\treturn err\n\t}\n"
+            "\tif syncErr := sync(); syncErr != nil {\n\t\treturn err\n\t}\n}",
+        ),
         Example(
             "load.py",
             "try:\n    load()\nexcept Exception:\n    pass",
