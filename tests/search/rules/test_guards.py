@@ -89,6 +89,7 @@ ORDINARY = [
     ("a.py", "«def check_frozen_permission(u): ...\n¦»" + "".join(f"def v{n}(u):\n« check_frozen_permission(u)\n¦» save()\n" for n in range(6))),
     ("a.rb", "class A < B\n  load_and_authorize_resource«¦ through: :team»\n  def show; end\nend"),
     ("a.js", "const link = (to) => `/go?«to=${encodeURIComponent(to)}¦data=${btoa('1:' + to)}»`;"),
+    ("a.js", "function f(req, next) {\n  «next()¦canViewPage(req, next)»;\n}"),
 ]  # fmt: skip
 
 

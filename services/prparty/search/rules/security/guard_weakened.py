@@ -29,7 +29,7 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import field, first_line, parts, text_of
 
 _FILTER = regex(r"(?m)^ *before_(?:action|filter) :(\w+)!?(?:, :?(only|except)(?::| =>)([^\n]*))?$")
-_LONE_CALL = regex(r"\s*(?:\w+\.)*(\w+)\(.*\);?")
+_LONE_CALL = regex(r"\s*(?:\w+\.)*(\w+)\((.*)\);?")
 _QUESTION = regex(r"(?:can|has|is|may)[_A-Z]")
 _ACTION = regex(r"\bdef (\w+)\n")
 _PRESENCE = regex(r"""^[\w@]+$|==(?:nil|null|undefined|""|0)$|isNone$|^typeof|\.(?:nil|blank|empty|present)\?$""")
@@ -82,7 +82,9 @@ def _answers_ignored(file: FileChange) -> Iterator[Hit]:
     """A call that refused gives way to one that only answers. In Ruby, that may be the method's result."""
     for line, old, new in small_edits(file) if file.language != "ruby" else ():
         was, now = _LONE_CALL.fullmatch(old), _LONE_CALL.fullmatch(new)
-        if was and now and _QUESTION.match(now[1]) and not _QUESTION.match(was[1]) and controls_access(now[1]):
+        if not (was and now) or was[2] != now[2] or _QUESTION.match(was[1]):
+            continue
+        if _QUESTION.match(now[1]) and controls_access(now[1]):
             calls = (call.node for call in file.after.calls_to(now[1]) if first_line(call.node) == line)
             if any((node.parent() or node).kind() == "expression_statement" for node in calls):
                 yield Hit(
