@@ -51,14 +51,18 @@ def misspellings(change: WholeChange) -> list[Misspelling]:
     places = [(file.path, *place) for file in change.files.values() for place in file.digested(new_words) or ()]
     if not places:
         return []
-    words = "\n".join(sorted({word for _, _, word, _ in places}))
+    # The word that went may be the misspelt one.
+    replaced = {
+        right for path in {place[0] for place in places} for right in change.files[path].digest(_slips).values()
+    }
+    words = "\n".join(sorted({word for _, _, word, _ in places} | replaced))
     report = run_tool("typos", ["--isolated", "--format", "json", "words.txt"], {"words.txt": words}, ok=(0, 2))
     typos = [json.loads(line) for line in report.splitlines()]
     corrections = {typo["typo"]: typo["corrections"] for typo in typos if typo.get("corrections")}
     found = []
     for path, line, word, role in places:
         slip = None if word in corrections else change.files[path].digest(_slips).get(word)
-        meant = [slip] if slip else corrections.get(word, [])
+        meant = [slip] if slip and slip not in corrections else corrections.get(word, [])
         # "Parseable" and its like are accepted variants.
         if meant and word.replace("eable", "able") not in meant and word != "discernable":
             found.append(Misspelling(path, line, word, tuple(meant), role))
@@ -76,6 +80,8 @@ def _slips(file: FileChange) -> dict[str, str]:
             is_near = len(right) > 5 and not is_inflection and bool(closest_name(wrong, [right], 0.85))
             # In a sentence, a short word less a letter is too often another word.
             is_near = is_near or (wrong in " ".join(_KEY.findall(new)) and _drops_a_letter(right, wrong))
+            is_near = is_near or (len(right) > 6 and _drops_a_letter(right, wrong) and not right.endswith(("es", "ed")))
+            is_near = is_near or (len(right) > 4 and _swaps_two_letters(right, wrong))
             is_stutter = _STUTTER.search(wrong) and _REPEAT.sub(r"\1", wrong) == _REPEAT.sub(r"\1", right)
             if is_stutter or (is_near and file.digest(_words_after)[right]):
                 slips |= {wrong: right, wrong.title(): right.title()}
@@ -84,6 +90,11 @@ def _slips(file: FileChange) -> dict[str, str]:
 
 def _drops_a_letter(right: str, wrong: str) -> bool:
     return 3 < len(right) < 30 and any(right[:n] + right[n + 1 :] == wrong for n in range(1, len(right) - 1))
+
+
+def _swaps_two_letters(right: str, wrong: str) -> bool:
+    swaps = (right[:n] + right[n + 1] + right[n] + right[n + 2 :] for n in range(1, min(len(right), 30) - 1))
+    return wrong in swaps and not right.endswith(("er", "re"))  # "centre" is no slip
 
 
 def _words_after(file: FileChange) -> Counter[str]:

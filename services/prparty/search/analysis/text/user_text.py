@@ -38,6 +38,7 @@ _VERBATIM_TAGS = ("code", "pre", "kbd", "samp", "svg", "textarea", "style", "scr
 _SCRIPT = regex(r"(?m)^[ \t]*// ")  # a template that is included in a script
 _PRINTED = regex(r"<%=([^%]{1,500})")
 _SENTENCE = regex(r'''(?<![=!]= )"([A-Z][a-z]+(?: [^"#<]{1,200})?)"''')
+_OWN_LINE = regex(r"""\s*['"]([A-Z][^'"<>{}]{10,500})['"],?\s*""")  # the argument of a call that was wrapped
 _TRANSLATED_BLOCK = regex(r"""\{%-? ?(?:blocktrans|trans\b(?! ?["']))[^%]{0,300}%\}([^%]{0,2000}?)\{%-? ?end""")
 _NOT_WORDS = regex(r"<[^<>]*>|\{\{[^{}]*\}\}")
 _LARGE_CATALOGUE = 200  # lines; a new one of that size gathers text that was there before
@@ -87,6 +88,8 @@ def _phrases(code: Code, strings: Iterable[SgNode]) -> list[Phrase]:
 def _in_template_code(code: Code) -> Iterator[Phrase]:
     for number, line in code.lines():
         yield from (Phrase(m[1] or m[2] or "", number, "translated") for m in TRANSLATION.finditer(line))
+        if continued := _OWN_LINE.fullmatch(line):
+            yield Phrase(continued[1], number, "other")
         for printed in _PRINTED.findall(line):
             if "default:" not in printed:
                 yield from (Phrase(text, number, "other") for text in _SENTENCE.findall(TRANSLATION.sub("", printed)))

@@ -4,7 +4,7 @@ from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import small_edits
 from prparty.search.analysis.pages.markup import MARKUP
 from prparty.search.analysis.text.catalogues import is_translation
-from prparty.search.analysis.text.wording import excerpt, stems_in, telling_words
+from prparty.search.analysis.text.wording import excerpt, stems_in, words_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE
@@ -26,15 +26,17 @@ def check(file: FileChange) -> Iterator[Hit]:
         if "\n" in new or len(was) != len(now) or len(swaps) != 1 or was[::2] != now[::2] or not _SHOWN.search(new):
             continue
         ((right, wrong),) = swaps
-        is_wording = " " in wrong.strip() or wrong.istitle() or ("." in wrong and "/" not in wrong)
+        is_wording = (
+            f'label="{wrong}"' in new or " " in wrong.strip() or wrong.istitle() or ("." in wrong and "/" not in wrong)
+        )
         if not is_wording or wrong not in file.source.before or right in file.source.after:
             continue
         lines = file.after.document.lines[max(line - 1 - _NEARBY, 0) : line + _NEARBY]
         around = stems_in("\n".join(lines).replace(wrong, ""))
-        had, has = telling_words(right), telling_words(wrong)
-        lost = [word for stem, word in had.items() if stem not in has and stem in around]
-        gained = has.keys() - had.keys()
-        if lost and gained and around.isdisjoint(gained):
+        had, has = stems_in(right), stems_in(wrong)
+        lost = [word for word in words_in(right) if len(word) > 2 and stems_in(word) & (around - has)]
+        is_swapped = set(words_in(wrong)) - set(words_in(right))
+        if lost and is_swapped and around.isdisjoint(has - had):
             yield Hit(
                 line,
                 title=f'"{excerpt(wrong, 60)}" is the text of something else',
@@ -45,6 +47,7 @@ def check(file: FileChange) -> Iterator[Hit]:
 
 
 _FORM = '<label>{{ t("bill.net") }}</label>\n<input name="net">\n\n\n<label>{{ t("%s") }}</label>\n<input name="tax">'
+_PAD = '<button :aria-label="nextText" @click="next" />\n\n\n\n<button :aria-label="%s" @click="back" />'
 
 RULE = Rule(
     id="borrowed-text",
@@ -56,6 +59,9 @@ RULE = Rule(
     file and share none.""",
     check=EachFile(check),
     languages=MARKUP | CODE,
-    fires=(Example("bill.html", _FORM % "bill.net", before=_FORM % "bill.tax"),),
+    fires=(
+        Example("Pad.vue", _PAD % "nextText", before=_PAD % "backText"),
+        Example("bill.html", _FORM % "bill.net", before=_FORM % "bill.tax"),
+    ),
     near_misses=(Example("bill.html", _FORM % "bill.duty", before=_FORM % "bill.tax"),),
 )

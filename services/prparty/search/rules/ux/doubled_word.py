@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -5,15 +6,15 @@ from prparty.domain.documents import is_document, is_history
 from prparty.domain.patterns import regex
 from prparty.search.analysis.text.catalogues import is_translation
 from prparty.search.analysis.text.documentation import prose
-from prparty.search.analysis.text.user_text import phrases
+from prparty.search.analysis.text.user_text import Phrase, phrases
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.v1.finding_pb2 import Trait
 
-# Small words that English never repeats, and words in -s. "that that" and "log in in time" are fine.
+# Small words that English never repeats, and most longer ones. "that that" and "log in in time" are fine.
 _DOUBLED = regex(
     r"(?i)(?<![\w`'./-])(the|a|an|to|of|and|or|for|with|be|are|was|has|have|will|can|not|you|your|this|from|by|been|is"
-    r"|[a-z]{4,20}s)"
+    r"|(?P<noun>(?!that|very|really|blah|many|much|long|knock|test|night)[a-z]{4,20}))"
     r" \1(?![\w`'/-])"
 )
 _MOST = 5  # in one text; more is filler
@@ -28,7 +29,7 @@ def check(code: Code) -> Iterator[Hit]:
                 phrase.role == "comment" and "param" in phrase.text[max(match.start() - 40, 0) : match.start()]
             )
             # In a query or a comment, a noun is often a name and then its alias or description.
-            is_name = match[1].isupper() or (len(match[1]) > 4 and phrase.role in ("other", "comment"))
+            is_name = match[1].isupper() or (match["noun"] is not None and not _is_plain_prose(match, phrase))
             if match[0].partition(" ")[2].islower() and not is_parameter and not is_name:
                 yield Hit(
                     phrase.line_at(match.start()),
@@ -42,6 +43,12 @@ def check(code: Code) -> Iterator[Hit]:
                 )
 
 
+def _is_plain_prose(match: re.Match[str], phrase: Phrase) -> bool:
+    if phrase.role == "document":
+        return match[1].endswith("s")  # others are mostly commands and their arguments
+    return phrase.role in ("page", "translated", "label") and match[1].islower()
+
+
 RULE = Rule(
     id="doubled-word",
     kind="ux/copy",
@@ -50,7 +57,10 @@ RULE = Rule(
 
     The eye skips it when writing, and trips on it when reading.""",
     check=EachSide(check),
-    fires=(Example("Note.jsx", "const Note = () => <p>Open the the settings.</p>;"),),
+    fires=(
+        Example("note.html", "<p>You will be able able to pay.</p>"),
+        Example("Note.jsx", "const Note = () => <p>Open the the settings.</p>;"),
+    ),
     near_misses=(
         Example("orders.py", 'rows = run("select id from orders orders")'),
         Example("CHANGELOG.md", "* Add a link to to the guide"),

@@ -8,7 +8,7 @@ from prparty.search.analysis.text.wording import IDENTIFIER
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import string_value
-from prparty.syntax.languages import CODE
+from prparty.syntax.languages import CODE, JAVASCRIPT
 from prparty.syntax.nodes import first_line, parts, span, text_of
 
 _ARTICLE = regex(
@@ -22,6 +22,8 @@ _ENGLISH = regex(
 _ACCENTED = regex("[à-ž]")
 _EMPTY_TRANSLATION = regex(r"""\{%-? ?(?:block)?trans(?:late)? ?-?%\}\{%-? ?end|\{% ?trans(?:late)? (?:""|'') ?%""")
 _PLACEHOLDER = {"python": regex(r"(?<![{$\\])\{([a-z_]\w*)[.}]"), "ruby": regex(r"#\{@?(\w+)"), "": regex(r"\$\{(\w+)")}
+_SPARE_BRACE = regex(r"(?:[^{}$]|\$\{[^{}]*\})*\$\{[^{}]*\}\}(?:[^{}$]|\$\{[^{}]*\})+")
+_UNBOUND = regex(r'''\s(title|label|placeholder|alt|aria-label|text)="((?:\$\w+[.(][a-zA-Z']|t\(')[^"]{0,200})"''')
 _RAISED = ("raise_statement", "throw_statement")
 
 
@@ -42,9 +44,20 @@ def check(code: Code) -> Iterator[Hit]:
     for number, line in code.lines() if code.language == "html" else ():
         if _EMPTY_TRANSLATION.search(line):
             yield Hit(number, "A translation has no text", "Nothing shows in its place.", "Put the words in.")
+    yield from _leaked_code(code)
     if code.language in CODE:
         yield from _joined_words(code)
         yield from _unfilled_placeholders(code)
+
+
+def _leaked_code(code: Code) -> Iterator[Hit]:
+    for number, line in code.lines() if code.language in (*JAVASCRIPT, "component") else ():
+        if "}}" in line and any(_SPARE_BRACE.fullmatch(text) for text in line.split("`")[1:-1:2]):
+            explanation = "It follows a `${…}` and closes nothing, so it ends up in the string."
+            yield Hit(number, "A template string has a `}` too many", explanation, "Delete it.")
+        if code.path.endswith(".vue") and (unbound := _UNBOUND.search(line)):
+            explanation = f"Without a colon, the page shows `{unbound[2]}` as it is written."
+            yield Hit(number, f"`{unbound[1]}` shows code, not its value", explanation, f"Write `:{unbound[1]}`.")
 
 
 def _is_english(phrase: Phrase) -> bool:
@@ -106,10 +119,13 @@ RULE = Rule(
     severity="low",
     about="""A message has words that run together, an unfilled placeholder, no text, or the wrong one of "a" and "an".
 
-    The first two don't show in the source, only on the screen.""",
+    It also knows a spare brace in a template string, and a Vue attribute that lacks its colon. Most of these don't
+    show in the source, only on the screen.""",
     check=EachSide(check),
     languages=MARKUP | CODE,
     fires=(
+        Example("pay.js", "show(`(${amount}})`);"),
+        Example("Pay.vue", """<template><a title="$t('pay')">Pay</a></template>"""),
         Example("pay.html", "<b>{% trans %}{% endtrans %}</b>"),
         Example("pay.py", 'note = (\n    "Your card was declined by the"\n    "bank that issued it."\n)'),
         Example("pay.js", "function pay(card) { throw new Error('The card ${card} has expired'); }"),

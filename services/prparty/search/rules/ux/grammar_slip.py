@@ -21,6 +21,8 @@ _SLIPS = (
     (r"\b([dD]oes(?: not|n't)|[dD]o(?: not|n't)) (exist|match|contain|support|belong)e?s\b", r"\1 \2"),
     (r"\b([dD]oes(?: not|n't)) has\b", r"\1 have"),
     (r"\b(more|less|fewer|greater|longer|shorter|larger|smaller|older|rather) then\b", r"\1 than"),
+    (r"\b((?:will|would|may|might|should)(?: not)?|won't) able to\b", r"\1 be able to"),
+    (r"\b(think|sure|if) this (an? )", r"\1 this is \2"),
     (r"\b(must|should|cannot) to\b", r"\1"),
     (r"\b([iI])t's own\b", r"\1ts own"),
     (r"\b([yY])our (are|have|can|must|want)\b(?! (?:of|and)\b)", r"\1ou \2"),
@@ -28,7 +30,7 @@ _SLIPS = (
     (r"\b(Are you sure) (want|to want)\b", r"\1 you want"),
 )
 _PATTERNS = [(regex(slip), right) for slip, right in _SLIPS]
-_WORTH_A_LOOK = regex(r"\b(?:[yY]our?|be|been|not|cannot|then|to|will|must|own|want|order)\b|n't|able |allowed ")
+_WORTH_A_LOOK = regex(r"\b(?:[yY]our?|be|been|not|cannot|then|to|will|must|own|want|order|this)\b|n't|able |allowed ")
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -57,6 +59,7 @@ RULE = Rule(
     check=EachSide(check),
     languages=MARKUP | CODE | {"json", "yaml"},
     fires=(
+        Example("ask.html", "<p>Guests will not able to pay.</p>"),
         Example("ask.html", "<p>Do you want delete the draft?</p>"),
         Example("views.py", 'flash("The draft has been delete.")'),
         Example("locales/en.json", '{\n  "gone": "The page does not exists"\n}'),

@@ -48,6 +48,7 @@ RULE = Rule(
     logs, other languages, and words that the file already had.""",
     check=AllFiles(check, digest=new_words, waits=True),
     fires=(
+        Example("in.html", '<p>Your passwod</p>\n<i id="password">', '<p>Your password</p>\n<i id="password">'),
         Example("done.html", "{% blocktrans %}\nIt was <b>recieved</b>.\n{% endblocktrans %}"),
         Example("Done.jsx", "const Done = () => <Trans>It was recieved.</Trans>;"),
         Example("done.html", "<h1>Orderrrs</h1>", before="<h1>Orders</h1>"),

@@ -5,7 +5,7 @@ from prparty.search.analysis.pages.accessibility import FOCUSABLE, described, is
 from prparty.search.analysis.pages.habits import worth_telling
 from prparty.search.analysis.pages.markup import MARKUP, Element, elements
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
-from prparty.search.engine.subjects import Code, FileChange
+from prparty.search.engine.subjects import Code
 
 _INERT = ("div", "span", "li", "p", "i", "svg", "h1", "h2", "h3", "h4", "Box", "Typography", "Paper")
 _LINKS = ("a", "Link")
@@ -37,8 +37,7 @@ def check(code: Code) -> Iterator[Hit]:
 
 
 def _is_mouse_only(element: Element, code: Code) -> bool:
-    is_target = _acts_as_button(element) or _replaces_a_control(element, code)
-    if not is_target or element.has(*_KEYS, "component", "as", "contenteditable", "disabled"):
+    if not _acts_as_button(element) or element.has(*_KEYS, "component", "as", "contenteditable", "disabled"):
         return False
     if element.has_unknown_attributes or is_hidden(element) or any(map(_DIRECTIVE.match, element.attributes)):
         return False
@@ -50,22 +49,6 @@ def _is_mouse_only(element: Element, code: Code) -> bool:
         or element.sources.get("onclick") in code.shared(_actions_of_controls)
         or code.shared(_steers_with_arrows)
     )
-
-
-def _replaces_a_control(element: Element, code: Code) -> bool:
-    """It has the looks of a button that is gone, so a script most likely still binds it."""
-    classes = element.fixed("class")
-    if element.tag not in _INERT or _BUTTON_CLASSES.isdisjoint(classes.split()) or "disabled" in element.opening:
-        return False
-    return code is code.file.after and classes in code.file.shared(_classes_of_lost_controls)
-
-
-def _classes_of_lost_controls(file: FileChange) -> set[str]:
-    old, new = (
-        {each.fixed("class") for each in code.shared(elements) if _is_focusable(each)}
-        for code in (file.before, file.after)
-    )
-    return old - new
 
 
 def _acts_as_button(element: Element) -> bool:
@@ -122,7 +105,6 @@ RULE = Rule(
     whole_files=True,
     references=("WCAG 2.1.1",),
     fires=(
-        Example("more.html", '<div class="btn more">More</div>', before='<a class="btn more" href="#">More</a>'),
         Example("More.tsx", "const More = () => <span onClick={expand}>Show more</span>;"),
         Example("More.tsx", "const Plain = styled(Link)({});\nconst More = () => <Plain onClick={open}>More</Plain>;"),
         Example("More.vue", '<template><div @click.prevent="expand">Show more</div></template>'),

@@ -5,7 +5,7 @@ from prparty.search.analysis.edits.hunks import replacements, small_edits
 from prparty.search.analysis.pages.markup import MARKUP
 from prparty.search.analysis.text.catalogues import is_catalogue, is_english_catalogue
 from prparty.search.analysis.text.user_text import TRANSLATION, phrases, phrases_in_view
-from prparty.search.analysis.text.wording import excerpt
+from prparty.search.analysis.text.wording import excerpt, words_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.languages import CODE, JAVASCRIPT
@@ -22,6 +22,7 @@ _MARK = regex(
 )
 _LOOKS_UP_A_VARIABLE = regex(r"(?:\b(?:_|t|gettext|translate)\(|i18nKey=\{)[a-z][\w.\[\]]*[(),}]")
 _ENTRY = regex(r"""(?m)([\w-]{1,100})["']? ?[:=] ?["']?([A-Z][^"\n]{1,200}?)["']?,?$""")
+_KEY = regex(r"""(?<=["'])(?:\w{1,40}\.){1,5}(\w{1,60})(?=["'])""")
 _LITERAL = regex(r"""(?m)(?:["'>`]|^)\s{0,80}([A-Z][^"'<>`\n]{1,200})""")
 _ENOUGH_TO_BE_CUSTOM = 3
 _MARKS_FOR_A_LAPSE = 10  # a file with fewer translations for each bare sentence has no custom of translating
@@ -33,7 +34,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     if file.is_deleted or is_catalogue(file.path):
         return
     found = {line: (text, "The file translates its text") for line, text in _among_translations(file)}
-    for line, text in (*_no_longer_translated(file), *_taken_from_the_catalogue(file)):
+    for line, text in (*_no_longer_translated(file), *_taken_from_the_catalogue(file), *_keys_spelt_out(file)):
         found[line] = text, "This text was translated"
     for line, (text, custom) in found.items():
         yield Hit(
@@ -99,6 +100,17 @@ def _taken_from_the_catalogue(file: FileChange) -> Iterator[tuple[int, str]]:
                 yield line + new.count("\n", 0, match.start(1)), match[1].strip()
 
 
+def _keys_spelt_out(file: FileChange) -> Iterator[tuple[int, str]]:
+    """`"item.due_date"` becomes `"Due date"`, and nothing else on the line changes."""
+    for line, old, new in small_edits(file):
+        key = _KEY.search(old)
+        if key and new.startswith(old[: key.start()]) and new.endswith(old[key.end() :]):
+            text = new[key.start() : len(new) - len(old) + key.end()]
+            is_label = " " in text and text[0].isupper() and words_in(text) == words_in(key[1])
+            if is_label and not new[: key.start() - 1].endswith(("t(", "_(")) and _MARK.search(file.source.after):
+                yield line + new.count("\n", 0, key.start()), text
+
+
 def _removed_entries(change: WholeChange) -> dict[str, str]:
     """The keys by their text, less what the catalogue still says."""
     files = [file for file in change.files.values() if is_english_catalogue(file.path) and not file.is_deleted]
@@ -149,6 +161,7 @@ RULE = Rule(
     check=EachFile(check),
     languages=MARKUP | CODE,
     fires=(
+        Example("rows.ts", 'add("Due date", t("row.none"));', before='add("row.due_date", t("row.none"));'),
         Example("go.html", "<b>Start:</b>", before="<b i18n>Start:</b>"),
         Example("go.html.erb", '<%= link_to "Go on", path %>', before='<%= link_to t(".go"), path %>'),
         Example("Go.jsx", '<Field title="Go on" />;', before="<Field title={t(`${step}.go`)} />;"),
