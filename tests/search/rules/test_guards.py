@@ -90,6 +90,7 @@ ORDINARY = [
     ("a.rb", "class A < B\n  load_and_authorize_resource«¦ through: :team»\n  def show; end\nend"),
     ("a.js", "const link = (to) => `/go?«to=${encodeURIComponent(to)}¦data=${btoa('1:' + to)}»`;"),
     ("a.js", "function f(req, next) {\n  «next()¦canViewPage(req, next)»;\n}"),
+    ("a.js", "function f(u, res) {\n  «delete u.password¦u.password = true»;\n  res.json(u);\n}"),
 ]  # fmt: skip
 
 

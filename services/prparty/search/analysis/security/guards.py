@@ -13,19 +13,19 @@ from prparty.search.analysis.edits.changed_names import NAME
 from prparty.search.analysis.security.places import Place, place_of, route_of, whole_file
 from prparty.search.analysis.security.protections import controls_access, is_validator
 from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import as_call
+from prparty.syntax.calls import Call, as_call
 from prparty.syntax.nodes import enclosing, field, parts, text_of
 
 _IFS = ("if_statement", "elif_clause", "if", "unless", "if_modifier", "unless_modifier")
 _DENIAL = regex(
-    r"(?:\b|render_)40[13]\b|(?i:forbidden|unauthori[sz]ed|unauthenticated|permission_?(?:denied|error)|access_?denied|no_?access"
+    r"(?:\b|render_)40[13]\b|(?i:forbidden|unauthori[sz]ed|unauthenticated|permission_?(?:denied|error)|access_?denied|no_?access|no.privileges"
     r"|not_?authori[sz]ed|(?<!method)(?<!method[ _])not[ _]?allowed|Authori[sz]ationError"
     r"|Authentication(?:Error|Failed)|SuspiciousOp)"
 )
 _ALARM = regex(r"\b(private|loopback|link local|internal|blocked|symlink|expired|revoked|(deny|block|black) ?list)")
 _ABOUT_THE_CALLER = regex(
     r"(?i)\b401\b|auth|perm|access|user|session|token|role|owner|member|admin|staff|viewer|key|secret|password|origin|can"
-    r"|visible|editable|deletable|allowed"
+    r"|privileg|visible|editable|deletable|allowed"
 )
 # A refusal for one of these reasons is the product's policy, or passes on what another service said.
 _NOT_SECURITY = regex(
@@ -38,6 +38,7 @@ _NESTED_TEST = regex(r"(?m)^[^#/\"'\n]*\bif ")
 _UNSAFE = regex(r"(?:! ?|not )(?:\w+\.)?(?i:(?:is_?)?safe(?!_?(?:parse|int|load|get)))\w+\(")
 _PASSES_ON = regex(r"(?i)\bnext\(\)|\.ServeHTTP\(|\bnext\((?:c|ctx|w, r)\)|return true\b")
 _EXIT = regex(r"\b(?:return|raise|throw|abort|continue|redirect_to|head|next|panic|errors\.add)\b")
+_THROWS = regex(r"\b(?:raise|throw|abort)\b")
 _FAILURE = regex(
     r"\b(?:raise|throw|abort|false|False|4\d\d)\b|[Ee]rr|NotFound|BadRequest|BAD_REQUEST|NOT_FOUND|not_found|redirect"
 )
@@ -53,7 +54,8 @@ _SUBJECTS = {
     ),
     "security/path_traversal": regex(
         r"\b(traversal|dotdot|realpath|commonpath|path parents|is relative to|filepath is local|is symlink)\b"
-        r"|canonical path|malicious path|\b(has prefix|starts ?with|path dirname)\b.*\b(root|dir|folder|base)\b"
+        r"|canonical path|malicious path|\b(has prefix|starts ?with|path dirname)\b.*\b(root|dir|folder|base"
+        r"|(upload|storage)s? path)\b"
     ),
     "security/auth": regex(r"\b(signature|hmac|(check|verify|compare) (password|token|otp)|is (expired|revoked))\b"),
     "security/other": regex(
@@ -64,6 +66,15 @@ _OWNER_TEST = regex(
     r"(?i)(?:user|owner|author|creator|tenant|account|team|org|project)(?:[._]?id)?(?:\(\))? ?"
     r"(?:!==? ?(?!nil|null|undefined|0)\w|\.equals)"
 )
+# Tests that have no other use, whatever they answer.
+_KNOWN_TESTS = {
+    "security/other": regex(r"""["']__proto__["']"""),
+    "security/csrf": regex(r"\b(?:e|ev|evt|event|message)\.origin !=="),
+}
+_OTHER_PARENT = regex(r"(?i)\w\.([a-z]{3,20})_?id !==? [\w.]{0,40}\b\1[._]?id\b")
+_HIDES = regex(r"(?i)not_?found|not_?exist|404")
+_EXPIRY = regex(r"(?i)expir\w*(?:\(\))?(?: [<>]|\.(?:is)?before\()|[<>]=? [\w.]{0,40}expir|\.expired\b")
+_CREDENTIAL = regex(r"(?i)token|session|invit|otp")
 _OWNER_ID = regex(r"(?i)\w\.(?:user|owner|author|creator)_?id !==? [\w.]*user")
 _PRESENCE = regex(r"\b[\w.]{1,80} (?:[=!]==?|is|is not) (?:undefined|null|nil|None)\b")
 _NEGATIVE = regex(r"(?i)[=<>]|isNone|cannot|denied|nil\?|blank\?|empty|missing|un(?:auth|able)")
@@ -216,12 +227,8 @@ def _kind_of_refusal(code: Code, node: SgNode, test: str, body: str) -> str | No
     if _NESTED_TEST.search(body):
         return None
     fails = _FAILURE.search(body) is not None
-    if (
-        _OWNER_TEST.search(test)
-        and "Validation" not in body
-        and (fails or ("return" in body and _OWNER_ID.search(test)))
-    ):
-        return "security/auth"
+    if known := _kind_of_comparison(test, body, fails=fails):
+        return known
     if not fails:
         return None
     if not kind and _UNSAFE.search(test):
@@ -233,6 +240,16 @@ def _kind_of_refusal(code: Code, node: SgNode, test: str, body: str) -> str | No
     says_no = body.strip("{}; \t\n").lower() in ("return false", "return false, nil")
     function = code.document.function_around(node) if says_no and _PRESENCE.sub("", test).strip("()!| ") else None
     return kind_of_approver(function.name) if function else None
+
+
+def _kind_of_comparison(test: str, body: str, *, fails: bool) -> str | None:
+    """Tests that are known by their shape, and not by a name."""
+    leaves_quietly = "return" in body and _OWNER_ID.search(test)
+    is_owner_test = _OWNER_TEST.search(test) and "Validation" not in body and (fails or leaves_quietly)
+    is_expiry = fails and _EXPIRY.search(test) and _CREDENTIAL.search(f"{test} {body}") and "efresh" not in body
+    if is_owner_test or is_expiry or (_OTHER_PARENT.search(test) and _HIDES.search(body)):
+        return "security/auth"
+    return next((kind for kind, pattern in _KNOWN_TESTS.items() if pattern.search(test)), None)
 
 
 def _is_favour(code: Code, node: SgNode) -> bool:
@@ -280,11 +297,27 @@ def _calls(code: Code) -> Iterator[tuple[SgNode, str]]:
         given = text_of(call.node.field("arguments"))
         # A client signs itself in under the same name, but is given no request.
         signs_in = call.name.lower().startswith("authenticate") and (call.name[-1] == "!" or _REQUEST.search(given))
-        if kind := "security/auth" if signs_in else _kind_of_call(call.name, takes_user=given in _THE_CALLER):
+        kind = "security/auth" if signs_in else _kind_of_call(call.name, takes_user=given in _THE_CALLER)
+        if kind := kind or _kind_of_helper(call, code):
             parent = call.node.parent()
             parent = parent.parent() if parent and parent.kind().startswith("await") else parent
             if parent and parent.kind() in ("expression_statement", "body_statement", "then"):
                 yield call.node, kind
+
+
+def _kind_of_helper(call: Call, code: Code) -> str | None:
+    """A short function of this file that does nothing but refuse, whatever its name."""
+    if text_of(call.receiver) not in ("", "self", "this") or not code.is_changed(call.node):
+        return None
+    for definition in code.document.definitions.get(call.name, ())[:1]:
+        steps = [step for step in parts(definition.field("body")) if "string" not in (parts(step) or [step])[0].kind()]
+        if steps and all(step.kind() in _IFS and _THROWS.search(step.text()) for step in steps):
+            return (
+                _kind_of_refusal(code, steps[0], text_of(steps[0].field("condition")), "")
+                if is_denial(steps[0])
+                else None
+            )
+    return None
 
 
 def _middleware(code: Code) -> Iterator[tuple[SgNode, str]]:

@@ -57,7 +57,7 @@ _ACCESS = regex(
     r"|\b(login|sign ?in|staff|member|admins?|authed|roles?|owner|sudo|jwt|token|mfa|scopes?) (required|only|guard)\b"
     r"|\b(requires?|req|ensure|check|verify|assert|must|has|is|only|validate)( be| any| site| repo| org| valid)?"
     r" (login|logged in|signed in|sign in|admin|administrator|moderator"
-    r"|staff|owner|ownership|roles?|access|member|signature|scopes?)\b"
+    r"|staff|owner|ownership|roles?|access|member|signature|scopes?|privileges?)\b"
     r"|\b(can|cannot|may) (read|write|view|edit|update|delete|manage|access|admin|create|modify|change|publish)\b"
     r"|\b(check protection|(can|may) (be )?(see|moderate|remove|invite|approve|book|cancel)|is accessible)\b"
     r"|^(can|cannot|use guards|roles|roles allowed|user passes test|require user|throttle|helmet)$"

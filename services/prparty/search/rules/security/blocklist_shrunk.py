@@ -17,6 +17,7 @@ _DANGEROUS = regex(
     r"(?i)script|iframe|^\W*(?:object|embed|on[a-z]+|svg|x?html?|php\d?|exe|bat|sh|jsp|file|data|eval|exec|cookie)\W*$"
     r"|localhost|^(?:127|10|169\.254|192\.168|0)\.|::1|__proto__|constructor|authorization|^\.\.$"
 )
+_RIGHTS = ("is_superuser", "is_staff", "is_admin", "admin", "permissions", "user_permissions")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -33,7 +34,8 @@ def check(file: FileChange) -> Iterator[Hit]:
             is_dropped = file.before.is_changed(entry) and entry.text() not in now[name].text()
             # An entry that the change deletes everywhere names something that no longer exists.
             is_only_edit = file.source.before.count(text) - file.source.after.count(text) == 1
-            is_harmful = is_all_harmful or names_secret(text) or (is_protective and _DANGEROUS.search(text))
+            is_right = "read" in name_words(name) and text in _RIGHTS
+            is_harmful = is_right or is_all_harmful or names_secret(text) or (is_protective and _DANGEROUS.search(text))
             if is_dropped and is_only_edit and is_harmful and not _is_retired(file, text):
                 yield Hit(
                     file.before.line_map.follow(first_line(entry)),
@@ -64,7 +66,8 @@ RULE = Rule(
     severity="medium",
     about="""An entry leaves a list of what must be refused or hidden.
 
-    It covers a password or token taken out of a list of hidden fields, and a dangerous tag, file type, scheme or
+    It covers a password or token taken out of a list of hidden fields, an administrator's flag made writable,
+    a dangerous tag, file type, scheme or
     address taken out of a list named as forbidden or blocked, and any entry of one named as unsafe.
     An entry that is replaced, or deleted along with its other uses, is left alone.""",
     check=EachFile(check),

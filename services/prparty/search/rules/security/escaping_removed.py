@@ -40,6 +40,7 @@ _VERBS = vocabulary("escape quote sanitize sanitise")
 _GENERAL = vocabulary(
     "html xml once text string str value js javascript uri url query path plus attr attribute char chars"
 )
+_FORMULA = regex(r"""=\\?\+\\?-?@|["']=["'][^@]{0,120}["']@["']""")
 _PATTERNS = ("RegExp", "compile", "Compile", "MustCompile", "match", "search", "sub")
 _FORMATS = ("format", "formatted", "Sprintf", "Fprintf", "sprintf", "concat")
 _CONVERSIONS = ("str", "String", "to_s", "toString")
@@ -108,9 +109,21 @@ def _escapes(code: Code) -> list[tuple[Call, str]]:
             qualified = "escape_regex"
         if qualified in _ONLY_TIDIES and '"/"' not in call.node.text()[:100]:
             continue
-        if kind := escapes_against(qualified) or _escapes_by_hand(call):
+        if kind := escapes_against(qualified) or _escapes_by_hand(call) or _defuses_formulas(call, code):
             found.append((call, kind))
     return found
+
+
+def _defuses_formulas(call: Call, code: Code) -> str | None:
+    """A short function of this file that looks for the characters which start a spreadsheet's formula."""
+    if not code.is_changed(call.node) or not code.file.digest(_writes_csv):
+        return None
+    texts = (definition.text() for definition in code.document.definitions.get(call.name, ()))
+    return "security/injection" if any(len(text) < 900 and _FORMULA.search(text) for text in texts) else None
+
+
+def _writes_csv(file: FileChange) -> bool:
+    return "csv" in f"{file.path} {file.source.before}".lower()
 
 
 def _escapes_by_hand(call: Call) -> str | None:
@@ -204,6 +217,8 @@ def _is_for_safety(call: Call, kind: str, value: SgNode, code: Code) -> bool:
     if kind == "security/path_traversal":
         text = (scope.node if scope else statement_of(call.node)).text()
         return "base" not in call.name.lower() or bool(_FILE_WORK.search(text) or _SENT_NAME.search(value.text()))
+    if _defuses_formulas(call, code):
+        return True
     if kind == "security/exposure":
         return call.name.lower() != "mask" or names_secret(value.text())
     return (_HTML_CLEANER if kind == "security/xss" else _CLEANER).search(name) is not None

@@ -24,7 +24,7 @@ _LINES_ABOVE = 50
 _HINTS = vocabulary(
     "-security -options escape sanitize _html safe csrf hidden_tag authenticity write_only jsonignore select: ssrf "
     "doctype secure_proc entities reader readheader maxfile bodylimit post sandbox _session cycle_key regenerate +@ +- "
-    "integrity"
+    "integrity redirect filter= password secret"
 )
 
 
@@ -37,6 +37,9 @@ class _Measure(NamedTuple):
 
 
 _SENDS = regex(r"(?i)\b(?:fetch|get|post|do|request|axios|client|urlopen|open)\b")
+_VETS_ADDRESS = regex(r"(?i)ssrf|is_?private|(?:validate|safe|check)\w*(?:url|host)")
+_RESPONDS = regex(r"\.json\(|jsonify\(|Response\(|\.send\(")
+_HANDLES_SECRET = regex(r"(?i)(?:password|secret)\w*\W{0,2} ?(?:=[^=]|[,:])")
 _POSTS = regex(r"""(?i)method=["']?post|hx-(?:post|put|patch|delete)""")
 _ROUTED_BY_POST = regex(
     r"""require_POST|methods= ?[\[(] ?["']POST["'],? ?[\])]|[@.](?:post|Post|PostMapping)\(|def post\("""
@@ -115,6 +118,29 @@ _MEASURES = (
         lambda around, above: _SENDS.search(above[-300:]),
     ),
     _Measure(
+        regex(
+            r"""\b(allow_redirects=False|follow_redirects=False|maxRedirects: 0|redirect: ["'](?:manual|error)["'])"""
+        ),
+        "security/ssrf",
+        "The address is checked, but a redirect can now lead the request on to an internal one.",
+        lambda around, above: _VETS_ADDRESS.search(around),
+    ),
+    _Measure(
+        regex(r"""\b(filter=["'](?:data|tar)["'])"""),
+        "security/path_traversal",
+        "A crafted archive can now write outside the folder, unless Python is 3.14 or later.",
+        lambda around, above: ".extract" in around,
+    ),
+    _Measure(
+        regex(
+            r"""(?m)(?<!= )((?:delete \w+\.|del \w+\[["']|\b\w+\.pop\(["'])"""
+            r"""\w*(?i:password|secret)\w*(?:["'](?:, None)?[\])])?);?$"""
+        ),
+        "security/exposure",
+        "The secret, which was taken out first, now goes out with the other fields.",
+        lambda around, above: _RESPONDS.search(around) and not _HANDLES_SECRET.search(around),
+    ),
+    _Measure(
         regex(r"(disallow-doctype-decl|FEATURE_SECURE_PROCESSING|resolve_entities(?==False))"),
         "security/injection",
         "A crafted XML document can now read this machine's files or exhaust its memory.",
@@ -179,7 +205,7 @@ RULE = Rule(
     kind="security/config",
     severity="medium",
     about="""A small edit drops a security header, an escaping option, a form's CSRF token, a demand for POST, a
-    session's renewal, a guarded HTTP client or XML parser, or a size limit.
+    session's renewal, a guarded HTTP client, XML parser or unpacker, the hiding of a secret, or a size limit.
 
     It stays quiet when the measure moves elsewhere in the change, or when the code that stays has no need of it:
     a form that sends GET, a view that writes nothing, a field that holds no secret.""",
