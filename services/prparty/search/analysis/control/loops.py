@@ -21,7 +21,7 @@ _LONGEST_LABEL = 40
 _LITERALS = ("array", "list", "tuple", "set", "dictionary", "object", "hash", "composite_literal", "symbol_array")
 _BATCHED = regex(r"(?i)batch|chunk|each_slice|partition|retr(?:y|ies)|attempt")
 _ACTS = regex(
-    r"(?i)_?(?:save|create|insert|update|upsert|delete|destroy|remove|commit|flush|send|publish|enqueue|emit|notify"
+    r"(?i)_?(?:save|create|insert|update|upsert|delete|destroy|remove|commit|flush|send|publish|(?:en)?queue|schedule|emit|notify"
     r"|deliver|perform|dispatch|upload|download|open|write|sync|import|process|handle|post$|fetch$|request$|delay$"
     r"|\$?transaction)|\w*(?:or_?create|or_?init)"
 )
@@ -81,7 +81,9 @@ class Loop:
         text = self.source.text()
         if len(text) <= _LONGEST_LABEL and "\n" not in text:
             return text.removesuffix(".stream()")
-        return (".".join(call.chain[:2]) if call else text).split()[0][:_LONGEST_LABEL]
+        names = call.chain if call else text.split()[:1]
+        model = next((index for index, name in enumerate(names) if name[:1].isupper()), 0)
+        return ".".join(names[model : model + 2])[:_LONGEST_LABEL]
 
 
 def acts(call: Call) -> bool:

@@ -11,7 +11,7 @@ _OPAQUE = regex(
 _VISIBLE = regex(r"[^\n]")
 _STATEMENT = regex(r"[^;\s][^;]*")
 _NAME = r"""(?:[\w"`\[\]]+\.)?["`\[]?([\w?]+)["`\]]?"""
-_EXISTS = r"(?:if\s+(?:not\s+)?exists\s+)?"
+_EXISTS = r"(?:if\s+(?:not\s+)?exists\s+)?+"
 _HEADS = {
     "create_table": regex(rf"(?i)create\s+(?:\w+\s+)?table\s+{_EXISTS}{_NAME}"),
     "drop_table": regex(rf"(?i)drop\s+table\s+{_EXISTS}{_NAME}"),

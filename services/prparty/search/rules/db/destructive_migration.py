@@ -7,8 +7,8 @@ from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 
-# A squashed migration repeats old steps.
-_KEEPS_DATA = regex(r"SeparateDatabaseAndState|\breplaces = ")
+# A squashed migration repeats old steps, and a generated column fills itself.
+_KEEPS_DATA = regex(r"SeparateDatabaseAndState|\breplaces = |GeneratedField|(?i:generated always)|Computed\(")
 _PRESERVES = regex(r"(?i)rename|\bwhere\b|\bupdate\b|\binsert\b|RunPython")
 _WORD_BREAK = regex(r"(?<=[a-z])(?=[A-Z])")
 _ANOTHER_KIND = frozenset({"id", "ids", "at", "is", "has", "enabled", "hash", "hashed", "encrypted", "count", "type"})
@@ -48,9 +48,11 @@ def _is_copied_elsewhere(step: Step, code: Code) -> bool:
 
 def _used_to_keep(step: Step, code: Code) -> bool:
     """A new migration drops data on purpose. This one renamed, copied or chose among it until the change."""
-    if code is not code.file.after or not _PRESERVES.search(code.file.removed_text):
-        return False
-    return (step.name or step.table).lower() in identifiers_in(code.file.removed_text.lower())
+    name = (step.name or step.table).lower()
+    lost = (line.lower() for _, line in code.file.removed if _PRESERVES.search(line))
+    kept = (line.lower() for _, line in code.file.added if _PRESERVES.search(line))
+    was_kept, is_kept = (any(name in identifiers_in(line) for line in lines) for lines in (lost, kept))
+    return code is code.file.after and was_kept and not is_kept
 
 
 def _emptied(step: Step) -> Hit:
@@ -105,6 +107,12 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("migrations/6.sql", "ALTER TABLE a DROP total, ADD net_total int GENERATED ALWAYS AS (b + c) STORED;"),
+        Example(
+            "migrations/6.py",
+            before="run('DROP TABLE IF EXISTS %s' % name)\nif old: run('DELETE FROM logs WHERE 1')",
+            after="run('DROP TABLE IF EXISTS %s' % name)",
+        ),
         Example("shop/migrations/0006.py", "operations = [migrations.RemoveField(model_name='user', name='phone')]"),
         Example("migrations/006.sql", "ALTER TABLE books DROP COLUMN words, ADD COLUMN words tsvector;"),
         Example("migrations/006.sql", "ALTER TABLE books DROP COLUMN shelf, ADD COLUMN shelf_id int;"),

@@ -24,6 +24,7 @@ _POSITIONAL = regex(r"\?|%s")
 _OTHER_BINDING = regex(r"\?[?\w|&]|%[^s]|(?<!:):\w|@\w")
 _BINDS = regex(r"(?:Exec|Query|QueryRow)(?:Context)?$|query$|execute$")
 _REFUSED = "The database refuses the statement, so it fails every time that it runs."
+_SPARE_VALUE = "Most drivers refuse a spare value. The rest ignore it, which hides that the SQL doesn't use it."
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -123,7 +124,9 @@ def _miscounted(call: Call, code: Code) -> Iterator[Hit]:
     is_spread = any(value.text().endswith("...") or value.text().startswith(("...", "*")) for value in values)
     if wanted and values and wanted != len(values) and not is_spread:
         title = f"The SQL has {wanted} placeholders and is given {len(values)}"
-        yield Hit(_edited_line(call.node, code), title, _REFUSED, "Pass one value for each placeholder.", key=title)
+        is_short = wanted > len(values)
+        harm, fix = _REFUSED if is_short else _SPARE_VALUE, "Pass one value for each placeholder."
+        yield Hit(_edited_line(call.node, code), title, harm, fix, key=title, severity=None if is_short else "medium")
 
 
 def _whole_text(node: SgNode, code: Code) -> str:

@@ -138,7 +138,9 @@ def _lookups(_: Code) -> dict[Callee, Query | None]:
 
 
 def _lookup_in(function: Function, document: Document) -> Query | None:
-    """The query that a function always runs, if it only reads."""
+    """The query that a function always runs, if it does little else."""
+    if len(statements(function.body)) > _MOST_STATEMENTS + 1:
+        return None
     calls = document.calls(within=function.node)
     inner = queries_among(calls, document)
     has_effect = any(query.writes for query in inner) or any(map(acts, calls))

@@ -92,9 +92,11 @@ def _harm(first: _Write, second: _Write, function: Function, code: Code) -> str:
         return f"the total in `{counters[0]}` no longer agrees with the rest of the data"
     if second.operation != "insert":
         return ""
+    block = statement_of(first.query.call.node).parent() or function.node
+    if not contains(block, second.query.call.node):  # the first is optional, so the second doesn't depend on it
+        return ""
     if first.operation == "delete" and one == other and _writes_many(second.query, first.query, code):
         return f"the old rows of `{one}` are gone and the new ones never arrive"
-    block = statement_of(first.query.call.node).parent() or function.node
     is_needed = _PART.search(other) or _writes_many(second.query, first.query, code)
     is_part = is_needed and one != other and not is_conditional(second.query.call.node, block, code.grammar)
     if first.operation == "insert" and is_part and _uses_result(second.query, first.query, code):
@@ -202,6 +204,15 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "pages.py",
+            """
+            def load(urls, afresh):
+                if afresh:
+                    Page.objects.all().delete()
+                for url in urls:
+                    Page.objects.create(url=url)""",
+        ),
         Example(
             "shelves.py",
             """
