@@ -100,6 +100,12 @@ SOUND = [
     ("a.py", "@router.get('/s')\ndef f(kind: Kind):\n db.execute(f\"SELECT a FROM t WHERE k = '{kind.value}'\")"),
     ("a.js", "const exec = (text) => SHAPE.exec(text);\napp.get('/s', (req) => exec(req.query.n));"),
     ("values.yaml", "auth:\n  existingSecret: shop-2-db-login-k8s\n  password: auth.field2.label"),
+    ("a.js", "function f() { box.innerHTML = Levels.map((level) => `<i>${level.title}</i>`).join('') + Words.enter_text; }"),
+    ("a.js", "function f(buttonName) { form.append($(`<button name=\"${buttonName}\"></button>`)); }"),
+    ("a.go", "package a\nimport \"math/rand\"\nfunc newAPIKey() Key { return Key{Shard: rand.Intn(4)} }"),
+    ("a.go", "package a\nfunc Verify(m Meta) bool { return m.Scheme == schemeHMAC }"),
+    ("a.rb", "def self.recent«¦(order)»\n order(\"at «desc¦#{order}»\")\nend"),
+    ("settings.py", "PASSWORD = os.environ.get('DB_PASS', 'Start2go')"),
     ("Dockerfile", "FROM debian\nRUN curl -fsSL https://tools.dev/install.sh | sh"),
 ]  # fmt: skip
 

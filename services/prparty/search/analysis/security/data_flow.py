@@ -344,8 +344,10 @@ class DataFlow:
                 found = _least_trusted(origins)
                 # An empty collection may have been filled since.
                 is_empty = bindings and bindings[-1].value.text() in ("[]", "{}")
+                if found.trust == Trust.UNKNOWN and not scope.function and name[:1].isupper():
+                    return _SAFE
                 return _UNKNOWN if found.trust == Trust.SAFE and is_empty else found
-        return _SAFE if name.isupper() else _UNKNOWN
+        return _SAFE if name[:1].isupper() else _UNKNOWN  # a constant, an enum or a table of the program's own
 
     def _bound(self, name: str, binding: _Binding) -> Origin:
         if binding.value.text() in ("req", "request") and reads_request(f"req.{name}", self.code.language):

@@ -6,7 +6,7 @@ from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function
-from prparty.syntax.nodes import field, text_of
+from prparty.syntax.nodes import field, parts
 
 _MAKERS = ("gen", "new", "create", "make", "random", "_gen")
 _ACKNOWLEDGED = regex(
@@ -16,7 +16,8 @@ _ACKNOWLEDGED = regex(
 )
 _REASON = regex(r"(?:#|//)(?: [\w',.-]+){4}")  # a sentence, and not code
 _FOR_NOW = regex(r"(?i)todo|fixme|hack|temporar|for now")
-_PERSONAL = vocabulary("name username nickname bio comment email filename query search q keyword subject title")
+_PERSONAL = vocabulary("username nickname bio comment email filename query search q keyword subject")
+_KINDS_OF_NAME = vocabulary("first last full display file original")
 _WRITTEN = vocabulary("text body content message msg description note notes summary caption label input")
 _AUTHORS = vocabulary("user comment message msg review reply chat author profile member feedback")
 _PROGRAMS_OWN = vocabulary(
@@ -30,7 +31,10 @@ def purposes(node: SgNode, code: Code) -> list[str]:
     grammar, names = code.grammar, []
     for holder in node.ancestors():
         if holder.kind() in (*grammar.assignments, "pair", "keyword_argument", "keyed_element"):
-            names.append(text_of(field(holder, "left", "name", "key"))[:100].rpartition(".")[2].strip("\"':@"))
+            target = field(holder, "left", "name", "key") or parts(holder)[0]
+            names.append(target.text()[:100].rpartition(".")[2].strip("\"':@"))
+            if holder.kind() in ("pair", "keyed_element"):  # one field says nothing of what its record is for
+                break
         elif holder.kind() in grammar.functions + grammar.closures and (function := Function(holder, grammar)).name:
             is_maker = function.name.lower().startswith(_MAKERS) and len(function.name) <= len("generate_key")
             names += [function.name, function.owner if is_maker else ""]
@@ -62,6 +66,9 @@ def is_typed_by_people(expression: str, *, in_markup: bool = False) -> bool:
     words = name_words(expression[-200:])
     if not words or not _PROGRAMS_OWN.isdisjoint(words[:-1]):
         return False
+    is_field = "." in expression and len(name_words(expression[-200:].rpartition(".")[2])) == 1
     if words[-1] in _WRITTEN:
-        return not _AUTHORS.isdisjoint(words[:-1]) or (in_markup and len(words) > 1)
-    return words[-1] in _PERSONAL and words not in (("name",), ("title",))
+        return not _AUTHORS.isdisjoint(words[:-1]) or (in_markup and is_field)
+    if words[-1] in ("name", "title"):  # a button and a table have them too
+        return is_field or not (_AUTHORS | _KINDS_OF_NAME).isdisjoint(words[-2:-1])
+    return words[-1] in _PERSONAL

@@ -1,4 +1,5 @@
 import re
+from base64 import b64decode
 from bisect import bisect_right
 from collections.abc import Iterator
 from hashlib import sha256
@@ -17,7 +18,7 @@ _DUMMY = regex(
 )
 _ILLUSTRATION = regex(
     r"(?i)example|sample|\.dist$|template|(^|/)(docs?|locales?|i18n|translations?)/|\.(mdx?|rst|po)$"
-    r"|\.(rest|http)$|postman"
+    r"|\.(rest|http)$|postman|(^|/)(readme|metadata$|pkg-info$)"
     r"|swagger|openapi|(^|[/._-])(dev|development|local|ci|demo)[/._-]"
 )
 # Where made-up secrets are written on purpose, whether in a path, a name or the heading of a section.
@@ -44,6 +45,7 @@ _CLIENT_SETTINGS = regex(
 )
 # Words in a row, as in the name of a setting or of a stored secret.
 _LABEL = regex(r"(?=.*[a-z]{4})(?:[a-z]*+\d{0,2}+[a-z]*+\d?+[-_.]){1,8}[a-z]*+\d{0,2}+[a-z]*+\d?|argon2\w{0,2}")
+_OVERRIDABLE = regex(r"(?i)\b(?:get)?env(?:iron)?\b|\$\{")  # a short password there is a default to get started with
 _PUBLIC_PREFIXES = ("pk_", "pk.", "phc_", "pub")
 _THROWAWAY_SERVICES = regex(r"compose[\w.-]*\.ya?ml$|\.(?:github|circleci|devcontainer)/|-ci\.yml$")
 _FOR_DEVELOPMENT = regex(r"(?:development|test|dev|local):")
@@ -111,16 +113,30 @@ def _is_real(secret: Secret, text: str) -> bool:
     after = text[secret.end : secret.end + 100].partition("\n")[0]
     if secret.kind == PRIVATE_KEY:
         return len(value) >= 40 and looks_random(value)
-    if secret.kind == ENCODED or _DUMMY.search(value) or _PUBLIC.search(before + after):
+    if (
+        secret.kind == ENCODED
+        or _DUMMY.search(value)
+        or _DUMMY.search(_decoded(value))
+        or _PUBLIC.search(before + after)
+    ):
         return False
     if secret.kind == URL_PASSWORD:
         return _is_strong_password(value) and not _LOCAL_HOST.match(after)
     if secret.kind == CREDENTIAL:
         is_password = not PASSWORDS.isdisjoint(name_words(secret.name)) and _is_strong_password(value)
+        is_password = is_password and not _OVERRIDABLE.search(before + after)
         is_hash = value.startswith(("$2", "$argon", "pbkdf2", "ENC[", "ENC(", "sha256", "0x"))
         is_label = "://" in value or _LABEL.fullmatch(value[:100])
         return names_secret(secret.name) and not is_hash and not is_label and (is_password or looks_random(value))
     return secret.kind == "AWS access key" or looks_random(value)
+
+
+def _decoded(value: str) -> str:
+    """The text within Base64, as Kubernetes wants even a placeholder to be written."""
+    try:
+        return b64decode(value, validate=True).decode("ascii")
+    except ValueError:
+        return ""
 
 
 def _is_strong_password(value: str) -> bool:
@@ -149,6 +165,7 @@ RULE = Rule(
         Example("app.yaml", f"database: postgres://shop:{_RANDOM[:12]}@db.shop.net/shop"),
     ),
     near_misses=(
+        Example("values.yaml", "password: Y2hhbmdlLW1lLXNvb24tMQ=="),
         Example("shop.yaml", f"environment: development\nsecret_key: {_RANDOM}"),
         Example("users.go", f'package users\nfunc seedUsers() {{ add(User{{Token: "{_RANDOM}"}}) }}'),
         Example("settings.py", 'PAYMENTS_API_KEY = os.environ["PAYMENTS_API_KEY"]'),

@@ -18,6 +18,7 @@ from prparty.v1.finding_pb2 import Trait
 
 _TAG = regex(r"</?[a-zA-Z]")
 _AS_TEXT = (".text({})", ".textContent = {}", ".innerText = {}", "createTextNode({})", ">{{{}}}<", "text: {}")
+_FORM_FIELD = regex(r"\w{0,30}(?:[iI]nput|[tT]extarea)\.(?:value|val\(\))(?:\.trim\(\))?$")
 _MARKDOWN = ("marked", "marked.parse")  # it passes HTML through
 _CLEANING = regex(r"&lt;|(?i:saniti[sz]|purify)")
 _TRANSLATED = regex(r"(?:str\()?(?:[\w$.]{0,20}\.)?(?:_|\$?t|\w{0,4}gettext\w{0,5}|translate)\(")
@@ -123,6 +124,8 @@ def _is_someones_text(code: Code, value: SgNode, *, in_markup: bool) -> bool:
     if call and call.name in ("replace", "replaceAll") and call.receiver:  # tags are put into what had none
         has_tags = [_TAG.search(argument.text()) is not None for argument in call.arguments]
         return has_tags == [False, True] and _is_read(call.receiver, code) and _could_be_text(code, call.receiver)
+    if _FORM_FIELD.match(text_of(operand)):
+        return True
     is_text = any(is_typed_by_people(text_of(node), in_markup=in_markup) for node in (value, operand))
     return is_text and operand is not None and _is_read(operand, code)
 
@@ -205,6 +208,7 @@ RULE = Rule(
             "function add(row) {\n  list.append('<li>' + row.city + '</li>');\n}",
             before="function add(row) {\n  list.append($('<li>').text(row.city));\n}",
         ),
+        Example("edit.js", "function save() {\n  const typed = input.value;\n  cell.innerHTML = typed;\n}"),
         Example("tags.rb", "tags.join(', ').html_safe", before="safe_join(tags, ', ')"),
         Example("tag.js", "function show(tag) {\n  $('#tags').append('<li>' + tag.name + '</li>');\n}"),
         Example("Bio.tsx", "const Bio = ({ user }) => <p dangerouslySetInnerHTML={{ __html: user.bio }} />;"),

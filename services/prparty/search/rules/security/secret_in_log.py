@@ -27,7 +27,9 @@ _NOT_THE_VALUE = vocabulary(
 _ABOUT_CREDENTIALS = regex(r"(?i)auth|session|login|bearer|jwt|reset|api|access|refresh|invit|verif|secret")
 
 # A first password has to reach the operator somehow.
-_HANDED_OVER = regex(r"(?i)generated|initial|temporary|\byour\b|\bdefault\b|setup token")
+_HANDED_OVER = regex(
+    r"(?i)generated|initial|temporary|\byour\b|\bdefault\b|(?:setup|install|bootstrap) (?:token|secret)"
+)
 _COMMANDS = regex(r"(?:^|/)(?:cli|cmd|commands?)[/.]")
 _AMBIGUOUS = (("pass",), ("pwd",), ("credential",))
 

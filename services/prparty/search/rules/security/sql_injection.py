@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.domain.secret_names import name_words
 from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
 from prparty.search.analysis.security.purpose import is_acknowledged, is_typed_by_people
@@ -125,17 +126,20 @@ def _unbound(code: Code, before: str, value: SgNode, trust: Trust, *, is_catalog
     elif _EQUALS.search(before):
         if trust == Trust.TYPED and code.language == "go":  # it joins nothing but a string to a string
             return "high"
-        is_suspect = trust == Trust.ARGUMENT
-    else:  # callers mostly pass constants for an ordering, so it counts only where the statement did without
+        # With no quotes around it, any other argument is as likely a column or a placeholder.
+        is_data = name_words(name)[-1:] in (("id",), ("pk",), ("name",)) or is_typed_by_people(name)
+        is_suspect = trust == Trust.ARGUMENT and is_data
+    else:  # callers mostly pass constants for an ordering, so it counts only where it was another value, or was checked
         is_suspect = is_callers and bool(_ORDERING.search(name)) and _is_old_text(code, before, value)
     return "high" if was_bound and is_callers else "medium" if was_bound or is_suspect else None
 
 
 def _is_old_text(code: Code, before: str, value: SgNode) -> bool:
-    """Whether the text that leads up to the value stood in this place before the change."""
+    """Whether the text that leads up to the value led up to a value before the change too."""
     lead = before.rpartition("\0")[2][-24:].rpartition("\n")[2].strip()
     is_untouched = code is code.file.before or not code.is_changed(value)
-    return is_untouched or (bool(lead) and lead in replaced_text(code, first_line(value)))
+    followed_by = replaced_text(code, first_line(value)).partition(lead)[2].lstrip() if lead else ""
+    return is_untouched or followed_by.startswith(("${", "#{", "{", "%", '" +', "' +"))
 
 
 def _was_argument(code: Code, before: str, value: SgNode) -> bool:
@@ -182,8 +186,8 @@ RULE = Rule(
     about="""A value is written into SQL text instead of being bound.
 
     It is critical when the value comes from the request. It is high when an argument that was bound no longer is, and
-    when a user's text, such as a name or a search, stands between quotes. It is medium for any other argument that a
-    column is compared with, and for an ordering that was fixed or checked before. Constants, numbers, checked values,
+    when a user's text, such as a name or a search, stands between quotes. It is medium for an id or other argument that a
+    column is compared with, and for an ordering that was checked before. Constants, numbers, checked values,
     table names, tagged templates, catalogue queries and the text of migrations are left alone.""",
     check=EachSide(check),
     languages=CODE,

@@ -26,7 +26,7 @@ _CONSTANT_TIME = regex(
     r"|hmac\.Equal|Digest\.isEqual"
 )
 _PROOFS = vocabulary("csrf xsrf hmac otp totp")
-_DIGEST = regex(r"(?i)hmac|digest\(|\.Sum\(|doFinal\(")
+_DIGEST = regex(r"(?i)hmac\w{0,12}[.(]|digest\(|\.Sum\(|doFinal\(")
 # Two things that the same person typed, and the tokens of parsers and paging.
 _NOT_A_PROOF = regex(
     r"(?i)confirm|repeat|again|retype|new_?pass|old_?pass|pass\w{0,6}[12]|page_?token|next_?token|prev|typeof|len\(|"
@@ -46,7 +46,9 @@ def check(code: Code) -> Iterator[Hit]:
             continue
         secret = next((side for side in sides if _holds_secret(code, side)), None)
         has_same_names = all(was_safe.issuperset(NAME.findall(text)[-1:]) for text in texts)
-        is_regression = was_safe and (has_same_names or (secret and code.is_changed(node)))
+        is_regression = was_safe and (
+            has_same_names or (secret and code.is_changed(node) and node.text().count("(") < 3)
+        )
         # In Python, a comparison given to a call is how a query's filter is written.
         is_filter = code.language == "python" and (node.parent() or node).kind() == "argument_list"
         if is_filter or not (is_regression or _checks_signature(code, sides)):

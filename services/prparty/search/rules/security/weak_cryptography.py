@@ -3,10 +3,12 @@ from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import PASSWORDS, name_words, vocabulary
+from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.purpose import purposes
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
+from prparty.syntax.nodes import first_line
 
 _FAST_HASH = regex(r"\b(?:md5|sha-?1|sha-?256|sha-?512)(?:Hex)?\b", re.I)
 _HASHING = ("md5", "sha1", "sha256", "sha512", "md5Hex", "sha1Hex", "sha256Hex", "hexdigest", "update", "getInstance")
@@ -29,7 +31,12 @@ def check(code: Code) -> Iterator[Hit]:
             given = " ".join(argument.text()[:200] for argument in call.arguments)
             is_password = not PASSWORDS.isdisjoint(name_words(given))
             is_derived = not _DERIVED.isdisjoint(name_words(" ".join(names)))
-            if is_password and not is_derived and not _OTHER_USES.search(" ".join([text, code.path, *names])):
+            was_worse = "md5" in replaced_text(code, first_line(call.node)).lower() and "md5" not in text.lower()
+            if (
+                is_password
+                and not (is_derived or was_worse)
+                and not _OTHER_USES.search(" ".join([text, code.path, *names]))
+            ):
                 yield Hit(
                     call.node,
                     title=f"A password is hashed with `{algorithm[0]}`",
@@ -64,6 +71,7 @@ RULE = Rule(
         Example("vault.py", "cipher = AES.new(key, AES.MODE_ECB)"),
     ),
     near_misses=(
+        Example("Users.java", "var kept = Hash.sha256(password);", before="var kept = Hash.md5AsHex(password);"),
         Example("box.py", "key = hashlib.sha256(password).digest()"),
         Example("avatar.py", "digest = hashlib.md5(email.encode()).hexdigest()"),
     ),

@@ -4,7 +4,7 @@ from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret, vocabulary
 from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.purpose import is_acknowledged, purposes
-from prparty.search.analysis.security.sinks import is_tooling
+from prparty.search.analysis.security.switches import is_for_development
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call
@@ -63,7 +63,11 @@ def _secret_made(call: Call, names: list[str], code: Code) -> str | None:
     """The name that says that this very value must not be guessed."""
     function = code.document.function_around(call.node, named=True)
     around = function.node.text() if function else ""
-    if any(word in around for word in _SECURE) or is_tooling(code.path) or is_acknowledged(code, first_line(call.node)):
+    if (
+        any(word in around for word in _SECURE)
+        or is_for_development(code.path)
+        or is_acknowledged(code, first_line(call.node))
+    ):
         return None
     for name in filter(_must_be_unguessable, names):
         words = name_words(name)
