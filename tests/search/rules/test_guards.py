@@ -32,6 +32,7 @@ OPEN_DOORS = [
     ("A.java", 'class A {\n  @PostMapping\n«  @PreAuthorize("hasRole(1)")\n  void f() {¦  @Transactional\n  Reply f(Long id) {»\n    drop();\n  }\n}'),
     ("a.rb", "class A < B\n«  before_action :authenticate_user!¦  before_action :set_note»\n  def show; end\nend"),
     ("a.go", 'package a\nfunc F(r *R) {\n\tr.DELETE("/n", «RequireAdmin(), ¦»drop)\n«¦\tr.GET("/tags", tags)\n»}'),
+    ("a.go", 'package a\nfunc F(m *M) {\n\tm.Handle("/n", «requireLogin(list)¦list»)\n}'),
     ("a.go", 'package a\nfunc F(r *R) {\n«\tr.Use(RequireAuth)\n¦»\tr.Get("/n", list)\n}'),
     ("a.py", "def drop(request, note):\n« if note.owner != request.user:\n  raise PermissionDenied\n¦» note.delete()"),
 ]  # fmt: skip
@@ -91,6 +92,13 @@ ORDINARY = [
     ("a.js", "const link = (to) => `/go?«to=${encodeURIComponent(to)}¦data=${btoa('1:' + to)}»`;"),
     ("a.js", "function f(req, next) {\n  «next()¦canViewPage(req, next)»;\n}"),
     ("a.js", "function f(u, res) {\n  «delete u.password¦u.password = true»;\n  res.json(u);\n}"),
+    ("a.go", 'package a\nfunc F(m *M) {\n«\tm.Handle("/old", requireLogin(old))\n¦»\tm.Handle("/n", requireLogin(list))\n}'),
+    ("a.js", "const router = require('./base');\nrouter.get('/n', «authMiddleware, ¦»list);"),
+    ("a.py", "«@require_token_auth\n¦»@require_token_sudo\ndef f():\n save()"),
+    ("a.py", "«@ensure_csrf_cookie\n¦»def f(request):\n return page()"),
+    ("a.js", "passport.use('x', «new AuthStrategy(options)¦shared»);"),
+    ("a.py", "def f(key):\n item = «rows.get¦live_item»(key)\n if not item« or is_expired(item)¦»:\n  raise NotFound\n send(item)"),
+    ("a.py", "def f(request, tests):\n return Note.objects.filter(«owner=request.user¦*tests»)"),
 ]  # fmt: skip
 
 

@@ -40,7 +40,8 @@ _PASSES_ON = regex(r"(?i)\bnext\(\)|\.ServeHTTP\(|\bnext\((?:c|ctx|w, r)\)|retur
 _EXIT = regex(r"\b(?:return|raise|throw|abort|continue|redirect_to|head|next|panic|errors\.add)\b")
 _THROWS = regex(r"\b(?:raise|throw|abort)\b")
 _FAILURE = regex(
-    r"\b(?:raise|throw|abort|false|False|4\d\d)\b|[Ee]rr|NotFound|BadRequest|BAD_REQUEST|NOT_FOUND|not_found|redirect"
+    r"\b(?:raise|throw|abort|(?<![=:])(?<![=:] )[fF]alse|4\d\d)\b"
+    r"|[Ee]rr|NotFound|BadRequest|BAD_REQUEST|NOT_FOUND|not_found|redirect"
 )
 # What a test is about, by its words and those of its message. The first that matches counts.
 _SUBJECTS = {
@@ -88,7 +89,7 @@ _NOT_A_GATE = regex(r"(?i)limit|thrott|helmet|csrf|xsrf|forgery")
 _NOT_A_GUARD = regex(
     r"(?i)(?:repository|controller|router|routes?|service|module|schema|api|config|options|provider|store)$"
     r"|optional|maybe|or_?none|^(?:set|load|init|track|log|attach|inject)(?![a-z]*in|_and_auth)|^authentication_classes"
-    r"|^Enable|plugin$"
+    r"|^Enable|plugin$|strategy$|csrf_(?:cookie|token)$"
 )
 _ENTRANCE = regex(
     r"\b(log ?(in|out)|sign ?(in|up|out)|register|health\w*|ping|public|robots|callback|(forgot|reset) password)$"

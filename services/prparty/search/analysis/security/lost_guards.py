@@ -29,13 +29,14 @@ from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.calls import as_call
 from prparty.syntax.functions import decorators_of
-from prparty.syntax.languages import is_test_path
+from prparty.syntax.languages import JAVASCRIPT, is_test_path
 from prparty.syntax.nodes import contains, enclosing, field, first_line, parts, span, text_of
 
 _HOOKS = ("dispatch", "test_func", "get_queryset", "initial", "canActivate", "preHandle")
 _ONLY_SIGN_IN = regex(
-    r"(?i)login|logged|signed|authenticat|current_?(?:active_?)?user|^(?:\w*(?:require|ensure)_?)?auth\b"
+    r"(?i)login|logged|signed|authenticat|current_?(?:active_?)?user|^(?:\w*(?:require|ensure)\w*)?auth\b"
 )
+_DEMANDS = regex(r"@\w*(?:sudo|superuser|admin|moderator|premium|verified)")
 _WRAPS = regex(
     r"(?:\.(?:[uU]se|With)\(|Depends\(|Security\(|_action :|_filter :|include "
     r"|(?:permission_classes|decorators) = .)([\w.]+)"
@@ -53,7 +54,7 @@ _BRANCH = regex(r"(?m)^\W*(?:if|unless|elif|else if|switch|case)\b")
 _THROTTLE = regex(r"(?i)thrott|limit")
 _SHORT_ANSWER = 20  # characters; `return false` says nothing about which test it answers
 _MANY_USES = 5
-_MOST_NEW_NAMES = 8  # with more, a function has been rewritten
+_MOST_NEW_NAMES = 3  # with more, a function has been rewritten
 _SHARE_KEPT = 0.5  # of a statement's names, for it to count as the same statement
 
 
@@ -88,8 +89,8 @@ def _retired_functions(change: WholeChange) -> set[str]:
 def _had_no_use(file: FileChange, guard: Guard) -> bool:
     """It kept nobody from anything that stays."""
     if guard.kind != "security/auth":
-        return False
-    if file.shared(runs_in_browser) or "\nimport android" in file.source.before:
+        return guard.kind in ("security/ssrf", "security/path_traversal") and file.shared(runs_in_browser)
+    if _was_undefined(file, guard) or file.shared(runs_in_browser) or "\nimport android" in file.source.before:
         return True
     if not guard.is_gate:  # a rate limit, which matters where something can be guessed or made
         return guard.place.name.startswith("GET ")
@@ -97,6 +98,15 @@ def _had_no_use(file: FileChange, guard: Guard) -> bool:
     if actions and all(f"def {action}" not in file.source.after for action in actions if len(action) > 1):
         return any(f"def {action}" in file.removed_text for action in actions)
     return guard.is_mark and is_entrance(guard.place.name)
+
+
+def _was_undefined(file: FileChange, guard: Guard) -> bool:
+    """Middleware that a module neither imports nor defines could only crash it."""
+    name, text = guard.test.text(), file.source.before
+    is_module = file.language in JAVASCRIPT and ("require(" in text or "import " in text)
+    return (
+        is_module and guard.is_mark and name.isidentifier() and text.count(name) == file.removed_text.count(name) == 1
+    )
 
 
 def _loss(file: FileChange, guard: Guard) -> Iterator[Loss]:
@@ -204,7 +214,8 @@ def _hunk_texts(file: FileChange, node: SgNode) -> tuple[str, str]:
 
 def _check_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
     old_text, new_text = text_at(file.before, guard.place), text_at(file.after, place)
-    if is_reworked(file, guard.place, place) or _has_moved(file, guard):
+    is_named_gate = guard.node == guard.test and guard.is_gate  # a call such as `authorize` is hard to replace unseen
+    if is_reworked(file, guard.place, place, _MOST_NEW_NAMES * (3 if is_named_gate else 1)) or _has_moved(file, guard):
         return False
     if guard.kind == "security/other" and _is_still_validated(guard, new_text):
         return False
@@ -241,10 +252,10 @@ def _returns_work(statement: SgNode, new_text: str) -> bool:
     return statement.text().startswith("return") and "(" in new_text.rpartition("return")[2]
 
 
-def is_reworked(file: FileChange, old: Place, new: Place) -> bool:
+def is_reworked(file: FileChange, old: Place, new: Place, most_new: int = _MOST_NEW_NAMES) -> bool:
     """Whether the code may well protect itself in a new way."""
     gained = gained_names(file, old, new)
-    if len(gained) > _MOST_NEW_NAMES or any(map(sounds_protective, gained)):
+    if len(gained - SYNTAX) > most_new or any(map(sounds_protective, gained)):
         return True
     # It now takes the caller from the request, where something before it must have put one.
     if _CALLER.search(text_at(file.after, new)) and not _CALLER.search(text_at(file.before, old)):
@@ -289,6 +300,8 @@ def _is_redundant(file: FileChange, guard: Guard, place: Place) -> bool:
     """The same guard still stands around the place, or it only asked for a sign-in and another guard implies one."""
     wording = _plain(guard.test)
     is_sign_in = guard.kind == "security/auth" and _ONLY_SIGN_IN.search(wording) is not None
+    if is_sign_in and any(_DEMANDS.match(mark.text()) for mark in decorators_of(place.node)):
+        return True
     for other in file.after.shared(guards_of_file):
         is_same = _plain(other.test) == wording
         is_around = other.is_mark and contains(other.place.node, place.node) and not other.is_selective

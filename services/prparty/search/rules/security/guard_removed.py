@@ -10,12 +10,12 @@ from prparty.search.analysis.edits.counterparts import counterpart, edited_scope
 from prparty.search.analysis.security.guards import Guard, brief, kind_of_approver
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.lost_guards import Loss, is_reworked, lost_guards
-from prparty.search.analysis.security.places import Place, runs_in_browser
+from prparty.search.analysis.security.places import Place, place_of, runs_in_browser, successor
 from prparty.search.analysis.security.protections import controls_access
 from prparty.search.analysis.security.takeover import is_taken_over
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
-from prparty.syntax.calls import Call
+from prparty.syntax.calls import Call, as_call
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import enclosing, first_line, span, text_of
 
@@ -96,15 +96,24 @@ def _questions_dropped(file: FileChange) -> Iterator[Hit]:
         gone = (call for call in asked if file.before.is_changed(call.node) and _restricts(call))
         call = next((call for call in gone if call.name not in file.shared(added_names)), None)
         was, now = (Place(function.qualified_name, function.node) for function in (old, new))
-        if call and not (is_newly_used(file, call.name) or is_reworked(file, was, now) or is_taken_over(file, now)):
+        if call is None or (place := successor(place_of(call.node, file.before), file.before)) is None:
+            continue  # a wrapper goes with its route
+        if not (is_newly_used(file, call.name) or is_reworked(file, was, now) or is_taken_over(file, now)):
             kind = _vets_input(call.name) or "security/auth"
             yield Hit(
                 counterpart(file, first_line(call.node)),
-                title=_title(call.node, new.name and new.qualified_name),
+                title=_title(call.node, place.name),
                 explanation=f"{_HARM[kind]}, and nothing in this change takes the check's place.",
                 fix=_FIX,
                 kind=kind,
+                severity="high" if _was_only_wrapper(call, place, file) else None,
             )
+
+
+def _was_only_wrapper(call: Call, route: Place, file: FileChange) -> bool:
+    """The route now gets the very handler that the check wrapped."""
+    now = as_call(route.node, file.after.grammar)
+    return now is not None and any(given.text() == now.arguments[-1].text() for given in call.arguments)
 
 
 def _vets_input(name: str) -> str | None:

@@ -38,6 +38,7 @@ _STANDING = regex(
     r"|expir|revok|verif|token|secret|password|session|scope|id\b"
 )
 _ROLE = regex(r"(?i)admin|staff|superuser|owner|moderator|manager")
+_NEAR = 10  # lines
 _MESSAGE = regex(r"""'[^'\n]*'|"[^"\n]*\"""")
 
 
@@ -191,9 +192,21 @@ def _grants(clause: Clause) -> bool:
     return "==" in clause.text or any(map(controls_access, NAME.findall(clause.node.text())))
 
 
+def _has_new_source(file: FileChange, clause: Clause) -> bool:
+    """What it tested now comes from another call, which may make the test itself."""
+    subjects, line = set(NAME.findall(clause.node.text())), file.before.line_map.follow(first_line(clause.node))
+    return any(
+        "(" in value.text() and value.text() not in file.removed_text
+        for node, targets, values in file.after.assignments
+        if abs(first_line(node) - line) <= _NEAR and file.after.is_changed(node)
+        if not subjects.isdisjoint(NAME.findall(" ".join(map(text_of, targets))))
+        for value in values
+    )
+
+
 def _is_gone(file: FileChange, clause: Clause) -> bool:
     text = clause.node.text()
-    if _PRESENCE.search(clause.text) or is_policy(text):
+    if _PRESENCE.search(clause.text) or is_policy(text) or _has_new_source(file, clause):
         return False
     telling = [name for name in NAME.findall(text) if kind_of_guard(name)]
     has_moved = telling and (all(file.shared(added_names)[name] for name in telling) or is_newly_used(file, *telling))

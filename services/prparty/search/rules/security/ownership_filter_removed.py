@@ -122,8 +122,11 @@ def _has_new_filter(file: FileChange, line: int, old_text: str) -> bool:
     """The edited query goes by something that the function didn't know before."""
     if not file.after.line_map.is_changed(line):
         return False
+    text = file.after.document.lines[line - 1][:300]
+    if "(*" in text or "..." in text:  # conditions gathered elsewhere
+        return True
     known = {word[:_STEM] for word in (*name_words(old_text), *_PLAIN_QUERY)}
-    return any(word[:_STEM] not in known for word in name_words(file.after.document.lines[line - 1][:300]))
+    return any(word[:_STEM] not in known for word in name_words(text))
 
 
 def _is_general_now(text: str, owner: str) -> bool:
