@@ -26,3 +26,19 @@ def test_a_file_that_is_now_generated_is_not_missing():
     before = {"src/version.ts": "export const version = 1;\n", "src/app.ts": "import { version } from './version';\n"}
     assert found("removed-export", before, {"src/version.ts": None})
     assert not found("removed-export", before, {"src/version.ts": None, ".gitignore": "src/version.ts\n"})
+
+
+def test_a_package_that_moves_under_another_root_keeps_its_imports():
+    package = {
+        "api/__init__.py": "",
+        "api/sums.py": "def add():\n    pass\n",
+        "api/run.py": "from api.sums import add\n",
+    }
+    moved = {f"service/{path}": text for path, text in package.items()} | {"service/__init__.py": ""}
+    assert not found("removed-export", package, moved | {"api/sums.py": None, "api/run.py": None})
+
+
+def test_a_lost_bracket_is_reported_at_the_edit_that_lost_it():
+    text = "const a = {};\n\nfunction b() {{\n{}  c();\n}}\n"
+    [finding] = found("broken-syntax", {"a.js": text.format(1, "")}, {"a.js": text.format(2, "  if (a) {\n")})
+    assert finding.line_start == 4

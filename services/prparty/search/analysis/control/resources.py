@@ -56,7 +56,8 @@ def leaks(code: Code) -> list[Leak]:
         if call is None or node.kind() in ("resource", "assignment_statement") or call.node.field("block"):
             continue
         opened = openers.match(call.callee)
-        if opened and not _is_released(targets[0], opened.lastgroup or "", code):
+        is_in_memory = call.name == "ZipFile" and "BytesIO" in code.text
+        if opened and not is_in_memory and not _is_released(targets[0], opened.lastgroup or "", code):
             found.append(Leak(call, targets[0].text(), opened.lastgroup or ""))
     return found
 

@@ -2,7 +2,6 @@ import json
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.document import Document
@@ -37,8 +36,19 @@ def check(file: FileChange) -> Iterator[Hit]:
         # A parser that has lost its way miscounts, so the plain text must show the same surplus.
         if any(gained) and _unmatched(file.after.document) == gained and not file.before.document.syntax_errors:
             pair = next(pair for pair, count in zip(_PAIRS, gained, strict=True) if count)
-            hunks = (hunk for hunk, old, new in file.digest(replacements) if _surplus(old) != _surplus(new))
-            yield _hit(next(hunks, file.source.hunks[0]).new_start, f"its `{pair[0]}` and `{pair[1]}` don't pair up")
+            yield _hit(_unbalancing_line(file, pair), f"its `{pair[0]}` and `{pair[1]}` don't pair up")
+
+
+def _unbalancing_line(file: FileChange, pair: str) -> int:
+    """The start of the hunk after which the count never comes right again."""
+    old, new = file.before.document.lines, file.after.document.lines
+    line, surplus = 1, 0
+    for hunk in file.source.hunks:
+        line = line if surplus else hunk.new_start
+        was = "".join(old[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count])
+        now = "".join(new[hunk.new_start - 1 : hunk.new_start - 1 + hunk.new_count])
+        surplus += _surplus(now)[_PAIRS.index(pair)] - _surplus(was)[_PAIRS.index(pair)]
+    return line
 
 
 def _json_error(text: str) -> json.JSONDecodeError | None:

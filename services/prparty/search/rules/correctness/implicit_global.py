@@ -10,6 +10,7 @@ from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.nodes import contains, first_line
 
+_LONGEST_LINE = 400  # a longer one is a pasted library
 _GLOBALS_COMMENT = regex(r"/\* ?globals? ([^*]*)")
 
 
@@ -34,6 +35,8 @@ def check(file: FileChange) -> Iterator[Hit]:
 def _is_slip(target: SgNode, file: FileChange) -> bool:
     """A script may mean to set a global that another script declares or reads."""
     name, document = target.text(), file.after.document
+    if len(document.lines[first_line(target) - 1]) > _LONGEST_LINE:
+        return False
     others = (other.added_text for other in file.change.files.values() if other.path != file.path)
     if any(f"{start}{name}" in text for text in others for start in ("\nvar ", "\nlet ", "window.")):
         return False
@@ -64,6 +67,7 @@ RULE = Rule(
         Example("sum.js", "function sum(items) {\n  total = 0;\n  for (item of items) total += item;\n}"),
     ),
     near_misses=(
+        Example("lib.js", "function d(r){c=r[0];return c" + "+r[1]" * 100 + "}"),
         Example("menu.js", "function close() {\n  isMenuOpen = false;\n}"),
         Example("sum.js", "let total;\nfunction reset(start) {\n  start = start || 0;\n  total = start;\n}"),
     ),

@@ -15,7 +15,7 @@ _FAILURE = r"(?:\w*Error\w*|Err\w*|NotFound\w*|BadRequest|Forbidden|Unauthorized
 _RESPONSES = {
     "go": regex(
         rf"(?:\w+\.)?{_FAILURE}\((?:w|rw|writer|c\.Writer),|(?:c|ctx)\.(?:AbortWith\w+|NotFound\w*|ServerError|Redirect|RenderWithErr)\("
-        rf"|(?:(?:c|ctx|w|rw)\.\w+\(|[\w.]+\((?:w|rw), (?:r, )?){_STATUS}\b|c\.Errorf?\(err,"
+        rf"|(?:(?:c|ctx|w|rw)\.[\w.]+\(|[\w.]+\((?:w|rw), (?:r, )?){_STATUS}\b|c\.Errorf?\(err,"
     ),
     "javascript": regex(
         r"(?:await )?(?:(?:res|response|reply)\s*\.(?:(?:status|code)\([45]\d\d\)\s*\.(?:send|json|end)"
@@ -27,7 +27,7 @@ _RESPONSES = {
 }
 _GUARDS = ("if_statement", "if", "unless", "if_modifier", "unless_modifier", "catch_clause")
 _TIDYING = regex(r"(?i)return\b[^(]*$|(?:[\w.]*\.)?(?:log|slog|console)\w*\.|defer |break|continue")
-_SETS_STATUS = regex(r"\w+\.(?:WriteHeader|Status|SetStatus\w*)\(")
+_SETS_STATUS = regex(r"[\w.]+\.(?:WriteHeader|Status|SetStatus\w*)\(")
 _ASKS_IF_SENT = ("headersSent", "writableEnded", "Written()", "IsAborted()", "performed?")
 _CHANNELS = frozenset({"w", "rw", "writer", "c", "ctx", "res", "response", "reply", "next", "done", "cb", "callback"})
 
@@ -100,6 +100,10 @@ RULE = Rule(
     check=EachSide(check),
     languages=JAVASCRIPT | {"go", "ruby"},
     fires=(
+        Example(
+            "up.go",
+            "package a\nfunc up(c Context) {\n\tif bad {\n\t\tc.Out.WriteHeader(400)\n\t}\n\tn := 1\n\tsave(c, n)\n}",
+        ),
         Example(
             "orders.js",
             """

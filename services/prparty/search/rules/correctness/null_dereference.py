@@ -105,7 +105,9 @@ def _used_despite_error(branch: SgNode, code: Code) -> Iterator[Hit]:
     for statement in (node for node in (*reversed(between), *handling) if node.kind() in _SIMPLE):
         is_early = not contains(branch, statement)
         for use in uses(statement, code.document):
-            if use.value != name or (not is_early and _is_go_method(use, code)) or not _fails_with_nil(call, code):
+            # The methods of a nil `os.File` return an error.
+            is_nil_safe = _is_go_method(use, code) and (not is_early or call.chain[0] == "os")
+            if use.value != name or is_nil_safe or not _fails_with_nil(call, code):
                 continue
             yield Hit(
                 use.node,
@@ -158,6 +160,9 @@ RULE = Rule(
         Example("cart.py", "def total(cart):\n    if cart is None:\n        return cart.total"),
     ),
     near_misses=(
+        Example(
+            "out.go", "package a\nfunc run() {\n\tf, err := os.Create(p)\n\tdefer f.Close()\n\tif err != nil {\n\t}\n}"
+        ),
         Example("chart.js", "if (chart == null) {\n  whenReady(() => chart.draw());\n}"),
         Example("chart.js", "if (chart == null) {\n  store.set(chart);\n}"),
         Example(

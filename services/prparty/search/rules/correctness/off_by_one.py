@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from prparty.domain.patterns import regex
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
-from prparty.syntax.languages import CODE
+from prparty.syntax.languages import CODE, JAVASCRIPT
 from prparty.syntax.nodes import first_line, text_of
 
 _THROUGH_LENGTH = regex(
@@ -21,6 +21,8 @@ def check(code: Code) -> Iterator[Hit]:
         read = next((form for form in (f"{items}[{index}]", f"{items}.get({index})") if form in body), None)
         is_tested = any(test in body for test in (f"{items}.length", f"{items}.size", f"len({items})"))
         is_tested |= bool(read) and any(f"{read}{end}" in body for end in (" = ", "?", " ?", " ||", " ==", " !="))
+        # JavaScript gives `undefined`, which the next line may test.
+        is_tested |= code.language in JAVASCRIPT and f"= {read};" in body and "if (" in body
         if read and not is_tested:
             yield Hit(
                 first_line(loop),
@@ -45,6 +47,7 @@ RULE = Rule(
         Example("sum.py", "for i in range(len(items) + 1):\n    print(items[i])"),
     ),
     near_misses=(
+        Example("mix.js", "for (let i = 0; i <= ids.length; i++) { const id = ids[i]; if (id) keep(id); }"),
         Example("cut.js", "for (let i = 0; i <= text.length; i++) take(text[i] ?? END);"),
         Example("sum.ts", "for (let i = 1; i <= items.length; i++) sum += items[i - 1].price;"),
     ),

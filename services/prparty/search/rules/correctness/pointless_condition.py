@@ -45,7 +45,8 @@ _MEANT = "Test the value that was meant."
 def _judge(left: SgNode, operator: str, right: SgNode, code: Code) -> tuple[str, str] | None:
     if operator in _ALIKE_IS_POINTLESS and left.kind() == right.kind():
         text = left.text()
-        if text == right.text() and "(" not in text and "<-" not in text and not text.isdigit():
+        is_nan_test = operator == "===" and left.kind() == "identifier"
+        if text == right.text() and not is_nan_test and "(" not in text and "<-" not in text and not text.isdigit():
             return "has the same thing on both sides", _MEANT
     if operator in _EQUALITIES and code.language in JAVASCRIPT:
         if right.kind() in ("array", "object") or right.text() == "NaN":
@@ -70,7 +71,8 @@ RULE = Rule(
     severity="medium",
     about="""A condition compares a value with itself, repeats an earlier one, or can have only one outcome.
 
-    It is nearly always a slip for another name or operator. `x != x`, which tests for NaN, is left alone.""",
+    It is nearly always a slip for another name or operator. `x != x` and `x === x`, which test for NaN,
+    are left alone.""",
     check=EachSide(check),
     languages=CODE,
     fires=(
@@ -81,6 +83,7 @@ RULE = Rule(
         Example("State.java", 'class State { boolean paid(String s) { return s == "paid"; } }'),
     ),
     near_misses=(
+        Example("same.js", "const isNumber = (x) => x === x;"),
         Example("tone.js", "const tone = isOn ? 'dark' : 'dark';"),
         Example("same.js", "const isNan = (x) => x !== x;\nconst tie = roll() === roll();"),
     ),

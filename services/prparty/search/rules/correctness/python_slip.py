@@ -138,7 +138,9 @@ def _problems(texts: dict[FileChange, str]) -> dict[FileChange, list[Problem]]:
         is_listing = item["code"] == "F822" and file.path.endswith("__init__.py")
         # A star import may supply any name, but hardly one that was a local variable.
         is_supplied = item["code"] == "F405" and not _is_meant_as_local(item["message"].split("`")[1], file)
-        if not is_listing and not is_supplied and not (item["code"] == "F601" and item["fix"]):
+        # A handler that lists other errors too can still run.
+        is_idle = item["code"] == "B025" and "," in texts[file].split("\n")[item["location"]["row"] - 1]
+        if not is_idle and not is_listing and not is_supplied and not (item["code"] == "F601" and item["fix"]):
             found.setdefault(file, []).append((item["code"] or _SYNTAX, item["message"], item["location"]["row"]))
     return found
 
@@ -169,6 +171,7 @@ RULE = Rule(
         Example("stamp.py", "label = '%s of %s' % (1, 2, 3)"),
     ),
     near_misses=(
+        Example("stamp.py", "try:\n    pass\nexcept KeyError:\n    pass\nexcept (OSError, KeyError):\n    pass"),
         Example("order.py", "class Order:\n    buyer: 'Buyer'"),
         Example("order.py", "from __future__ import annotations\n\ndef pay(buyer: Buyer): ..."),
         Example("settings/local.py", "INSTALLED_APPS += ['toolbar']"),

@@ -60,6 +60,9 @@ def _is_supplied(path: str, change: WholeChange) -> bool:
     if path.endswith(".java"):
         is_ported = any(stem_of(other) == stem for other in change.paths if other.endswith((".kt", ".groovy")))
         return is_ported or any(other.path.endswith(_JAVA_BUILDS) for other in change.source.files)
+    # A package that moves whole is imported by the same name, from another root.
+    if path.endswith(".py") and path.count("/") and any(other.endswith(f"/{path}") for other in change.paths):
+        return True
     start = folder_of(path) if stem == "__init__" else f"{path.rpartition('.')[0]}."
     others = (other[len(start) :] for other in change.paths if other.startswith(start))
     if any(stem == "__init__" or rest in ("json", "coffee", "gjs", "gts", "mdx", "pyx", "pyi") for rest in others):

@@ -125,6 +125,7 @@ RULE = Rule(
         Example("Clock.jsx", "function Clock() {\n  useEffect(() => { setInterval(tick, 1000); }, []);\n}"),
     ),
     near_misses=(
+        Example("zips.py", "def names(data):\n    archive = ZipFile(BytesIO(data))\n    return archive.namelist()"),
         Example("notes.py", "VERSION = open('VERSION').read()"),
         Example("notes.py", "def rows(path):\n    file = open(path)\n    return csv.reader(file)"),
         Example("kv.go", "package a\nfunc Get() {\n\treply := client.Do(ctx, key)\n\tshow(reply.Text())\n}"),
