@@ -42,3 +42,8 @@ def test_a_lost_bracket_is_reported_at_the_edit_that_lost_it():
     text = "const a = {};\n\nfunction b() {{\n{}  c();\n}}\n"
     [finding] = found("broken-syntax", {"a.js": text.format(1, "")}, {"a.js": text.format(2, "  if (a) {\n")})
     assert finding.line_start == 4
+
+
+def test_an_undefined_name_in_many_files_is_one_finding():
+    [finding] = found("python-slip", {}, {f"{name}.py": "print(rate)\n" for name in ("a", "b", "c")})
+    assert "b.py and c.py" in finding.explanation

@@ -1,12 +1,14 @@
 import json
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
 from prparty.domain.patterns import regex
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
-from prparty.search.engine.subjects import FileChange
+from prparty.search.engine.subjects import Code, FileChange, ScriptChange
 from prparty.syntax.document import Document
-from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import leaves
+from prparty.syntax.languages import CODE, JAVASCRIPT
+from prparty.syntax.nodes import first_line, leaves, parts
 
 _PAIRS = ("()", "[]", "{}")
 # Many tools allow comments and last commas in their own JSON files.
@@ -22,6 +24,8 @@ def check(file: FileChange) -> Iterator[Hit]:
     if file.is_deleted or "\n<<<<<<< " in file.source.after:
         return
     before, after = file.source.before, file.source.after
+    if file.language in JAVASCRIPT and any(word in file.added_text for word in ("const ", "let ")):
+        yield from _declared_twice(file.after)
     if _STRICT_JSON.search(file.path):
         error = _json_error(after)
         if (
@@ -37,6 +41,29 @@ def check(file: FileChange) -> Iterator[Hit]:
         if any(gained) and _unmatched(file.after.document) == gained and not file.before.document.syntax_errors:
             pair = next(pair for pair, count in zip(_PAIRS, gained, strict=True) if count)
             yield _hit(_unbalancing_line(file, pair), f"its `{pair[0]}` and `{pair[1]}` don't pair up")
+
+
+def _declared_twice(code: Code) -> Iterator[Hit]:
+    whole = code.file.change.files[code.path].source.after
+    if isinstance(code.file, ScriptChange) and whole.count("<script") + code.path.endswith(".astro") > 1:
+        return  # each script has its own scope
+    changed = (node for node in code.nodes("lexical_declaration") if code.is_changed(node))
+    for block in dict.fromkeys(node.parent() for node in changed):
+        seen: dict[str, SgNode] = {}
+        for name in (name for node in parts(block) if node.kind() == "lexical_declaration" for name in _names(node)):
+            first = seen.setdefault(name.text(), name)
+            if (
+                first is not name
+                and (code.is_changed(first) or code.is_changed(name))
+                and not code.document.syntax_errors
+            ):
+                place = name if code.is_changed(name) else first
+                yield _hit(first_line(place), f"`{name.text()}` is declared twice in one block")
+
+
+def _names(declaration: SgNode) -> list[SgNode]:
+    targets = [name for declarator in parts(declaration) if (name := declarator.field("name"))]
+    return [name for target in targets for name in parts(target) or [target] if "identifier" in name.kind()]
 
 
 def _unbalancing_line(file: FileChange, pair: str) -> int:
@@ -83,14 +110,18 @@ RULE = Rule(
     id="broken-syntax",
     kind="correctness/other",
     severity="high",
-    about="""A source file has a bracket with no partner, or a manifest or translation file is no longer JSON.
+    about="""A source file has a lone bracket or a `const` twice over, or a manifest or translation is no longer JSON.
 
-    A file that didn't parse before is left alone, and so is new source, which may be a template or use syntax that
-    is newer than the grammar. Python has `python-slip`.""",
+    A file that didn't parse before is left alone, and so are the brackets of new source, which may be a template
+    or use syntax that is newer than the grammar. Python has `python-slip`.""",
     check=EachFile(check),
     languages=CODE | {"json"},
     whole_files=True,
+    in_components=True,
     fires=(
+        Example(
+            "Menu.vue", "<script setup>\nconst { t } = useText();\nconst a = 1;\nconst { t } = useText();\n</script>"
+        ),
         Example(
             "sum.ts",
             before="function a() {\n  if (b) {\n    c();\n  }\n}",
@@ -99,6 +130,8 @@ RULE = Rule(
         Example("package.json", before='{"name": "shop"}', after='{"name": "shop",}'),
     ),
     near_misses=(
+        Example("Menu.vue", "<script>\nconst a = 1;\n</script>\n<script setup>\nconst a = 2;\n</script>"),
+        Example("sum.ts", "const a = 1;\nconst { a: b, c = a } = d;\nif (b) {\n  const a = 2;\n}"),
         Example("packages/i18n/tsconfig.json", '{"strict": true,}'),
         Example("locales/de.json", before='{"a": "b"}', after='\ufeff{"a": "c"}'),
         Example("locales/pt.json", "pt-BR.json"),

@@ -55,6 +55,19 @@ Problem = tuple[str, str, int]  # code, message and line
 
 
 def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    by_title: dict[str, list[Hit]] = {}
+    for hit in _slips(files):
+        by_title.setdefault(hit.title, []).append(hit)
+    for title, hits in by_title.items():
+        paths = list(dict.fromkeys(hit.path for hit in hits))
+        if len(paths) <= 2 or not title.startswith("Undefined name"):
+            yield from hits
+        else:  # one slip, copied from file to file
+            note = f" The same goes for {listed(paths[1:], most=20)}."
+            yield from (hit._replace(explanation=hit.explanation + note) for hit in hits if hit.path == paths[0])
+
+
+def _slips(files: list[FileChange]) -> Iterator[Hit]:
     files = [file for file in files if file.source.after and not file.path.endswith(".pyi") and not _is_template(file)]
     after = _problems({file: _modernised(file.source.after, file) for file in files})
     before = _problems({file: _modernised(file.source.before, file) for file in after if file.source.before})
