@@ -114,7 +114,7 @@ def _new_words(file: FileChange) -> Iterator[tuple[int, str, str]]:
     if not texts:
         return
     # A word that the old file had is an old fault, or the project's own term.
-    known = identifiers_in(file.source.before)
+    known = identifiers_in(file.source.before) - file.digest(_slips).keys()
     for phrase in texts:
         for number, line in enumerate(phrase.text.split("\n"), phrase.line):
             if file.after.line_map.is_changed(number):

@@ -26,10 +26,9 @@ def check(file: FileChange) -> Iterator[Hit]:
         if "\n" in new or len(was) != len(now) or len(swaps) != 1 or was[::2] != now[::2] or not _SHOWN.search(new):
             continue
         ((right, wrong),) = swaps
-        is_wording = (
-            f'label="{wrong}"' in new or " " in wrong.strip() or wrong.istitle() or ("." in wrong and "/" not in wrong)
-        )
-        if not is_wording or wrong not in file.source.before or right in file.source.after:
+        is_label = f'label="{wrong}"' in new
+        is_wording = is_label or " " in wrong.strip() or wrong.istitle() or ("." in wrong and "/" not in wrong)
+        if not is_wording or wrong not in file.source.before or (right in file.source.after and not is_label):
             continue
         lines = file.after.document.lines[max(line - 1 - _NEARBY, 0) : line + _NEARBY]
         around = stems_in("\n".join(lines).replace(wrong, ""))
