@@ -19,7 +19,7 @@ def check(file: FileChange) -> Iterator[Hit]:
     tests = {case.name for case in file.after.shared(test_cases)}
     for old, new in file.edited_functions:
         # The runner passes a test's arguments, and a fixture's, for their side effects.
-        if new.name in tests or new.decorators or new.owner or not new.body:
+        if new.name in tests or new.name.startswith("test") or new.decorators or new.owner or not new.body:
             continue
         unused = {parameter.name for parameter in new.parameters} - _names_used(new, file.after)
         for name in sorted(unused & _names_used(old, file.before) - {"t", "_"}):

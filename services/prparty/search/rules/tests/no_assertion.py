@@ -12,7 +12,7 @@ from prparty.syntax.nodes import enclosing, first_line, parts, text_of
 # A test that only shows that something runs usually says so.
 _SMOKE_TEST = regex(
     r"(?i)smoke|not|n'?t\b|nt_|without|no[ _]?(?:err|exc|crash|panic|op)|render|works|load|succe"
-    r"|\bok|valid|allow|accept|can|ignor|handle|safe"
+    r"|\bok|valid|allow|accept|can|ignor|handle|safe|print|dump|debug|report"
 )
 _EXCUSED = regex(
     r"(?i)skip|todo|pending|xfail|should|no (?:error|exception)|not (?:raise|throw|fail|crash)|\bcy\.|\bdone\b|\(t[,)]"
@@ -27,7 +27,7 @@ def check(code: Code) -> Iterator[Hit]:
         text = case.node.text().replace(case.heading.text(), "", 1)
         if ASSERTION.search(text) or _EXCUSED.search(text) or _SMOKE_TEST.search(case.name):
             continue
-        if _switches_off_an_inherited_test(case, code):
+        if _switches_off_an_inherited_test(case, code) or _is_explained(case, code):
             continue
         if _drops_its_result(case) and not any(
             _may_assert(call, code) for call in code.document.calls(within=case.body)
@@ -38,6 +38,12 @@ def check(code: Code) -> Iterator[Hit]:
                 explanation="It passes whatever the code returns, as long as nothing throws.",
                 fix="Assert the result that its name promises.",
             )
+
+
+def _is_explained(case: TestCase, code: Code) -> bool:
+    """A body of comments is a note, and under Spring Boot any test shows that the application starts."""
+    is_note = not parts(case.body) and any("comment" in child.kind() for child in case.body.children())
+    return is_note or "@SpringBootTest" in code.document.text
 
 
 def _switches_off_an_inherited_test(case: TestCase, code: Code) -> bool:
@@ -89,6 +95,7 @@ RULE = Rule(
         Example("cart.test.js", "it('sums the prices', () => { const sum = total([1, 2]); });"),
     ),
     near_misses=(
+        Example("cart.test.js", "it('sums the prices', () => {\n  // The browser tests cover this.\n});"),
         Example("test_cart.py", "class TestGift(TestCart):\n    def test_total(self):\n        pass"),
         Example("test_cart.py", "def test_total(self):\n    self.compare(total([1, 2]), 3)"),
         Example("cart.test.js", "it('does not crash when empty', () => { total([]); });"),

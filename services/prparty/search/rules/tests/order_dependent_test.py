@@ -12,7 +12,7 @@ from prparty.syntax.nodes import first_line, parts
 
 _ANY_ORDER = regex(
     r"\.(?:sort|sort_by)\b(?! ?[=:])|\.(?:toSorted|order_by|order|some|find)\(|\b(?:sortBy|orderBy)\("
-    r"|(?<![\w.])(?:sorted|set|frozenset|Counter)\("
+    r"|(?<![\w.])(?:sorted|set|frozenset|Counter)\((?!\))"
     r"|\bnew Set\b|\b(?:sort|slices)\.(?:Sort|Strings|Ints|Slice)\w*|\b(?:LinkedHash|Tree)(?:Map|Set)\b|\bOrderedDict\b"
     r"|assert(?:Count|Items|Set|JSON)Equal|\bassertIn\b|ordered=False|sort_keys|arrayContaining|toContain(?:Equal)?\b"
     r"|toIncludeSameMembers|\.members\b|ElementsMatch|JSONEq\b|\w+InAnyOrder|JSONAssert|match_array|contain_exactly"

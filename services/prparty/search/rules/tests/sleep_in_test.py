@@ -37,6 +37,8 @@ def check(code: Code) -> Iterator[Hit]:
         following = statement.next()
         if not following or not ASSERTION.search(following.text()) or not _SLEEP_STATEMENT.match(statement.text()):
             continue
+        if code is code.file.after and not code.is_changed(statement):
+            continue
         if code is code.file.before or _replaces_a_wait(code.file) or _is_a_guess(statement, following, code):
             yield Hit(
                 call.node,

@@ -123,6 +123,8 @@ def _is_called_unnamed(new: NewFunction) -> bool:
     is_special = new.own_name in _CONSTRUCTORS or new.own_name.startswith(("[", "before_", "after_"))
     if is_special or new.own_name == (new.function.owner or None) or text.startswith(("@property", "get ")):
         return True
+    if new.file.language == "go" and new.function.owner.lstrip("*")[:1].islower():
+        return True  # an exported method of a private type serves an interface
     # Nothing marks an override in Python, but a new subclass's method that nothing calls is most likely one.
     heading, source = f"class {new.function.owner}(", new.file.source
     is_new_subclass = heading in source.after and heading not in source.before
