@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.pages.accessibility import has_own_name, is_component, is_icon
-from prparty.search.analysis.pages.markup import Element, elements
+from prparty.search.analysis.pages.markup import Element, Text, elements
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 
 _NOT_SERVED = regex(r"(?i)(?:^|/)(?:examples?|demos?|samples?|fixtures|mockups?|prototypes?|dist)/|\.stor(?:y|ies)\.")
 _WAIVER = regex(r"(?:-disable|-ignore)[^<>]{0,200}?a11y")
 _FILE_WAIVER = regex(r"(?:eslint-disable|biome-ignore-all) [^<>*]{0,200}?a11y")
 _WAIVER_REACH = 5  # lines
+_LEADING_CLASSES = 4
 _IDENTIFYING = ("name", "id", "href", "src", "onclick", "onchange")
 _VALUE = regex(r"""=(?:"([^"\n]{1,200})"|\{([^\n]{1,200})\}|'([^'\n]{1,200})')""")
 
@@ -28,20 +29,43 @@ def worth_telling(code: Code, is_faulty: Callable[[Element, Code], bool]) -> Ite
         rewritten = {_identity(each) for each in old if file.before.line_map.is_changed(*each.span)}
         unread = file.shared(_openings_around_components)
         found = [each for each in found if not _is_carried_over(each, rewritten, code) and each.opening not in unread]
+        found = [each for each in found if not _is_pasted(each, is_faulty.__name__, code)]
     yield from (element for element in found if not _is_waived(element, code))
 
 
+def _is_pasted(element: Element, fault: str, code: Code) -> bool:
+    """A copy of what the change has put in another file too, where the fault is told once."""
+    icons = [each.written for each in element.descendants() if is_icon(each) and each.tag != "svg"]
+    looks = " ".join([*icons[:1], *element.sources.get("class", "").split()[:_LEADING_CLASSES]])
+    if not looks or not code.line_map.is_changed(*element.span):
+        return False
+    key = fault, element.tag, looks, element.fixed("name") or element.fixed("id")
+    return code.file.change.shared(_first_places).setdefault(key, code.path) != code.path
+
+
+def _first_places(_: WholeChange) -> dict[tuple[str, ...], str]:
+    return {}
+
+
 def _openings_around_components(file: FileChange) -> set[str]:
-    """What held only an unknown component had the benefit of the doubt, and may have been as faulty."""
+    """What held only an unknown component or an included picture may have been as faulty before."""
     return {
         element.opening
         for element in file.before.shared(elements)
-        if len(inside := [each for each in element.children if isinstance(each, Element)]) == 1
-        and not file.before.line_map.is_changed(*element.span)
-        and not (inside[0].children or has_own_name(inside[0]) or any(text.text.strip() for text in element.texts()))
-        and is_component(inside[0])
-        and not is_icon(inside[0])
+        if not file.before.line_map.is_changed(*element.span) and _holds_one_unknown(element)
     }
+
+
+def _holds_one_unknown(element: Element) -> bool:
+    inside = [each for each in element.children if isinstance(each, Element) or each.text.strip()]
+    if len(inside) != 1:
+        return False
+    only = inside[0]
+    if isinstance(only, Text):
+        return ".svg" in only.source
+    if only.children:
+        return len(only.children) == 1 and isinstance(only.children[0], Text) and ".svg" in only.children[0].source
+    return is_component(only) and not is_icon(only) and not has_own_name(only)
 
 
 def _identity(element: Element) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from prparty.search.analysis.edits.hunks import small_edits
 from prparty.search.analysis.outside_tools import run_tool
 from prparty.search.analysis.text.documentation import prose
 from prparty.search.analysis.text.user_text import Phrase, phrases
-from prparty.search.analysis.text.wording import closest_name, identifiers_in, words_in
+from prparty.search.analysis.text.wording import ACCENTED, closest_name, identifiers_in, words_in
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import is_test_path
 
@@ -131,6 +131,8 @@ def _words_of_keys(file: FileChange) -> Iterator[tuple[int, str, str]]:
 
 def _may_be_english(phrase: Phrase) -> bool:
     """A few words could be any language, and count. A whole sentence must show that it is English."""
+    if ACCENTED.search(phrase.text) and len(set(_ENGLISH.findall(phrase.text))) < 2:
+        return False
     if phrase.role != "other" and len(phrase.text.split()) < 7:
         return True
     return _ENGLISH.search(phrase.text) is not None

@@ -9,6 +9,7 @@ from prparty.domain.patterns import regex
 from prparty.search.engine.subjects import Code
 
 IDENTIFIER = regex(r"[A-Za-z_$][\w$]*")
+ACCENTED = regex("[à-öø-ž]")
 _WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ENDING = regex(r"(?<=\w{3})(?:ies|ied|ing|ions?|es|ed|e|s|y)$")
 _FILLER = frozenset({"a", "an", "the", "of", "to", "for", "in", "on", "is", "and", "or", "by", "with", "test"})

@@ -16,6 +16,7 @@ _DEMAND = regex(
     r"|less|lower|smaller|shorter|earlier|fewer|before|below|at most)\b"
     r"(?: than)?(?: or equal to)?(?: (\d+)\b(?![.,]\d))?"
 )
+_LIMIT = regex(r"(?:^|[._])(?i:min|max)|[a-z](?:Min|Max)|(?i:limit|threshold)")
 _UNIT = regex(r"(?i) ?(?:%|sec|min|hour|day|week|month|year|[kmg]i?b|dollar|euro)")
 
 
@@ -48,6 +49,8 @@ def _contradicts(demand: re.Match[str], comparison: re.Match[str]) -> bool:
     if is_same_unit and right.isdecimal() and 1 < int(right) < 100 and abs(int(number) - int(right)) > 1:
         return True
     about_left, about_right = (len(stems_in(subject) & stems_in(side)) for side in (left, right))
+    if _LIMIT.search(right) and not _LIMIT.search(left):
+        about_left, about_right = 1, 0  # a limit is often named after what it limits
     if about_left == about_right and not right.isdecimal():
         return False
     wants_more = bool(more) ^ (not must or bool(negated or no))
@@ -70,6 +73,7 @@ RULE = Rule(
         Example("join.js", 'if (password.length < 12) fail("Passwords must be at least 8 characters");'),
     ),
     near_misses=(
+        Example("join.js", 'if (n < minAge) fail("The age must be at least " + minAge);'),
         Example("join.js", 'if (seconds < 60) fail("The pause must be at least 1 minute");'),
         Example("trip.py", 'if trip.start > trip.end:\n    raise Invalid("The end must be after the start")'),
         Example("join.js", 'if (name.length > 30) fail("Names cannot be longer than 30 characters");'),

@@ -4,7 +4,7 @@ from itertools import islice, pairwise
 from prparty.domain.patterns import regex
 from prparty.search.analysis.pages.markup import MARKUP
 from prparty.search.analysis.text.user_text import Phrase, phrases
-from prparty.search.analysis.text.wording import IDENTIFIER
+from prparty.search.analysis.text.wording import ACCENTED, IDENTIFIER
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import string_value
@@ -19,7 +19,6 @@ _ARTICLE = regex(
 _ENGLISH = regex(
     r"(?i)\b(?:is|are|be|with|for|of|to|not|has|have|you|your|this|add|create|choose|select|enter|provide|upload)\b"
 )
-_ACCENTED = regex("[à-ž]")
 _EMPTY_TRANSLATION = regex(r"""\{%-? ?(?:block)?trans(?:late)? ?-?%\}\{%-? ?end|\{% ?trans(?:late)? (?:""|'') ?%""")
 _PLACEHOLDER = {"python": regex(r"(?<![{$\\])\{([a-z_]\w*)[.}]"), "ruby": regex(r"#\{@?(\w+)"), "": regex(r"\$\{(\w+)")}
 _SPARE_BRACE = regex(r"(?:[^{}$]|\$\{[^{}]*\})*\$\{[^{}]*\}\}(?:[^{}$]|\$\{[^{}]*\})+")
@@ -62,7 +61,7 @@ def _leaked_code(code: Code) -> Iterator[Hit]:
 
 def _is_english(phrase: Phrase) -> bool:
     """Other languages have "a" and "an" too."""
-    if _ACCENTED.search(phrase.text):
+    if ACCENTED.search(phrase.text):
         return False
     return " the " in phrase.text or (phrase.role != "other" and _ENGLISH.search(phrase.text) is not None)
 

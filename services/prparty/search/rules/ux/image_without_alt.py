@@ -42,7 +42,9 @@ def _leaves_its_link_unnamed(element: Element, _: Code) -> bool:
 
 def _lacks_alt(element: Element, _: Code) -> bool:
     is_image = element.tag == "img" or (element.tag == "input" and element.fixed("type") == "image")
-    return is_image and not (element.has("alt", "role") or has_own_name(element) or is_hidden(element))
+    if not is_image or any(each.tag == "svg" for each in element.ancestors()):
+        return False
+    return not (element.has("alt", "role") or has_own_name(element) or is_hidden(element))
 
 
 RULE = Rule(

@@ -59,6 +59,7 @@ RULE = Rule(
         Example("README.md", "Set the enviroment first."),
     ),
     near_misses=(
+        Example("mail.py", 'NOTE = "Si no has rebut el correu electrònic, ignora aquest"'),
         Example("views.py", 'title = pgettext("recieved list", "Inbox")'),
         Example("src/i18n/lv-LV.ts", 'export default { done: "It was recieved by the shop" };'),
         Example("terms.md", "Lorem ipsum dolor sit amet.\n\nThe terms are these: sed varius."),

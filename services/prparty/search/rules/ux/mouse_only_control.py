@@ -11,6 +11,8 @@ _INERT = ("div", "span", "li", "p", "i", "svg", "h1", "h2", "h3", "h4", "Box", "
 _LINKS = ("a", "Link")
 _TOGGLES = ("modal", "collapse", "dropdown", "tab", "pill", "offcanvas")
 _BUTTON_CLASSES = {"button", "btn"}
+_PLAIN_LINK = regex(r"""\bLink\b[\w\s,]{0,1000}\}? from ["']@(?:mui|material-ui|chakra-ui)/""")
+_CONTEXT_MENU = regex(r"(?i)context[-_]?menu")
 _KEYS = ("tabindex", "onkeydown", "onkeyup", "onkeypress")
 # A backdrop, a wrapper that only contains a click, or a menu that takes a mouse to open, is not a control.
 _NOT_A_CONTROL = regex(
@@ -37,6 +39,8 @@ def check(code: Code) -> Iterator[Hit]:
 
 
 def _is_mouse_only(element: Element, code: Code) -> bool:
+    if _is_unknown_link(element, code) or _CONTEXT_MENU.search(code.path):
+        return False
     if not _acts_as_button(element) or element.has(*_KEYS, "component", "as", "contenteditable", "disabled"):
         return False
     if element.has_unknown_attributes or is_hidden(element) or any(map(_DIRECTIVE.match, element.attributes)):
@@ -49,6 +53,15 @@ def _is_mouse_only(element: Element, code: Code) -> bool:
         or element.sources.get("onclick") in code.shared(_actions_of_controls)
         or code.shared(_steers_with_arrows)
     )
+
+
+def _is_unknown_link(element: Element, code: Code) -> bool:
+    """A router's link always has an `href`, and a project's own may be a button."""
+    return element.tag == "Link" and not code.shared(_imports_a_plain_link)
+
+
+def _imports_a_plain_link(code: Code) -> bool:
+    return _PLAIN_LINK.search(code.document.text) is not None
 
 
 def _acts_as_button(element: Element) -> bool:
@@ -91,6 +104,8 @@ def _steers_with_arrows(code: Code) -> bool:
     return 'ArrowDown"' in code.document.text.replace("'", '"') or "keydown.down" in code.document.text
 
 
+_STYLED_LINK = "const Plain = styled(Link)({});\nconst More = () => <Plain onClick={open}>More</Plain>;"
+
 RULE = Rule(
     id="mouse-only-control",
     kind="ux/a11y",
@@ -106,11 +121,12 @@ RULE = Rule(
     references=("WCAG 2.1.1",),
     fires=(
         Example("More.tsx", "const More = () => <span onClick={expand}>Show more</span>;"),
-        Example("More.tsx", "const Plain = styled(Link)({});\nconst More = () => <Plain onClick={open}>More</Plain>;"),
+        Example("More.tsx", 'import { Link } from "@mui/material";\n' + _STYLED_LINK),
         Example("More.vue", '<template><div @click.prevent="expand">Show more</div></template>'),
         Example("more.html", '<a class="btn" id="more">Show more</a>'),
     ),
     near_misses=(
+        Example("More.tsx", 'import Link from "./Link";\n' + _STYLED_LINK),
         Example(
             "More.tsx", 'const More = () => <ActionIcon aria-label="More" onClick={open}><IconDots /></ActionIcon>;'
         ),

@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.pages.markup import MARKUP
+from prparty.search.analysis.pages.markup import MARKUP, elements
 from prparty.search.analysis.pages.templates import ICON, LOGIC, VALUE
 from prparty.search.analysis.text.user_text import shown_texts
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -30,7 +30,11 @@ def check(code: Code) -> Iterator[Hit]:
     texts = list(shown_texts(code))
     # Quotes and brackets often open in one run of text and close in another.
     shown = Counter("".join(_ENTITY.sub("", text.text) for text in texts))
+    # Alone in an element, it is the symbol that the element stands for.
+    alone = {each.children[0] for each in code.shared(elements) if len(each.children) == 1}
     for text in texts:
+        if text in alone and text.text.strip() in _LEFTOVERS:
+            continue
         rest = _COMPUTED.sub(" ", _ENTITY.sub(" ", text.text)).strip()
         if rest in _LEFTOVERS:
             partner = _LEFTOVERS[rest]
@@ -69,6 +73,7 @@ RULE = Rule(
         Example("page.html", "<h2>{{ title }}}</h2>"),
     ),
     near_misses=(
+        Example("Page.tsx", 'const Page = () => <button title="Quote">"</button>;'),
         Example("page.html", "<p>{{ tea }}; {{ milk }}</p><p>{{ tea }} e {{ milk }}</p><p>{{ days }} d</p>"),
         Example("page.html", '<p>"<b>{{ title }}</b>" (<i>{{ count }}</i>)</p>'),
         Example("Page.tsx", "const Page = () => <p>{days}d <b>{seconds} s</b>&nbsp;</p>;"),

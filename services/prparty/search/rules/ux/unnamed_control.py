@@ -45,7 +45,7 @@ def _is_control(element: Element) -> bool:
         return element.has("href", "to") and element.fixed("tabindex") != "-1"
     if not is_component(element):
         is_frame = element.tag == "iframe" and element.sources.get("height") not in ("0", "1")
-        return is_frame or element.tag == "button" or element.fixed("role") == "button"
+        return is_frame or element.tag == "button"
     if element.tag not in _BUTTONS or element.has("name") or element.fixed("component") or element.fixed("as"):
         return False
     # One that does nothing is there for its looks.
@@ -57,9 +57,15 @@ def _may_be_named(element: Element) -> bool:
     holder = element.parent
     if any(_MAY_NAME.search(name) for name in element.attributes):
         return True
-    if holder and is_component(holder) and len(holder.children) == 1 and has_own_name(holder):
-        return True  # it may hand its properties on to its only child
+    if holder and is_component(holder) and _hands_on_a_name(holder):
+        return True
     return any("tooltip" in each.written.lower() or each.tag in _LINKS for each in element.ancestors())
+
+
+def _hands_on_a_name(holder: Element) -> bool:
+    """A component may pass its properties to its only child."""
+    is_alone = sum(isinstance(each, Element) for each in holder.children) == 1
+    return is_alone and (has_own_name(holder) or "aria-label" in holder.opening)
 
 
 def _shows_an_icon(element: Element) -> bool:

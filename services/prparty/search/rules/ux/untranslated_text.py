@@ -23,10 +23,12 @@ _MARK = regex(
 _LOOKS_UP_A_VARIABLE = regex(r"(?:\b(?:_|t|gettext|translate)\(|i18nKey=\{)[a-z][\w.\[\]]*[(),}]")
 _ENTRY = regex(r"""(?m)([\w-]{1,100})["']? ?[:=] ?["']?([A-Z][^"\n]{1,200}?)["']?,?$""")
 _KEY = regex(r"""(?<=["'])(?:\w{1,40}\.){1,5}(\w{1,60})(?=["'])""")
+_END_OF_TEXT = regex(r"""["<{`$]|'(?!\w)""")
 _LITERAL = regex(r"""(?m)(?:["'>`]|^)\s{0,80}([A-Z][^"'<>`\n]{1,200})""")
 _ENOUGH_TO_BE_CUSTOM = 3
 _MARKS_FOR_A_LAPSE = 10  # a file with fewer translations for each bare sentence has no custom of translating
 _OPENING = 25  # characters, which a text keeps when it is wrapped anew
+_SMALL_HUNK = 5  # lines
 _LARGEST_HUNK = 15  # lines
 
 
@@ -40,10 +42,16 @@ def check(file: FileChange) -> Iterator[Hit]:
         yield Hit(
             line,
             title="Text is left out of translation",
-            explanation=f'{custom}, but "{excerpt(text)}" is written in directly, so it stays the same in every '
-            "language.",
+            explanation=f'{custom}, but "{_quoted(text, line, file)}" is written in directly, so it stays the '
+            "same in every language.",
             fix="Pass it through the translation function.",
         )
+
+
+def _quoted(text: str, line: int, file: FileChange) -> str:
+    """With the rest of its sentence."""
+    rest = file.after.document.lines[line - 1].partition(text)[2]
+    return excerpt(text + _END_OF_TEXT.split(rest, maxsplit=1)[0])
 
 
 def _among_translations(file: FileChange) -> Iterator[tuple[int, str]]:
@@ -86,7 +94,9 @@ def _no_longer_translated(file: FileChange) -> Iterator[tuple[int, str]]:
             if role == "other" and file.shared(_translates_a_variable):
                 continue  # it is now a key, which is translated where it is shown
             was_there = any(f"{mark}{text}" in replaced[line] for mark in "\"'`>}")
-            if was_there or _is_sentence(text) or (text[0].isupper() and role != "other"):
+            # In a longer rewrite, the text may be new.
+            is_in_place = replaced[line].count("\n") < _SMALL_HUNK
+            if was_there or (is_in_place and (_is_sentence(text) or (text[0].isupper() and role != "other"))):
                 yield line, text
 
 

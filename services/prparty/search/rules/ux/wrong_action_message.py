@@ -15,6 +15,7 @@ _SUCCESS = regex(r"(?i)\b(\w+ed) success|successfully (\w+ed)\b")
 _FAILURE = regex(r"(?i)(?:failed to|unable to|could ?n[o']t|error(?: while| when)?) (\w+) (?:the |an? )?(\w+)")
 _DONE = regex(r"(?:\w+ ){1,4}(\w+ed)[.!]?$")
 _SETS_UP = regex(r"(?i)(?:create|add)\w*(?:store|slice|router|routes|handlers?|listeners?|actions|columns|menu|app)$")
+_CHOICES = ("ternary_expression", "conditional_expression", "conditional")
 _LONGEST = 50  # lines
 _ANNOUNCES = regex(r"(?i)success|notice|toast(?!\.(?:err|warn))")
 
@@ -25,8 +26,8 @@ def check(code: Code) -> Iterator[Hit]:
         message = string_value(node, code.grammar, "…") or ""
         if not _SENTENCE.fullmatch(message) or not any(each.search(message) for each in (_SUCCESS, _FAILURE, _DONE)):
             continue
-        if (parent := node.parent()) and parent.kind() == "expression_statement":
-            continue  # a docstring
+        if (parent := node.parent()) and parent.kind() in ("expression_statement", *_CHOICES):
+            continue  # a docstring, or one side of a toggle
         function = code.document.function_around(node, named=True)
         if not function or _sets_up(function) or not opposite_action(function.name, message, ""):
             continue
@@ -80,6 +81,7 @@ RULE = Rule(
         Example("tags.js", "function deleteTag(id) {\n  api.del(id);\n  toast('Tag created successfully');\n}"),
     ),
     near_misses=(
+        Example("tags.js", "function lockTag(on) {\n  toast(on ? 'Tag locked' : 'Tag unlocked');\n}"),
         Example("tags.py", "def add_options(parser):\n    parser.option('--dry', help='List what would be deleted.')"),
         Example("tags.js", "function deleteTag(id) {\n  if (!open(id)) throw Error('Failed to create a session');\n}"),
         Example("tags.js", "function deleteTag(id) {\n  updateList(id);\n  toast('The list was updated');\n}"),
