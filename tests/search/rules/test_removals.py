@@ -70,3 +70,10 @@ def test_a_relation_need_not_be_loaded_for_a_query_that_gives_no_rows():
     source = "def any_due():\n    return {}\n"
     before, after = "bool(Bill.objects.select_related('payer'))", "Bill.objects.exists()"
     assert removals_in({"bills.py": source.format(before)}, {"bills.py": source.format(after)}) == []
+
+
+def test_a_relation_need_not_be_loaded_once_a_page_reads_it_less():
+    source, page = "def index\n  @bills = Bill{}.recent\nend\n", "<%= bill.payer.name %>\n<%= bill.{} %>\n"
+    base = {"bills.rb": source.format(".includes(:payer)"), "index.erb": page.format("payer.city")}
+    assert removals_in(base, {"bills.rb": source.format("")}) == ["eager-loading-removed"]
+    assert removals_in(base, {"bills.rb": source.format(""), "index.erb": page.format("city")}) == []

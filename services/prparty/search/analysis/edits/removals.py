@@ -5,6 +5,7 @@ the reason, an edit to what the function calls or to its tests, or the same line
 demands that there is none.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import added_functions, edited_scopes, hunk_at
 from prparty.search.analysis.edits.hunks import added_code, sides_of
 from prparty.search.analysis.testing.reach import module_name
-from prparty.search.analysis.text.wording import identifiers_in
+from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, is_test_case, is_test_path
@@ -44,6 +45,12 @@ class Edit:
     @cached_property
     def dropped(self) -> set[str]:
         return _names(self.old) - identifiers_in(self.new)
+
+    @cached_property
+    def growth(self) -> int:
+        """How many more mentions of names it has, of old names too."""
+        was, now = (Counter(IDENTIFIER.findall(_without_prose(side))) for side in (self.old, self.new))
+        return sum(count for name, count in (now - was).items() if name not in SYNTAX)
 
     @property
     def takes_other_input(self) -> bool:
@@ -125,8 +132,12 @@ def squeezed(text: str) -> str:
 
 
 def _names(code: str) -> set[str]:
+    return identifiers_in(_without_prose(code)) - SYNTAX
+
+
+def _without_prose(code: str) -> str:
     """The words of a message are no names."""
-    return identifiers_in(_STRING.sub(lambda string: " " if " " in string[0] else string[0], code)) - SYNTAX
+    return _STRING.sub(lambda string: " " if " " in string[0] else string[0], code)
 
 
 def _holds(function: Function, line: int) -> bool:

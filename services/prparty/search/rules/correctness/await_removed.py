@@ -25,6 +25,8 @@ _TAKES_PROMISES = regex(
 _CONTINUATIONS = (".then", ".catch", ".finally")
 _MAY_PROMISE = regex(r"Promise|Awaitable|\breturn [\w.]+\(|=> [\w.]+\(")
 _MOST_DROPPED = 3  # names; a function that loses more may be getting its collaborators from elsewhere
+# JavaScript awaits anything. These give no promise, or a value that is meant to be used before it settles.
+_NEEDS_NO_WAIT = regex(r"(?:res|response)\.(?:end|send|status|redirect)|console\.|use[A-Z]\w*$")
 _NEAR = 5  # lines
 _MOST_FILES_READ = 20
 _WAITS_FOR_PROMISES = regex(r"(?i)wait|race|timeout|settle|promise")
@@ -64,7 +66,7 @@ def _awaited(code: Code) -> list[Call]:
 
 
 def _still_needs_waiting(old: Call, call: Call, file: FileChange) -> bool:
-    if call.name in ("catch", "finally") or _is_synchronous(call, file):
+    if call.name in ("catch", "finally") or _is_synchronous(call, file) or _NEEDS_NO_WAIT.match(call.callee):
         return False
     edit = edit_at(file, first_line(old.node))
     if edit is None or len(edit.dropped) > _MOST_DROPPED or not is_bare_removal(file, first_line(old.node)):
@@ -143,7 +145,7 @@ RULE = Rule(
     about="""A call that was awaited no longer is.
 
     The call and the function around it must otherwise be as they were. It is left alone when the callee is
-    synchronous, or the promise is returned, caught, kept for later or marked with `void`.""",
+    synchronous or a hook, or the promise is returned, caught, kept for later or marked with `void`.""",
     check=EachFile(check),
     languages=JAVASCRIPT | {"python"},
     whole_files=True,
@@ -161,6 +163,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("a.js", "async function f(res) {\n  res.end();\n}", "async function f(res) {\n  await res.end();\n}"),
         Example(
             "a.ts",
             "async function a() {\n  const rows = api.list();\n  for await (const row of rows) use(row);\n}",

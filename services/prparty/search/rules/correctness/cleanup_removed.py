@@ -28,6 +28,7 @@ _TEARDOWN = regex(
     r"\bdefer |\bfinally\b|\bensure\b|return \(\) =>"
     r"|(?i:^\w*(?:close|stop|dispose|destroy|unmount|shutdown|clean|teardown|disconnect|exit)\w*$)"
 )
+_WRITTEN = regex(r"\.(\w+)(?:\[[^\]\n]{0,80}\])?(?: [-+]?= |\+\+|--|\.(?:Write|Add|Push|Remove|Set|Reset))")
 _DOING = {"clear": "set", "remove": "add", "revoke": "create"}
 _SAFEGUARDS = (
     _cleanup(
@@ -99,6 +100,8 @@ def _is_still_taken(loss: Loss, file: FileChange) -> bool:
     edit, undone = edit_at(file, loss.number), _UNDOING.search(loss.old_line)
     if edit is None or (loss.what.startswith("timeout") and "cache" in edit.old.lower()):  # a lifetime, not a wait
         return False
+    if _is_the_servers(loss, edit.old) or _locked_nothing(loss, edit.new, file):
+        return False
     is_last_word = _TEARDOWN.search(loss.edit.old) or (edit.functions and _TEARDOWN.search(edit.functions[0].name))
     if undone is None:
         # In the middle of a function that didn't open it, closing is one of its steps rather than a cleanup.
@@ -111,6 +114,25 @@ def _is_still_taken(loss: Loss, file: FileChange) -> bool:
     return 0 < before.count(doing) <= after.count(doing) and not is_undone_anyway
 
 
+def _locked_nothing(loss: Loss, function: str, file: FileChange) -> bool:
+    """A value's lock guards its fields, and of those only the ones that something writes."""
+    owner, _, rest = loss.what.partition(".")
+    if not rest.endswith("Lock()") or "." not in rest:
+        return False
+    written = set(_WRITTEN.findall(file.source.after))
+    return written.isdisjoint(re.findall(rf"\b{re.escape(owner)}\.(\w+)", function))
+
+
+def _is_the_servers(loss: Loss, function: str) -> bool:
+    """Go's server closes the body of a request that it has received."""
+    value = re.escape(loss.match.groupdict().get("stays") or "")
+    return re.search(rf"\b{value} \*http\.Request|\b{value} := .*\b(?:r|req|Request)\.Body", function) is not None
+
+
+_LOCK = "\ts.mu.Lock()\n\tdefer s.mu.Unlock()\n"
+_METHOD = "package a\nfunc (s *Shop) Sell() {{\n{}\t{}\n}}"
+_HANDLER = "package a\nfunc Take(r *http.Request) {{\n{}\tread(r.Body)\n}}"
+
 RULE = Rule(
     id="cleanup-removed",
     kind="correctness/resource",
@@ -121,6 +143,7 @@ RULE = Rule(
     check=EachFile(check),
     languages=CODE,
     fires=(
+        Example("a.go", _METHOD.format("", "s.sold++"), before=_METHOD.format(_LOCK, "s.sold++")),
         Example(
             "zip.go",
             before="package a\nfunc Pack(w io.Writer) {\n\tz := zip.NewWriter(w)\n\tdefer z.Close()\n\tfill(z)\n}",
@@ -138,6 +161,8 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("a.go", _METHOD.format("", "show(s.name)"), before=_METHOD.format(_LOCK, "show(s.name)")),
+        Example("a.go", _HANDLER.format(""), before=_HANDLER.format("\tdefer r.Body.Close()\n")),
         Example("a.py", "def keep(k):\n    cache.set(k, 1)", before="def keep(k):\n    cache.set(k, 1, timeout=60)"),
         Example(
             "mode.js",

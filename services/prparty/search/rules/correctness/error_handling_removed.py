@@ -68,6 +68,7 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
             guarded
             and recovers
             and not _only_swallows(handler)
+            and not _has_new_runner(handler, file)
             and not _has_become_a_test(handler, old, new)
             and before.line_map.is_changed(first_line(handler))
             and all(squeezed(statement.text()) in new_text for statement in guarded)
@@ -80,6 +81,13 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
                 explanation="An error that the handler dealt with now goes up to the caller.",
                 fix="Restore the handler, unless the error can no longer happen or a caller deals with it.",
             )
+
+
+def _has_new_runner(handler: SgNode, file: FileChange) -> bool:
+    """A callback that goes to another runner may have its errors caught there."""
+    calls = (node for node in handler.ancestors() if node.kind() in file.before.grammar.calls)
+    runners = (call.text().partition("(")[0] + "(" for call in calls)
+    return any(file.source.after.count(runner) < file.source.before.count(runner) for runner in runners)
 
 
 def _only_swallows(handler: SgNode) -> bool:
@@ -223,6 +231,7 @@ def _lookups_made_strict(file: FileChange) -> Iterator[Hit]:
 
 
 _UNREAD = "package a\nfunc Count() (n int, err error) {{\n\tn, {} = load()\n\treturn n, nil\n}}"
+_JOB = "class A {{ void go() {{\nnew {}(new Runnable() {{\npublic void run() {{\n{}\n}}\n}});\n}} }}"
 _AGE = "def age(text):\n    try:\n        return int(text)\n    except {}:\n        return 0"
 
 RULE = Rule(
@@ -261,6 +270,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "A.java",
+            _JOB.format("Retrying", "sweep();"),
+            before=_JOB.format("Thread", "try { sweep(); }\ncatch (IOException e) { note(e); }"),
+        ),
         Example("a.py", "def go():\n send()", "def go():\n try:\n  send()\n except Exception:\n  log()"),
         Example("a.go", _UNREAD.format("_"), before=_UNREAD.format("err")),
         Example(

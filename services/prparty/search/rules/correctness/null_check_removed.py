@@ -5,7 +5,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.nullness import NOTHING, Test, Use, handed_on, null_tests, uses
-from prparty.search.analysis.control.paths import is_conditional, statement_of
+from prparty.search.analysis.control.paths import is_conditional, statement_of, statements
 from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes, hunk_at
 from prparty.search.analysis.edits.hunks import added_code, sides_of
 from prparty.search.analysis.edits.removals import edit_at, has_moved, is_bare_removal, squeezed
@@ -21,6 +21,7 @@ from prparty.syntax.nodes import contains, field, first_line, offset, parts, spa
 
 _OPTIONAL = regex(r"(\w+)(?:\?:|:.{0,80}\| (?:null|undefined|None)| = .{0,200}null=True| +\*\w)")
 _TYPE_TEST = regex(r"^(?:isinstance|Array\.isArray)\(| instanceof |\.(?:is_a|respond_to)\?")
+_TYPED = ("typescript", "tsx")
 _NEAR = 8
 # Calls that take an absent value as well as any other.
 _TAKES_ANYTHING = regex(
@@ -29,6 +30,7 @@ _TAKES_ANYTHING = regex(
 _MADE_ON_THE_SPOT = regex(r"&\w|new[ (]|make\(|\[|\{|[\"'`\d]|[A-Z][\w:]*\.new\b")
 _LEAVES = regex(r"\b(?:return|continue|break|raise|throw|next|panic|abort|exit|Exit|Fatal\w*)\b")
 _MAY_MISS = regex(r"(?i)find|get|first|last|match|exec|query|pop|shift|parse|closest|lookup|^use|^at$")
+_ASKS_IF_ABSENT = regex(r"^(?:not |!(?!!))|(?: is|[^!]==) (?:None|null|nil|undefined)$")
 _MOST_TESTS = 12  # a function that loses more is being rewritten
 
 
@@ -95,6 +97,9 @@ def _is_still_needed(test: Test, use: Use, old: Function, file: FileChange) -> b
         return False
     if _was_idle(test, old, before) or (test.form != "chain" and has_moved(file, line)):
         return False
+    # Whoever else edits typed code has the compiler's word that the test is needless.
+    if before.language in _TYPED and (edit := edit_at(file, line)) and edit.growth:
+        return False
     root = use.value.partition(".")[0]
     producers = {call.name for value in _assigned(root, old, before) if (call := as_call(value, before.grammar))}
     if root in (parameter.name for parameter in old.parameters) and _is_called_anew(old, file):
@@ -106,11 +111,15 @@ def _is_still_needed(test: Test, use: Use, old: Function, file: FileChange) -> b
 def _protected(test: Test, use: Use, file: FileChange) -> bool:
     """An `if` protects what follows it only by leaving, or by giving the value."""
     statement = statement_of(test.node)
-    if statement.kind() not in ("if_statement", "if", "unless"):
+    if statement.kind() not in ("if_statement", "if"):
         return True
     is_walked = use.node.text() == use.value or use.node.kind() == "comparison_operator"
     if file.language == "python" and test.form == "truth" and is_walked and not _TYPE_TEST.search(test.node.text()):
         return False  # it asked whether the collection was empty
+    if [node.text().partition("(")[0] for node in statements(statement.field("consequence"))] == ["panic"]:
+        return False  # it fails either way
+    if _ASKS_IF_ABSENT.search(test.node.text()) and use.node.text() in text_of(statement.field("consequence")):
+        return any(word in text_of(statement.field("condition")) for word in ("||", " or ", "!(", "not ("))
     text, (_, last) = statement.text(), span(statement)
     if _LEAVES.search(text) or re.search(rf"{re.escape(use.value)} (?:\|\||\?\?)?= ", text):
         return not _is_set_anew(use.value, file)
@@ -131,8 +140,9 @@ def _is_set_anew(value: str, file: FileChange) -> bool:
 def _is_typed(values: list[SgNode], document: Document) -> bool:
     """In TypeScript a call's result has a declared type, and a linter asks for needless tests of it to go."""
     calls = [as_call(value, document.grammar) for value in values]
-    is_typescript = document.language in ("typescript", "tsx")
-    return is_typescript and bool(calls) and all(call and not _MAY_MISS.search(call.name) for call in calls)
+    return (
+        document.language in _TYPED and bool(calls) and all(call and not _MAY_MISS.search(call.name) for call in calls)
+    )
 
 
 def _is_always_made(values: list[SgNode], document: Document) -> bool:
@@ -231,7 +241,7 @@ def _hit(test: Test, use: Use, file: FileChange) -> Hit:
     use_text = "this line" if use.node.text() == use.value else f"`{excerpt(use.node.text())}`"
     is_handed_on = use.node.kind() in file.after.grammar.calls and not use.node.text().startswith(use.value)
     # TypeScript's compiler would have objected, if it is strict.
-    is_certain = test.form == "null" and not is_handed_on and file.after.language not in ("typescript", "tsx")
+    is_certain = test.form == "null" and not is_handed_on and file.after.language not in _TYPED
     return Hit(
         (gap if 0 <= line - gap <= _NEAR else line, line),
         title=f"`{excerpt(use.value)}` is no longer checked for {nothing}",
@@ -246,6 +256,8 @@ _METHOD = "package a\nfunc (s *Shop) Name() string {{\n{}\treturn s.name\n}}"
 _PARSED = "function f(s) {{\n let rule;\n try {{ rule = new Rule(); }} catch {{ return; }}\n {}rule.test(s);\n}}"
 _WALK = "def run(jobs):\n{}    for job in jobs:\n        job.go()"
 _PAGE = "async function more() {{\n  const page = await api.load();\n  return {}page.rows;\n}}"
+_FILL = "def fill(box):\n    if {}box.is_open:\n        box.items.add(1)"
+_OPENED = "package a\nfunc All(db *DB) {{\n{}\tdb.Query()\n}}"
 _SIZED = "package a\nfunc Any(tags []string) bool {{\n\treturn {}len(tags) > 0 && valid(tags)\n}}"
 
 RULE = Rule(
@@ -289,6 +301,13 @@ RULE = Rule(
         Example("owner.rb", before="def name\n  owner&.name\nend", after="def name\n  owner.name\nend"),
     ),
     near_misses=(
+        Example("a.go", _OPENED.format(""), before=_OPENED.format('\tif db == nil {\n\t\tpanic("shut")\n\t}\n')),
+        Example("a.py", _FILL.format(""), before=_FILL.format("not box.items and ")),
+        Example(
+            "a.ts",
+            "function sum(a: Cart, b: Cart) {\n  return a.rows.length + b.rows.length;\n}",
+            before="function sum(a: Cart, b: Cart) {\n  return a.rows?.length;\n}",
+        ),
         Example("a.py", _WALK.format(""), before=_WALK.format("    if not jobs:\n        return\n")),
         Example("a.py", _WALK.format(""), before=_WALK.format("    if jobs:\n        print('busy')\n")),
         Example("a.ts", _PAGE.format(""), before=_PAGE.format("page && ")),

@@ -29,6 +29,7 @@ _PLAIN = ("all", "filter", "get", "where", "order", "order_by", "first", "one", 
 _NO_ROWS = frozenset({"exists", "count", "values", "values_list", "only", "annotate", "aggregate", "pluck", "ids"})
 _MOST_NEW_NAMES = 3
 _MOST_CALLS = 50
+_USED = regex(r"(?:\.|\b(?:belongs_to|has_one|has_many) :)(\w+)")
 _COLUMN = regex(r"[\w.'\"]+$")
 _READ = regex(r"(?:\.|\b(?=\w+ = models\.))(\w+)")  # an attribute read, or a Django field declared
 _DECLARED = Safeguard(
@@ -59,8 +60,12 @@ def check(file: FileChange) -> Iterator[Hit]:
         if (given := call.node.field("arguments")) and file.before.is_changed(given)
     ]
     for call, given in edited[:_MOST_CALLS]:
-        if not is_explained(file, span(given)[0]) and (text := _what_stays(call, file)):
+        if "to_attr" in given.text() or is_explained(file, span(given)[0]):
+            continue  # code that read a `to_attr` would fail outright, so it has changed too
+        if text := _what_stays(call, file):
             lost = [name for name in _relations(call) if _is_lost(name, text, file)]
+            if len(lost) == 1 < len(_relations(call)):  # one name is pruned from a list when nothing reads it
+                lost = [name for name in lost if _is_read_in_view(name, file)]
             # A list that gains a relation as it loses one follows a change in the model.
             is_reworked = any(name in text for name in file.shared(_gained))
             is_merged = "".join(given.text().split()) in "".join(text.split()) and call.name in text
@@ -130,10 +135,24 @@ def _what_stays(call: Call, file: FileChange) -> str:
 
 
 def _is_lost(relation: str, new_text: str, file: FileChange) -> bool:
-    """Not when it is loaded elsewhere instead, or when the code that read it goes too."""
+    """Not when it is loaded elsewhere instead, or when the code that read it goes too.
+    One name taken from a list counts only when code in view reads it."""
     unloaded, unread = file.change.shared(_survey)
     last = relation.rpartition("__")[2]
-    return relation in unloaded and (last not in unread or f".{last}" in new_text)
+    is_reworked = last in unread or last in file.change.shared(_reworked)
+    return relation in unloaded and (not is_reworked or f".{last}" in new_text)
+
+
+def _is_read_in_view(relation: str, file: FileChange) -> bool:
+    read = re.compile(rf"[.&]:?{re.escape(relation.rpartition('__')[2])}\b")
+    return any(map(read.search, (file.source.after, *(related.text for related in file.change.related.values()))))
+
+
+def _reworked(change: WholeChange) -> set[str]:
+    """The relations that the change reads less, or whose declarations it takes out."""
+    files = [file for path, file in change.files.items() if not is_test_path(path)]
+    removed = Counter(name for file in files for name in _USED.findall(file.removed_text))
+    return set(removed - Counter(name for file in files for name in _USED.findall(file.added_text)))
 
 
 def _survey(change: WholeChange) -> tuple[Counter[str], set[str]]:
@@ -172,7 +191,8 @@ RULE = Rule(
     about="""A query no longer loads a relation, or a column that is read, along with its rows.
 
     In Django, SQLAlchemy, Rails and JPA the code still works, but reading the relation costs a query for each row.
-    It is left alone when the loading moves elsewhere in the change, or the code that read the relation goes too.""",
+    It is left alone when the loading moves elsewhere in the change, or the code that read the relation goes too.
+    One name taken from a list counts only when code in view reads it.""",
     check=EachFile(check),
     languages={"python", "ruby", "java"},
     fires=(
@@ -195,7 +215,7 @@ RULE = Rule(
         ),
         Example(
             "views.py",
-            before="class Books(View):\n    queryset = Book.objects.prefetch_related('tags', 'shelves')",
+            before="class Books(View):\n    queryset = Book.objects.prefetch_related('tags', 'shelves', 'loans')",
             after="class Books(View):\n    queryset = Book.objects.prefetch_related('tags')",
         ),
         Example(
@@ -210,6 +230,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("a.rb", "def all\n  Note.includes(:tags)\nend", "def all\n  Note.includes(:tags, :pins)\nend"),
         Example("a.rb", "def list\n  Note.for_lists\nend", before="def list\n  Note.includes(:tags)\nend"),
         Example(
             "views.py",

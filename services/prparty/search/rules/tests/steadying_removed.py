@@ -6,7 +6,7 @@ from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import added_functions
 from prparty.search.analysis.edits.hunks import Replacement, code_only, small_edits
 from prparty.search.analysis.edits.losses import additions, place_of
-from prparty.search.analysis.edits.removals import SYNTAX
+from prparty.search.analysis.edits.removals import SYNTAX, edit_at
 from prparty.search.analysis.testing.suite_edits import edits_only_tests, is_comment, losses, lost_remarks
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -19,6 +19,7 @@ class _Safeguard(NamedTuple):
     dependence: str
     consequence: str
     gives_way_to: re.Pattern[str] | None = None  # what does its job better
+    qualifies: re.Pattern[str] | None = None  # what it is mostly a part of, which must stay
 
 
 _STUB = (
@@ -49,6 +50,7 @@ _SAFEGUARDS = (
         ),
         "the machine's time zone",
         "it can pass here and fail for someone further east or west",
+        qualifies=regex(r"(?i)date|time|now|today|day|clock|calendar|moment|instant|_at\b|\d{10}"),
     ),
     _Safeguard(regex(_WAITS), "timing", "it can assert before the work has finished"),
     _Safeguard(
@@ -65,6 +67,7 @@ _SAFEGUARDS = (
         ),
         "one exact value",
         "rounding, a passing moment or another valid result can fail it",
+        qualifies=regex(r"\S"),
     ),
     _Safeguard(
         regex(
@@ -97,8 +100,9 @@ _SAFEGUARDS = (
     ),
 )
 _WARNING = regex(
-    r"(?i)flak[ey](?!8)|flakiness|\brac[ey]\b|intermittent|deterministic|timing|not? guaranteed|isolation|other tests"
-    r"|(?:any|random|same|stable|which|consistent) order|order(?:ing)? (?:is|of|may)|strictly (?:after|before)"
+    r"(?i)flak[ey](?!8)|flakiness|\brac[ey]\b(?! detector)|intermittent|deterministic|timing|isolation"
+    r"|not? guaranteed|other tests|strictly (?:after|before)"
+    r"|(?:any|random|same|stable|which|consistent) order|order(?:ing)? (?:is|of(?! magnitude)|may)"
     r"|time ?zone|daylight|\bDST\b|midnight|avoid.{0,30}\b(?:real|network)|slow (?:machine|CI|runner)|sequential"
     r"|\bwait (?:for|until)|same (?:milli)?second|between tests"
     r"|fail\w* (?:randomly|sometimes|occasionally)|(?:random\w*|sometimes|occasionally) fail"
@@ -109,6 +113,7 @@ _MOST_NEW_NAMES = 6
 _MILLISECONDS = {"Millisecond": 1, "Second": 1_000, "Minute": 60_000}
 _OR_EQUAL = regex(r"(?<=[<>])=|(?<=Than)OrEqual(?:To)?|(?:(?<=Less)|(?<=Greater))(?:Or)?Equal")
 _CLOCK = regex(r"(?i)now\b|\btime\(\)|currentTimeMillis|Time\.current")
+_SETTING = regex(r"use_zone|TIME_ZONE|\bTZ\b|setDefault|[zZ]one ?[=:] |\bactivate\(| = .*\.(?:UTC|utc|astimezone)\b")
 _NUMBER = regex(r"(?<![\w.])\d{1,9}(?:\.\d{1,9})?")
 
 
@@ -141,6 +146,12 @@ def _lost_safeguards(file: FileChange) -> Iterator[Hit]:
         if safeguard.gives_way_to and (additions(file, safeguard.gives_way_to) or file.change.shared(_does_new_things)):
             continue
         for loss in lost:
+            if (
+                safeguard.qualifies
+                and not safeguard.qualifies.search(loss.new_text)
+                and not _SETTING.search(loss.old_line)
+            ):
+                continue  # the value that it qualified has gone with it
             yield Hit(
                 loss.span,
                 title=f"Without `{loss.what}` the test depends on {safeguard.dependence}",
@@ -152,6 +163,11 @@ def _lost_safeguards(file: FileChange) -> Iterator[Hit]:
 def _is_bare(edit: Replacement, file: FileChange) -> bool:
     """Nothing takes its place that could do the same job, such as a new helper."""
     if 0 < len(_STUBBING.findall(edit.old)) <= len(_STUBBING.findall(edit.new)):
+        return False
+    whole = edit_at(file, edit.hunk.old_start)
+    if whole and whole.functions and whole.functions[0].name and len(whole.gained - identifiers_in(edit.new)) > 1:
+        return False  # the rest of its function is reworked too
+    if (whole and whole.takes_other_input) or "<<<<<<<" in edit.old:
         return False
     gained = identifiers_in(edit.new) - identifiers_in(edit.old) - SYNTAX
     return len(gained) <= _MOST_NEW_NAMES and not file.shared(_uses_new_helper)
@@ -235,6 +251,7 @@ RULE = Rule(
         Example("bill_test.rb", "pay Bill.first", before="# Rows come in any order.\npay bills(:due)"),
     ),
     near_misses=(
+        Example("a_spec.rb", "visit(\nday: 1)", before="visit(\nmade: Time.zone.now,\nday: 1)"),
         Example("test_a.py", "patch.object(os, 'urandom', fake)", before="monkeypatch.setattr(os, 'urandom', random)"),
         Example("a_test.go", "roll()", before="rand.Seed(time.Now().Unix())\nroll()"),
         Example("test_a.py", "run('one')\nend()\nwait(5)", before="run()\nend()\nwait(60)"),

@@ -79,6 +79,8 @@ def _deleted_alone(file: FileChange, before: list[Element], fewer: Counter[str])
             continue
         if old.has("for") and old.sources["for"].removeprefix("id_") not in file.source.after:
             continue
+        if is_spoken and old.parent and old.parent.has("title"):
+            continue
         if not any("aria-label" in line for _, line in file.added):
             yield Hit(
                 hunk.new_start,
@@ -225,6 +227,7 @@ RULE = Rule(
         Example("top.html", "<th>\n</th>", before='<th>\n<span class="sr-only">Actions</span>\n</th>'),
     ),
     near_misses=(
+        Example("a.html", '<a title="Go">\n</a>', before='<a title="Go">\n<span class="sr-only">Go</span>\n</a>'),
         Example("Row.tsx", "<Cell w={9}><Unseen>{t('Go')}</Unseen></Cell>;", "<Cell w={9} aria-label={t('Go')} />;"),
         Example("row.html", '<tr class="a"></tr>', before='<tr class="a" scope="row"></tr>'),
         Example(
