@@ -97,9 +97,15 @@ def _dissolved(file: FileChange) -> list[Inlining]:
             is_copy = len(has) >= _LOOSE_SHARE * len(wanted) and len(has - had) >= max(_FEWEST_WORDS, len(has) / 2)
             if is_copy and not (found and first <= found[-1].span[1]):
                 found.append(Inlining(helper.name, (first, first + min(max(bottom - top - 3, 0), 14)), ""))
-        if len(found) > 1:
+        if len(found) > 1 and all(_is_in_old_function(file, each.span[0]) for each in found):
             return found
     return []
+
+
+def _is_in_old_function(file: FileChange, line: int) -> bool:
+    """In a new one, the body is more likely the helper under another name."""
+    around = [each for each in file.after.functions if each.span[0] <= line <= each.span[1]]
+    return any(not each.name or each.name in file.before.shared(name_counts) for each in around)
 
 
 def _dropped_names(file: FileChange) -> dict[str, list[_Place]]:

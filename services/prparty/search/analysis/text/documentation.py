@@ -29,7 +29,9 @@ class Doc(NamedTuple):
 
 
 def doc_of(function: Function) -> Doc | None:
-    return doc_from(function.doc)
+    """Of several `/** */` blocks, the last is the function's."""
+    blocks = [index for index, node in enumerate(function.doc) if node.text().startswith("/**")]
+    return doc_from(function.doc[max(blocks, default=0) :])
 
 
 def doc_of_type(node: SgNode) -> Doc | None:

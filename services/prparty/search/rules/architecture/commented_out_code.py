@@ -1,8 +1,11 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
-from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.analysis.edits.upkeep import is_kept_tidy
+from prparty.search.analysis.text.wording import listed
+from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE
 
@@ -12,7 +15,21 @@ _FRAGMENT = regex(r".*[;{}(),\[\]]|(?:if|elif|else|for|def|try|except|with)\b.*:
 _FEWEST_LINES = 7
 
 
-def check(file: FileChange) -> Iterator[Hit]:
+def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
+    found = [(file.path, lines) for file in files if (lines := file.digest(_first_block)) and is_kept_tidy(file)]
+    for path, lines in found[:1]:
+        others = listed(other for other, _ in found[1:])
+        yield Hit(
+            lines,
+            title="Code is left in comments",
+            explanation="Nothing runs or checks these lines and no note says why they are kept, so they go stale "
+            "and readers must guess whether they matter." + (f" The same goes for {others}." if others else ""),
+            fix="Delete them, since version control keeps them, or say why they stay.",
+            path=path,
+        )
+
+
+def _first_block(file: FileChange) -> Span | None:
     comments = [(number, match[1]) for number, line in file.added if (match := _COMMENT.match(line))]
     for _, run in groupby(enumerate(comments), lambda each: each[1][0] - each[0]):
         block = [comment for _, comment in run]
@@ -20,14 +37,8 @@ def check(file: FileChange) -> Iterator[Hit]:
         if len(texts) < _FEWEST_LINES or not _is_code(texts) or _continues_a_comment(file, first):
             continue
         if texts[0] not in file.change.shared(_removed_comments):
-            yield Hit(
-                (first, min(block[-1][0], first + 9)),
-                title="Code is left in comments",
-                explanation="Nothing runs or checks these lines and no note says why they are kept, so they go stale "
-                "and readers must guess whether they matter.",
-                fix="Delete them, since version control keeps them, or say why they stay.",
-            )
-            return
+            return first, min(block[-1][0], first + 9)
+    return None
 
 
 def _is_code(texts: list[str]) -> bool:
@@ -54,8 +65,9 @@ RULE = Rule(
     severity="low",
     about="""Seven or more new lines of comment hold nothing but code.
 
-    They are left from a trial. The rule leaves alone a block with any prose in it, and one that only moved.""",
-    check=EachFile(check),
+    They are left from a trial. The rule leaves alone a block with any prose in it, and one that only moved.
+    It speaks once for a change.""",
+    check=AllFiles(check, digest=_first_block),
     languages=CODE,
     fires=(Example("cart.js", _BLOCK),),
     near_misses=(Example("cart.js", f"// To charge tax as well\n{_BLOCK}"),),

@@ -9,17 +9,19 @@ from prparty.search.analysis.edits.changed_names import removed_names
 from prparty.search.analysis.edits.copies import Copy, CopyFinder, Tokens
 from prparty.search.analysis.edits.hunks import replacements
 from prparty.search.analysis.edits.inlining import spread_helper
+from prparty.search.analysis.edits.upkeep import is_kept_tidy
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.calls import assignment
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, is_test_path, language_of
-from prparty.syntax.nodes import descendants, span, text_of
+from prparty.syntax.nodes import contains, descendants, span, text_of
 
 _CALLED = regex(r"\b(\w{4,}+)\(")
 _STANDS_ALONE = regex(r"(?:^|/)(?:migrations?|migrate|alembic|examples?|demos?|scripts?|seeds?)/|\.stories\.")
 _DRIVER = regex(r"(?i)pg|postgres(?:ql)?|mysql|mariadb|sqlite3?|mssql|oracle")
+_TEXTS = ("string_fragment", "multiline_string_fragment", "string_content", "raw_string_literal", "heredoc_content")
 _FEWEST_LINES = 3
 _PROSE_LINES = 10  # a string this long is a text, not logic
 _UNSHARED_TOKENS, _UNSHARED_NAMES = 40, 3  # enough where copies take the place of a shared function
@@ -35,7 +37,9 @@ _PIECE, _MOST_COMPARED = 8, 200  # tokens
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     files = [
-        file for file in files if not _STANDS_ALONE.search(file.path) and not declares_migration(file.source.after)
+        file
+        for file in files
+        if is_kept_tidy(file) and not _STANDS_ALONE.search(file.path) and not declares_migration(file.source.after)
     ]
     added = {file: spans for file in files if (spans := file.digest(_added_logic))}
     stretches = [(file.shared(_after), file.shared(_after).within(lines)) for file in added for lines in added[file]]
@@ -164,9 +168,9 @@ def _twin_functions(change: WholeChange, own: Tokens, copy: Copy) -> tuple[Funct
 
 
 def _words(function: Function) -> set[str]:
-    """What tokens leave out: variables, which may belong to the file, and the text of templates."""
-    kinds = ("identifier", "string_fragment")
-    return set(map(text_of, descendants(function.body or function.node, kinds, function.grammar)))
+    """What tokens leave out: variables, which may belong to the file, and the text of long strings."""
+    nodes = descendants(function.body or function.node, ("identifier", *_TEXTS), function.grammar)
+    return {node.text() for node in nodes if not any(contains(doc, node) for doc in function.doc)}
 
 
 def _own_names(function: Function) -> set[str]:
@@ -257,6 +261,7 @@ def slug_of(page):
     kept = [word.strip(MARKS) for word in words if word not in STOP_WORDS]
     return "-".join(kept)[:LIMIT].rstrip("-")
 """
+_QUERIED = _EXPORT.format("{0}", "customer").replace("DEFAULT_COLUMNS", '"""select {0}"""')
 _TWICE = _STATEMENT + _EXPORT.format("reminder", "debtor")
 
 RULE = Rule(
@@ -284,6 +289,7 @@ RULE = Rule(
             "billing/reports.py", _STATEMENT + _EXPORT.format("reminder", "debtor").replace("HIGH", "LOW"), _STATEMENT
         ),
         Example("billing/reports.py", _STATEMENT + _TWICE[len(_STATEMENT) :].replace("mailer", "pager"), _STATEMENT),
+        Example("billing/reports.py", _QUERIED.format("due") + _QUERIED.format("paid"), _QUERIED.format("due")),
         Example("billing/mysql.py", _STATEMENT, None, {"billing/sqlite.py": _STATEMENT}),
         Example("billing/reports.py", f"LIMIT = 5\n{_EXPORT.format('statement', 'debtor')}", _STATEMENT),
         Example(

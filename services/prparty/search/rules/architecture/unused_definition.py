@@ -2,6 +2,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.search.analysis.edits.changed_names import removed_names
+from prparty.search.analysis.edits.upkeep import is_kept_tidy
 from prparty.search.analysis.testing.reach import is_module
 from prparty.search.analysis.text.wording import listed_names, name_counts
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -15,7 +16,7 @@ _CALLED_BY_JAVA = ("readObject", "writeObject", "readResolve", "writeReplace", "
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    unused = list(_unused(file))
+    unused = list(_unused(file)) if is_kept_tidy(file) else []
     if file.is_new and len(unused) >= _KIT:
         return
     counts = file.before.shared(name_counts) if unused else Counter()

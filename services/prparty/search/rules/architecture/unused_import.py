@@ -8,6 +8,7 @@ from prparty.domain.changes import Span
 from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.changed_names import changed_names
+from prparty.search.analysis.edits.upkeep import is_kept_tidy
 from prparty.search.analysis.text.wording import identifiers_in, listed_names, name_counts
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
@@ -49,9 +50,8 @@ def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
 
 
 def _leftover(file: FileChange) -> _Leftover | None:
-    if file.is_deleted or (
-        file.language == "python" and (stem_of(file.path) in _GATHERERS or _TEMPLATED.search(file.path))
-    ):
+    is_for_others = file.language == "python" and (stem_of(file.path) in _GATHERERS or _TEMPLATED.search(file.path))
+    if file.is_deleted or is_for_others or not is_kept_tidy(file):
         return None
     # Most changes touch no name that stands only once, which saves them looking at the imports.
     counts = file.after.shared(name_counts)
@@ -138,6 +138,7 @@ RULE = Rule(
         Example("Cart.java", "import java.util.List;\n\nclass Cart {}\n", "class Cart {}\n"),
     ),
     near_misses=(
+        Example("shop-samples/cart.py", "import json\n"),
         Example("Cart.tsx", "import { h, Fragment } from 'preact';\nexport const Cart = () => <>Empty</>;\n"),
         Example("cart.py", "import json\nimport os\n", "import json\nimport os\njson.loads(text)\n"),
         Example("cart.py", "from shop.limits import MOST_ITEMS\n", "MOST_ITEMS = 9\n"),

@@ -2,17 +2,18 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.upkeep import is_kept_tidy
 from prparty.search.analysis.testing.reach import is_module
-from prparty.search.analysis.text.wording import name_counts
-from prparty.search.engine.rule import EachSide, Example, Hit, Rule
-from prparty.search.engine.subjects import Code
+from prparty.search.analysis.text.wording import IDENTIFIER, listed_names, name_counts, words_in
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.calls import Assignment, Call
 from prparty.syntax.functions import declaration_of
 from prparty.syntax.languages import JAVASCRIPT
 from prparty.syntax.nodes import enclosing, first_line, parts, unwrap
 
 _READS_BY_NAME = ("locals()", "eval(", "binding", "lombok", "/* global", "/* exported")
-_THROWAWAY = regex(r"(?:^|/)(?:demos?|migrations?|examples?|seeds?|scripts?|benchmarks?)[/.]")
+_THROWAWAY = regex(r"(?:^|/)(?:demo|migrations?|seeds?|scripts?|benchmarks?)[/.]")
 _EXCUSED = regex(r"noqa|pylint:|eslint-disable|biome-ignore|@ts-|rubocop:|SuppressWarnings")
 _CUSTOMARY = regex(r"(?i)_|log(?:ger)?$")
 _ANY_RESULT = regex(r"(?i)\w*(?:res|resp|response|result|output)|r|ret|rv|out|stdout|ok|unused|ignored?|dummy")
@@ -22,25 +23,44 @@ _EFFECT = regex(
 )
 
 
-def check(code: Code) -> Iterator[Hit]:
+def check(file: FileChange) -> Iterator[Hit]:
+    unused = _unused(file.after) if is_kept_tidy(file) and not _THROWAWAY.search(file.path) else {}
+    if unused and file.source.before:
+        known = _unused(file.before)
+        unused = {name: line for name, line in unused.items() if name not in known}
+    if names := [name for name in unused if not _moved_here(name, file)]:
+        shown = listed_names(names)
+        yield Hit(
+            unused[names[0]],
+            title=f"{shown} {'is' if len(names) == 1 else 'are'} set and never read",
+            explanation=f"Nothing reads {shown}, so either a use was forgotten or this is dead code.",
+            fix=f"Use {shown} where that is meant, or remove the assignment.",
+        )
+
+
+def _unused(code: Code) -> dict[str, int]:
+    """The line of each."""
     named = [(each, each.targets[0].text()) for each in code.assignments if _sets_one_name(each)]
-    if not named or _THROWAWAY.search(code.path):
-        return
+    if not named:
+        return {}
     writes, counts = Counter(name for _, name in named), code.shared(name_counts)
-    for assigned, name in named:
-        if (
-            counts[name] == writes.pop(name, 0)
-            and (counts[name] == 1 or not code.file.is_new)
-            and not _is_meant(assigned, name, code)
-            and _is_confined(assigned, name, code)
-        ):
-            yield Hit(
-                first_line(assigned.node),
-                title=f"`{name}` is set and never read",
-                explanation=f"Nothing reads `{name}`, so either its use was forgotten or it is dead code.",
-                fix=f"Use `{name}` where it is meant to act, or delete it.",
-                key=name,
-            )
+    return {
+        name: first_line(assigned.node)
+        for assigned, name in named
+        if counts[name] == writes.pop(name, 0)
+        and (counts[name] == 1 or not code.file.is_new)
+        and not _is_meant(assigned, name, code)
+        and _is_confined(assigned, name, code)
+    }
+
+
+def _moved_here(name: str, file: FileChange) -> bool:
+    return name not in file.before.shared(name_counts) and name in file.change.shared(_unread_and_removed)
+
+
+def _unread_and_removed(change: WholeChange) -> set[str]:
+    counts = (Counter(IDENTIFIER.findall(file.removed_text)) for file in change.files.values())
+    return {name for each in counts for name, count in each.items() if count == 1}
 
 
 def _is_meant(assigned: Assignment, name: str, code: Code) -> bool:
@@ -55,7 +75,8 @@ def _is_meant(assigned: Assignment, name: str, code: Code) -> bool:
         for value in assigned.values
         if (node := unwrap(value, code.grammar)).kind() in code.grammar.calls
     ]
-    return any(_ANY_RESULT.fullmatch(name) or _EFFECT.match(call.name) or call.name == "require" for call in calls)
+    has_effect = any(_EFFECT.match(call.name) or "lock" in words_in(call.name) for call in calls)
+    return has_effect or bool(calls and _ANY_RESULT.fullmatch(name))
 
 
 def _sets_one_name(assigned: Assignment) -> bool:
@@ -96,7 +117,7 @@ RULE = Rule(
     Either its use was forgotten, or it is left from an earlier draft. Tests, scripts, loggers, names that start with
     an underscore, the result of a call that is made for its effect and whatever another file could read are left
     alone. Go's compiler makes this check itself.""",
-    check=EachSide(check),
+    check=EachFile(check),
     languages=JAVASCRIPT | {"python", "java", "ruby"},
     whole_files=True,
     fires=(

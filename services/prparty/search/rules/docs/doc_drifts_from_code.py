@@ -39,6 +39,8 @@ def _doc_left_the_code(file: FileChange) -> Iterator[Hit]:
         if line not in docs or len(lost) != 1 or len(gained) != 1 or _HISTORY.search(new):
             continue
         (right,), (wrong,), end = lost, gained, docs[line].line_at(len(docs[line].text))
+        if file.after.line_map.is_changed(end + 1, end + 2):
+            continue  # what it describes changes too
         nearby = _facts("\n".join(file.after.document.lines[end : end + _NEARBY]))
         is_known = file.source.after.count(wrong) > file.added_text.count(wrong) or _is_in_added_code(wrong, file, docs)
         is_defined = file.language in CODE and right in file.after.document.definitions

@@ -6,6 +6,8 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
 
+_CONDITIONS = frozenset({"when", "unless", "if", "while", "until"})
+
 
 def check(code: Code) -> Iterator[Hit]:
     for function, doc in code.shared(documented):
@@ -14,6 +16,8 @@ def check(code: Code) -> Iterator[Hit]:
         rest = function.node.text().replace(summary, "")
         if verb.lower().startswith(("update", "save")):
             continue  # removing something does update what held it
+        if not _CONDITIONS.isdisjoint(summary.lower().split()):
+            continue  # to hide a thing in one case is to show it in the others
         if opposite_action(function.name, verb, rest) and opposite_action(function.name, summary, rest):
             yield Hit(
                 doc.line_at(doc.text.find(summary)),
@@ -34,5 +38,8 @@ RULE = Rule(
     check=EachSide(check),
     languages=CODE,
     fires=(Example("keys.go", "package keys\n\n// RemoveKey creates a key for the user.\nfunc RemoveKey() {}"),),
-    near_misses=(Example("keys.py", 'def remove_key():\n    """Updates the ring."""\n    ring.update(key=None)'),),
+    near_misses=(
+        Example("menu.js", "// Hide the menu when it is empty.\nconst showMenu = (items) => items.length;"),
+        Example("keys.py", 'def remove_key():\n    """Updates the ring."""\n    ring.update(key=None)'),
+    ),
 )

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.upkeep import is_kept_tidy
 from prparty.search.analysis.text.documentation import Doc, documented
 from prparty.search.analysis.text.wording import closest_name, listed_names
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -16,13 +17,14 @@ _TAG = regex(
 _FEWEST_DESCRIBED = 3  # fewer are not taken for a complete list
 _HOLDS_KEYS = regex(r"(?i)dict|data|opt(?:ion)?s|params|args|props|config|payload|body|event|^req|context|ctx")
 _KEY = regex(r"""['"](\w+)['"]""")
+_MEMBER = regex(r"\w\??\.(\w+)")
 _SECTION = regex(r"(?:Args|Arguments|Parameters|Params):?")
 _ENTRY = regex(r"\**([a-z_]\w*)(?: \([^)]{0,80}\))? ?:")
 
 
 def check(code: Code) -> Iterator[Hit]:
     said = set()  # a slip that is pasted from one comment to the next is one fault
-    for function, doc in code.shared(documented):
+    for function, doc in code.shared(documented) if is_kept_tidy(code.file) else ():
         parameters = function.parameters
         # Any name may be a key of a destructured object or of `**options`.
         if any(not each.name.isidentifier() or each.variadic for each in parameters) or "arguments" in text_of(
@@ -33,7 +35,7 @@ def check(code: Code) -> Iterator[Hit]:
         described_names = [*_tagged(doc), *(_entries(code, doc) if code.language == "python" else ())]
         undescribed = [name for name in real if name not in {name for name, _ in described_names}]
         yield from _left_out(code, function, {name for name, _ in described_names})
-        known = {*real, "the", "a", "an", *(name.lstrip("_") for name in real)}
+        known = {"the", "a", "an", *(name for each in parameters for name in (each.name, each.name.lstrip("_")))}
         strays = {name: line for name, line in described_names if name not in known}
         if len(undescribed) == len(real) and any(map(_HOLDS_KEYS.search, real)):
             read = set(_KEY.findall(text_of(function.body)))
@@ -43,6 +45,9 @@ def check(code: Code) -> Iterator[Hit]:
                 for name, line in strays.items()
                 if undescribed and name not in read and code.line_map.is_changed(line)
             }
+        elif strays and any(map(_HOLDS_KEYS.search, real)):
+            members = set(_MEMBER.findall(text_of(function.body)))
+            strays = {name: line for name, line in strays.items() if name not in members}
         if strays and tuple(strays) not in said:
             said.add(tuple(strays))
             (name, line), names = next(iter(strays.items())), listed_names(list(strays))
@@ -121,6 +126,9 @@ RULE = Rule(
         Example("mail.py", _KEYED % "user", before=_KEYED % "to"),
     ),
     near_misses=(
+        Example("mail.py", 'def load(text, cls):\n    """\n    :param text: it\n    :param cls: its type\n    """'),
+        Example("mail.js", "/**\n * @param to\n * @param cc\n */\nfunction send(to, options) { post(options.cc); }"),
+        Example("mail.js", "/** @param text */\n" + _SEND.format("to", "to")),
         Example("mail.py", _KEYED % "user"),
         Example("mail.js", _SEND.format("to", "to, copy"), before=_SEND.format("to", "to")),
         Example("mail.js", _SEND.format("options", "{ to }")),

@@ -23,6 +23,8 @@ def check(file: FileChange) -> Iterator[Hit]:
     for edit in comment_edits(file):
         drift = None if _NO_DESCRIPTION.search(edit.old + edit.new) else _drift(edit, file) or _swap(edit)
         # Beside new code, a comment has reason to change, so it must be far from that and share no word.
+        if drift and _is_brought_in(drift[1], file):
+            continue
         if drift and (file.shared(edits_only_comments) or (_shares_nothing(edit) and _stands_apart(edit, file))):
             lost, gained = (", ".join(f'"{word}"' for word in words[:3]) for words in drift)
             yield Hit(
@@ -32,6 +34,13 @@ def check(file: FileChange) -> Iterator[Hit]:
                 "so it seems to describe something else.",
                 fix="Check the new wording against the code, and say what this code does.",
             )
+
+
+def _is_brought_in(words: list[str], file: FileChange) -> bool:
+    """Whether another file's code takes up the words too, as in a renaming."""
+    others = (other for other in file.change.files.values() if other is not file)
+    edited = (other for other in others if other.language not in CODE or not other.shared(edits_only_comments))
+    return stems_in(" ".join(words)) <= stems_in(" ".join(f"{other.path} {other.added_text}" for other in edited))
 
 
 def _shares_nothing(edit: CommentEdit) -> bool:
@@ -60,6 +69,7 @@ def _drift(edit: CommentEdit, file: FileChange) -> tuple[list[str], list[str]] |
         return None
     lost = [stem for stem in was if stem not in now and is_in_code(stem) and not closest_name(stem, gained)]
     strange = [stem for stem in gained if not is_in_code(stem) and not closest_name(stem, was)]
+    lost = [stem for stem in lost if len(stem) > 2]  # shorter ones are abbreviations that any code may have
     if not lost or not strange or sum(map(is_in_code, gained)) * 2 >= len(lost):
         return None
     return [was[stem] for stem in lost], [now[stem] for stem in strange]
@@ -75,7 +85,7 @@ def _swap(edit: CommentEdit) -> tuple[list[str], list[str]] | None:
     counts = Counter(stem for word in words_in(edit.subject) for stem in stems_in(word))
     kept, gained = (sum(counts[stem] for stem in stems_in(word)) for word in swaps[0])
     is_its_verb = right in words_in(edit.names)[:1] and wrong in _WRITING and not gained
-    is_its_subject = bool(telling_words(right) and telling_words(wrong)) and kept >= _OFTEN * max(gained, 1)
+    is_its_subject = all(len(word) > 2 and telling_words(word) for word in swaps[0]) and kept >= _OFTEN * max(gained, 1)
     return ([right], [wrong]) if is_its_verb or is_its_subject else None
 
 
