@@ -1,12 +1,13 @@
 from collections.abc import Iterator
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 
 from ast_grep_py import SgNode
 
-from prparty.search.analysis.text.wording import listed_names
+from prparty.domain.patterns import regex
+from prparty.search.analysis.text.wording import identifiers_in, listed_names
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
-from prparty.syntax.languages import JAVASCRIPT
+from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import enclosing, field, first_line, offset, parts, span, text_of
 
 _TABLES = ("dictionary", "object", "hash")
@@ -15,6 +16,7 @@ _DEFINITIONS = (
     *("public_field_definition", "field_definition", "pair", "assignment"),
 )
 _KEYS = ("string", "integer", "number", "property_identifier", "simple_symbol", "hash_key_symbol")
+_SETS_MEMBER = regex(r"((\w++)(?:\.\w++)+) = ")
 _MODIFIERS = ("static", "get", "set")
 
 
@@ -35,6 +37,35 @@ def check(file: FileChange) -> Iterator[Hit]:
 
 
 def _overwritten(code: Code) -> Iterator[tuple[str, SgNode, SgNode]]:
+    yield from _members_set_twice(code)
+    if code.language not in ("go", "java"):  # their compilers refuse a second definition
+        yield from _defined_twice(code)
+
+
+def _members_set_twice(code: Code) -> Iterator[tuple[str, SgNode, SgNode]]:
+    """In a row, and the second value can't depend on the first. A constant that comes first may be a reset."""
+    for first, second in pairwise(code.assignments):
+        one, other = (_SETS_MEMBER.match(each.node.text()) for each in (first, second))
+        if one and other and one[1] == other[1] and span(first.node)[1] + 1 == first_line(second.node):
+            is_worked_out = any(code.document.nodes("identifier", within=value) for value in first.values)
+            reads_it = other[2] in identifiers_in(second.node.text()[other.end() :])
+            if is_worked_out and not reads_it and _follows(_statement(first.node), _statement(second.node)):
+                yield one[1], first.node, second.node
+
+
+def _statement(node: SgNode) -> SgNode:
+    parent = node.parent()
+    return parent if parent and parent.kind() == "expression_statement" else node
+
+
+def _follows(first: SgNode, second: SgNode) -> bool:
+    """Ruby's `a.b = c if d` is wrapped in its condition, and so has no such neighbour."""
+    following = first.next()
+    following = following.next() if following and not following.is_named() else following
+    return following is not None and (offset(following), following.kind()) == (offset(second), second.kind())
+
+
+def _defined_twice(code: Code) -> Iterator[tuple[str, SgNode, SgNode]]:
     bodies = [holder.field("body") for holder in code.nodes(*code.grammar.classes)]
     around = [region.parent() for region in code.regions]
     scopes = {(offset(scope), scope.kind()): scope for scope in (*bodies, *around, *code.nodes(*_TABLES)) if scope}
@@ -100,12 +131,12 @@ RULE = Rule(
     id="overwritten-definition",
     kind="architecture/dead_code",
     severity="medium",
-    about="""A class, a module or a literal defines one name twice.
+    about="""A class, a module or a literal defines one name twice, or two statements in a row set one member.
 
     The second silently replaces the first, so a field, a method or a key that looks present has no effect. A name
     that is read in between is left alone, as are decorated functions, such as overloads and property setters.""",
     check=EachFile(check),
-    languages=JAVASCRIPT | {"python", "ruby"},
+    languages=CODE,
     whole_files=True,
     fires=(
         Example(
@@ -115,8 +146,11 @@ RULE = Rule(
         ),
         Example("options.js", "export const options = { retries: 3, timeout: 5, retries: 0 };"),
         Example("cart.rb", "class Cart\n  def total\n    1\n  end\n\n  def total\n    2\n  end\nend\n"),
+        Example("cart.go", "package cart\n\nfunc fill(c *Cart) {\n\tc.Net = net\n\tc.Net = gross\n}\n"),
     ),
     near_misses=(
+        Example("cart.js", "function redraw(image) {\n  image.src = '';\n  image.src = address;\n}"),
+        Example("cart.py", "def fill(cart):\n    cart.net = net\n    cart.net = round(cart.net)\n"),
         Example("models.py", "Case = ForwardRef('Case')\n\nclass Case: ...\n"),
         Example("cart.rb", "class Cart\n  def sum; end\n  alias_method :old, :sum\n  def sum; end\nend\n"),
         Example("quotes.js", """export const names = { "'": 1, '"': 2 };"""),
