@@ -186,7 +186,7 @@ RULE = Rule(
     about="""A value is written into SQL text instead of being bound.
 
     It is critical when the value comes from the request. It is high when an argument that was bound no longer is, and
-    when a user's text, such as a name or a search, stands between quotes. It is medium for an id or other argument that a
+    when a user's text, such as a name or a search, stands between quotes. It is medium for an id or a name that a
     column is compared with, and for an ordering that was checked before. Constants, numbers, checked values,
     table names, tagged templates, catalogue queries and the text of migrations are left alone.""",
     check=EachSide(check),
