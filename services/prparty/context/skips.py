@@ -42,6 +42,7 @@ _BY_ENDING = {
 }
 _DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packages", "_vendor"})
 _VENDOR_FOLDERS = frozenset({"vendor", "vendored", "third_party", "third-party", "thirdparty"})
+_LIBRARY_FOLDERS = frozenset({"lib", "libs", "deps", "ext", "external"})
 _ASSET_FOLDERS = frozenset({"static", "static_src", "assets", "public"})
 _BUILD_FOLDERS = frozenset({"dist", "build", ".next", ".nuxt"})
 _BUILT_SUFFIXES = (".js", ".mjs", ".cjs", ".css", ".d.ts", ".html", ".json")
@@ -97,6 +98,8 @@ class Skips:
                 return "vendored"
             if folder in _VENDOR_FOLDERS and self._is_vendored(above, folder):
                 return "vendored"
+            if path.endswith(".py") and _LIBRARY_FOLDERS.intersection(above[-1:]) and self._is_installed(above, folder):
+                return "vendored"
             if folder in _BUILD_FOLDERS and self._is_built(above, folder, path):
                 return "build output"
         return ""
@@ -107,6 +110,15 @@ class Skips:
             return True
         is_app = any(self._exists([*above, folder], name) for name in ("apps.py", "models.py", "urls.py"))
         return self._is_project_root(above) and not is_app
+
+    def _is_installed(self, above: list[str], package: str) -> bool:
+        """`pip install --target` leaves a record beside each package. The project's own packages there have none."""
+        return "/".join([*above, package]).lower() in self._installed
+
+    @cached_property
+    def _installed(self) -> set[str]:
+        records = (path.rpartition(".dist-info/")[0] for path in self._base.paths if ".dist-info/" in path)
+        return {record.rpartition("-")[0].lower() for record in records}
 
     def _is_built(self, above: list[str], folder: str, path: str) -> bool:
         """`build/` often holds the scripts that do the building, so there only a bundler's folders count."""
@@ -146,7 +158,7 @@ def is_bundle(path: str, text: str) -> bool:
     """A bundler's output where the base doesn't vouch for it: among static assets, or in a new project."""
     if not path.endswith(_BUILT_SUFFIXES) or (_BUILD_FOLDERS | _ASSET_FOLDERS).isdisjoint(path.split("/")[:-1]):
         return False
-    return len(text) > _BUNDLE_LINE * (text.count("\n") + 1)
+    return path.endswith(("/bundle.js", ".bundle.js")) or len(text) > _BUNDLE_LINE * (text.count("\n") + 1)
 
 
 def is_program(path: str) -> bool:

@@ -52,6 +52,7 @@ def test_a_new_projects_bundle_is_searched_only_for_serious_security_faults():
     assert rules_of({}, project | {"web/src/app.js": filler}) == ["swallowed-error"]
     assert rules_of({}, project | {"web/dist/app.js": filler}) == []
     assert rules_of({}, {"web/static/js/chunk.js": filler}) == []
+    assert rules_of({}, {"web/assets/bundle.js": filler.replace(";", ";\n")}) == []
     attack = filler + "app.get('/',(req,res)=>{eval(req.query.code)})"
     assert review_of({}, project | {"web/dist/app.js": attack}).total_damage == 100
 
