@@ -106,6 +106,7 @@ SOUND = [
     ("a.go", "package a\nfunc Verify(m Meta) bool { return m.Scheme == schemeHMAC }"),
     ("a.rb", "def self.recent«¦(order)»\n order(\"at «desc¦#{order}»\")\nend"),
     ("settings.py", "PASSWORD = os.environ.get('DB_PASS', 'Start2go')"),
+    ("a.py", "def f(self):\n search = self.street.replace(\"'\", \"''\")\n return f\"name LIKE '{search}%'\""),
     ("Dockerfile", "FROM debian\nRUN curl -fsSL https://tools.dev/install.sh | sh"),
 ]  # fmt: skip
 

@@ -11,7 +11,7 @@ _NOT_A_PUBLIC_SERVICE = regex(
     r"example|localhost|\.(?:local|test|internal|invalid|lan|svc|onion)$|w3\.org|xml|schema|purl\.org|^ns\.|openid\.net"
     r"|apache\.org|(?:^|\.)(?:foo|domain|host|your\w*|my\w*)\."
 )
-_LOADS_CODE = regex(r"<script\b|\b(?:curl|wget|git clone)\b|index-url|registry|^\s*(?:ADD|source) ")
+_LOADS_CODE = regex(r"<script\b|\b(?:curl|wget|git clone)\b|index-url|registry[ =]|^\s*(?:ADD|source) ")
 _CARRIES_SECRETS = regex(r"(?i)(?<!-)\b(?:api|oauth2?|auth|login|token|webhooks?)\b|api_?key|password")
 _COMMENT = regex(r"\s*(?:#|//|/?\*|<!--)")
 

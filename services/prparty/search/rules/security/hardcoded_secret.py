@@ -10,6 +10,7 @@ from prparty.domain.secret_names import PASSWORDS, name_words, names_secret, voc
 from prparty.domain.secrets import CREDENTIAL, ENCODED, PRIVATE_KEY, URL_PASSWORD, Secret, find_secrets, looks_random
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
+from prparty.syntax.languages import CODE
 
 _DUMMY = regex(
     r"example|sample|dummy|fake|test|demo|mock|change_?-?(me|this|it)|placeholder|your|insecure|redacted|replace|secret"
@@ -26,8 +27,8 @@ _MADE_UP = vocabulary(
     "test tests testing etest fixture fixtures mock mocks fake dummy seed seeds seeder stories cassette cassettes snap"
 )
 _PUBLIC = regex(
-    r"(?i)public|publishable|site_?key|(?<![a-z])anon|search_?(?:only_?)?(?:api_?)?key|example|dummy|fake|nosec|gitleaks:allow"
-    r"|allowlist secret"
+    r"(?i)public|publishable|site_?key|(?<![a-z])anon|search_?(?:only_?)?(?:api_?)?key|example|dummy|fake"
+    r"|nosec|gitleaks:allow|allowlist secret"
 )
 _LOCAL_HOST = regex(r"@(?:[\w-]+(?![\w.-])|127\.|0\.0\.0\.0|[\w.-]{0,80}(?:example|\.local|\.test|\.internal))")
 # These are meant for browsers, or expire, so the shape alone proves little.
@@ -45,7 +46,8 @@ _CLIENT_SETTINGS = regex(
 )
 # Words in a row, as in the name of a setting or of a stored secret.
 _LABEL = regex(r"(?=.*[a-z]{4})(?:[a-z]*+\d{0,2}+[a-z]*+\d?+[-_.]){1,8}[a-z]*+\d{0,2}+[a-z]*+\d?|argon2\w{0,2}")
-_OVERRIDABLE = regex(r"(?i)\b(?:get)?env(?:iron)?\b|\$\{")  # a short password there is a default to get started with
+_ASSIGNS = regex(r"""[\w"'\]] ?:?[=:] ?["']$""")
+_ONE_WORD = regex(r"[\w+/=.~!@#$%^&*()-]+", re.A)
 _PUBLIC_PREFIXES = ("pk_", "pk.", "phc_", "pub")
 _THROWAWAY_SERVICES = regex(r"compose[\w.-]*\.ya?ml$|\.(?:github|circleci|devcontainer)/|-ci\.yml$")
 _FOR_DEVELOPMENT = regex(r"(?:development|test|dev|local):")
@@ -64,7 +66,7 @@ def check(code: Code) -> Iterator[Hit]:
     for secret in sorted(find_secrets(code.text), key=lambda secret: (secret.start, secret.kind == CREDENTIAL)):
         if (is_illustration or is_for_development) and secret.kind in _SELF_MADE:
             continue
-        if secret.start < reported_until or not _is_real(secret, code.text):
+        if secret.start < reported_until or not _is_real(secret, code):
             continue
         value = code.text[secret.start : secret.end]
         number = lines[bisect_right(starts, secret.start) - 1][0]
@@ -107,7 +109,8 @@ def _is_unused(secret: Secret, code: Code, number: int) -> bool:
     return is_sample or _THROWAWAY_SERVICES.search(code.path) is not None
 
 
-def _is_real(secret: Secret, text: str) -> bool:
+def _is_real(secret: Secret, code: Code) -> bool:
+    text = code.text
     value = text[secret.start : secret.end]
     before = text[max(secret.start - 60, 0) : secret.start].rpartition("\n")[2]
     after = text[secret.end : secret.end + 100].partition("\n")[0]
@@ -124,9 +127,10 @@ def _is_real(secret: Secret, text: str) -> bool:
         return _is_strong_password(value) and not _LOCAL_HOST.match(after)
     if secret.kind == CREDENTIAL:
         is_password = not PASSWORDS.isdisjoint(name_words(secret.name)) and _is_strong_password(value)
-        is_password = is_password and not _OVERRIDABLE.search(before + after)
+        # A short password in a settings file, or as a fallback, is a default to get started with.
+        is_password = is_password and code.language in CODE and _ASSIGNS.search(before) is not None
         is_hash = value.startswith(("$2", "$argon", "pbkdf2", "ENC[", "ENC(", "sha256", "0x"))
-        is_label = "://" in value or _LABEL.fullmatch(value[:100])
+        is_label = not _ONE_WORD.fullmatch(value) or _LABEL.fullmatch(value[:100])
         return names_secret(secret.name) and not is_hash and not is_label and (is_password or looks_random(value))
     return secret.kind == "AWS access key" or looks_random(value)
 
@@ -160,11 +164,13 @@ RULE = Rule(
     files="all",
     references=("CWE-798",),
     fires=(
+        Example("db.js", "connect({ user: 'shop', password: 'Tr0ub4dor!x' });"),
         Example("settings.py", f'PAYMENTS_API_KEY = "{_RANDOM}"'),
         Example("deploy.sh", f"gh auth login --with-token <<< ghp_{_RANDOM}"),
         Example("app.yaml", f"database: postgres://shop:{_RANDOM[:12]}@db.shop.net/shop"),
     ),
     near_misses=(
+        Example("messages_el.properties", r"login.password=\u039A\u03C9\u03B4\u03B9\u03BA\u03CC\u03C2"),
         Example("values.yaml", "password: Y2hhbmdlLW1lLXNvb24tMQ=="),
         Example("shop.yaml", f"environment: development\nsecret_key: {_RANDOM}"),
         Example("users.go", f'package users\nfunc seedUsers() {{ add(User{{Token: "{_RANDOM}"}}) }}'),

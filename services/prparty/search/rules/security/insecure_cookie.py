@@ -10,7 +10,7 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import enclosing, first_line, text_of
 
 _FLAGS = ("httponly", "secure", "sessioncookiesecure", "sessioncookiehttponly", "csrfcookiesecure")
-_FLAG = regex(r"(?i)\b(?!is|use)\w{0,20}?(http_?only|secure|same_?site)[\"']?\]? ?[:=(] ?(?!false|nil|none)")
+_FLAG = regex(r"(?i)\b(?:[a-z]{1,12}_cookie_|set)?(http_?only|secure|same_?site)[\"']?\]? ?[:=(] ?(?!false|nil|none)")
 _DELETES = regex(r"(?:clear|delete|remove)_?cookie|max_?age ?[:=] ?(?:-1|0)\b")
 _SESSION = regex(r"(?i)session|token|auth|jwt|\bsid\b|remember")
 _HARM = {

@@ -13,7 +13,7 @@ _FOR_BROWSERS = regex(r"PUBLIC|^VITE_|^REACT_APP_")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if file.is_deleted:
+    if file.is_deleted or file.path.startswith("docs/"):
         return
     if file.after.language == "dockerfile":
         yield from _root_user(file)

@@ -120,7 +120,9 @@ def _unbound(code: Code, before: str, value: SgNode, trust: Trust, *, is_catalog
     if not was_bound and (is_catalogue or is_acknowledged(code, first_line(value))):
         return None
     if is_quoted:
-        if trust == Trust.TYPED or (is_typed_by_people(name) and "(" not in name) or (is_callers and name == "name"):
+        # A local of unknown origin may well have been escaped.
+        is_text = name == "name" or (is_typed_by_people(name) and "(" not in name)
+        if trust == Trust.TYPED or (is_text and (is_callers or "." in name)):
             return "high"
         is_suspect = is_callers
     elif _EQUALS.search(before):

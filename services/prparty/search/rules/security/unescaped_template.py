@@ -8,6 +8,7 @@ from prparty.search.analysis.edits.changed_names import is_newly_used
 from prparty.search.analysis.edits.hunks import added_code, replacements
 from prparty.search.analysis.security.protections import cleans, escapes_against, sounds_like_markup
 from prparty.search.analysis.security.purpose import is_typed_by_people, names_person
+from prparty.search.analysis.security.sinks import is_tooling
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.v1.finding_pb2 import Trait
@@ -26,9 +27,8 @@ _SANITISER = regex(r"(?i)saniti[sz]e\w{0,20}\(|bleach\.|nh3\.|&lt;")
 _FROM_REQUEST = regex(r"\bparams\[|\brequest\.(?:GET|POST|args|form)\b")
 # The words of an escaper for pages. With any other word in its name, it escapes for something else.
 _ESCAPER_WORDS = vocabulary(
-    "escape escaped escapejs esc e h j html js javascript json tojson script attr xml force conditional url urlquery "
-    "urlize urlencode encode uri component sanitize sanitise sanitized purify dom bleach clean cleaned strip "
-    "tags striptags safe htmlspecialchars text input"
+    "escape escaped escapejs esc e h j html js javascript json tojson script attr xml force conditional sanitize "
+    "sanitise sanitized purify dom bleach clean striptags htmlspecialchars"
 )
 _TRANSLATORS = vocabulary("_ t T tr Tr trans translate gettext ngettext")
 _COUNTS = vocabulary("num count total id index")
@@ -48,7 +48,7 @@ _SYNTAX = vocabulary("safe Safe SafeHTML safeHTML raw v html th text utext")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if (file.language == "text" and not file.path.endswith(_OTHER_TEMPLATES)) or file.path.startswith("docs/"):
+    if (file.language == "text" and not file.path.endswith(_OTHER_TEMPLATES)) or is_tooling(file.path):
         return
     hits = list(_outputs(file)) or list(_switched_to_raw(file))
     yield from hits or (_unwrapped(file) if file.language != "python" else ())
@@ -91,7 +91,9 @@ def _is_needless(escaper: str, code: str, file: FileChange) -> bool:
     """The template's own escaping does for HTML. ERB has that only under Rails 3 and later."""
     is_plain_erb = file.path.endswith((".erb", ".rhtml")) and not file.change.shared(_may_be_modern_rails)
     is_off = "autoescape off" in file.source.after or any(word in code for word in ("raw", "safe", "blocktrans"))
-    return escaper in ("escape", "e", "h", "html_escape") and not (is_plain_erb or is_off or file.language == "text")
+    return escaper in ("escape", "e", "h", "html_escape", "striptags") and not (
+        is_plain_erb or is_off or file.language == "text"
+    )
 
 
 def _may_be_modern_rails(change: WholeChange) -> bool:
@@ -193,6 +195,8 @@ def _exposed(output: str, was_escaped: set[str]) -> str | None:
         return "autoescape off"
     if _FROM_REQUEST.search(output):
         return next(iter(values), None)
+    if '"#{' in output and "${" not in output:  # a Thymeleaf message
+        return None
     if any(value == "include" or "help" in value for value in values):
         return None
     # A helper that is given the value may well be there to make HTML of it.
@@ -208,9 +212,6 @@ def _is_a_users(value: str) -> bool:
 
 
 def _hit(line: int, title: str, value: str) -> Hit:
-    if title.endswith(("urlencode`", "urlquery`", "URIComponent`")):
-        harm = f"A `&`, `#` or `?` in `{value}` then changes the address, and the link leads elsewhere."
-        return Hit(line, title, harm, f"Encode `{value}` for the address.", traits=(Trait.TRAIT_IN_USER_INTERFACE,))
     if value == "autoescape off":
         title, value = "`autoescape off` renders every value in the block as HTML", "a value"
     else:
@@ -251,6 +252,8 @@ RULE = Rule(
         Example("show.html.erb", "<h1><%= raw @user.name %></h1>"),
     ),
     near_misses=(
+        Example("a.html", '<li th:utext="#{steps.first}"></li>', before='<li th:text="#{steps.first}"></li>'),
+        Example("a.html", "<p>{{ hit.author }}</p>", before="<p>{{ hit.author|striptags }}</p>"),
         Example("list.html", "<li>{{ engine.name|safe }}</li>"),
         Example(
             "a.html", '<a href="{{ link }}">{{ path }}</a>', before='<a href="{{ path|urlencode }}">{{ path }}</a>'

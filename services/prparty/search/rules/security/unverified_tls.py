@@ -22,7 +22,7 @@ _OFF = {
 _CLIENTS = ("request", "http", "session", "client", "ssl", "url")
 _ON_PURPOSE = regex(
     r"(?i)insecure|unsafe|self.?signed|(?:skip|ignore|disable|no)_?(?:tls|ssl|cert|verif)|peer_?cert|VerifyConnection"
-    r"|fingerprint|localhost|127\.0\.0\.1"
+    r"|fingerprint|health_?check|localhost|127\.0\.0\.1"
 )
 _NEAR = 10  # lines
 
@@ -52,7 +52,7 @@ def _is_meant(node: SgNode, code: Code) -> bool:
     """Whether the code around it says that skipping the check is its purpose, or checks in some other way."""
     line = first_line(node)
     around = "\n".join(code.document.lines[max(line - _NEAR, 0) : line + _NEAR // 2]).replace(node.text(), "")
-    return is_explained(code, line) or _ON_PURPOSE.search(around) is not None or _is_custom(node, code)
+    return is_explained(code, line) or _ON_PURPOSE.search(f"{code.path} {around}") is not None or _is_custom(node, code)
 
 
 def _is_custom(node: SgNode, code: Code) -> bool:

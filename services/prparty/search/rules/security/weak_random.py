@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.domain.secret_names import name_words, names_secret, vocabulary
+from prparty.domain.secret_names import name_words, vocabulary
 from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.purpose import is_acknowledged, purposes
 from prparty.search.analysis.security.switches import is_for_development
@@ -20,8 +20,8 @@ _REMEDIES = {
     "java": "`SecureRandom`",
     "ruby": "`SecureRandom`",
 }
-_UNGUESSABLE = vocabulary("salt otp totp csrf xsrf iv")
-_CODE_PURPOSES = vocabulary("verification reset recovery invite auth confirmation activation backup login")
+_UNGUESSABLE = vocabulary("token password secret apikey salt otp csrf")
+_CODE_PURPOSES = vocabulary("api secret verification reset recovery invite auth confirmation activation backup login")
 _SECURE = ("secrets.", "SystemRandom", "urandom", "crypto/rand", "SecureRandom", "randomBytes", "getRandomValues")
 _ACTS_ON = vocabulary("reset change check verify validate refresh update send handle use on forgot save set")
 _ABOUT_ACCESS = regex(r"(?i)auth|login|session|reset|invit|verif|user|account|share|api|generate|create")
@@ -69,6 +69,8 @@ def _secret_made(call: Call, names: list[str], code: Code) -> str | None:
         or is_acknowledged(code, first_line(call.node))
     ):
         return None
+    if call.name == "choice" and ".join(" not in code.document.lines[first_line(call.node) - 1]:
+        return None  # it picks among values that exist
     for name in filter(_must_be_unguessable, names):
         words = name_words(name)
         if function and name == function.name and words[0] in _ACTS_ON:
@@ -84,7 +86,7 @@ def _must_be_unguessable(name: str) -> bool:
     if "for" in words:  # `idForToken` makes an id
         return False
     is_code = words[-1:] in (("code",), ("id",), ("key",)) and not _CODE_PURPOSES.isdisjoint(words[-2:-1])
-    return names_secret(name) or is_code or not _UNGUESSABLE.isdisjoint(words)
+    return is_code or not _UNGUESSABLE.isdisjoint(words[-1:])
 
 
 def _replaces_secure_source(call: Call, code: Code) -> bool:
@@ -109,5 +111,9 @@ RULE = Rule(
         Example("reset.js", "const resetToken = Math.random().toString(36).slice(2);"),
         Example("codes.py", "def verification_code():\n    return random.randint(0, 999999)"),
     ),
-    near_misses=(Example("auth.js", "function refreshToken() {\n  const delay = Math.random() * 1000;\n}"),),
+    near_misses=(
+        Example("pool.py", "api_key = random.choice(api_keys)"),
+        Example("feed.js", "const clientKey = String(Math.random());"),
+        Example("auth.js", "function refreshToken() {\n  const delay = Math.random() * 1000;\n}"),
+    ),
 )
