@@ -25,6 +25,9 @@ _ACTS = regex(
     r"|deliver|perform|dispatch|upload|download|open|write|sync|import|process|handle|post$|fetch$|request$|delay$"
     r"|\$?transaction)|\w*(?:or_?create|or_?init)"
 )
+_KEEPS = regex(
+    r"(?i)push|append|extend|add(?:all)?$|put|set(?!tings)|merge|assign|concat|scan|debug|info|warn|error|log(?:ger)?$"
+)
 _CONSTANT = regex(
     r"(?:Object\.\w+\(|enumerate\()?[\w.]*?\b[A-Z][A-Z0-9_]+\b|%[wi]|(?:List|Set|Stream)\.of\(|range\(\d+\)"
 )
@@ -89,6 +92,23 @@ class Loop:
 def acts(call: Call) -> bool:
     """Whether its name says that it writes, sends or fetches something."""
     return _ACTS.match(call.name) is not None
+
+
+def has_effect(call: Call) -> bool:
+    """Whether it is made for what it does, and does more than keep a value or log."""
+    return stands_alone(call) and (not any(map(_KEEPS.match, call.chain[-3:])) or "session" in call.chain)
+
+
+def stands_alone(call: Call) -> bool:
+    parent = call.node.parent()
+    if parent and parent.kind() in call.grammar.wrappers:
+        parent = parent.parent()
+    return parent is not None and parent.kind() in (
+        "expression_statement",
+        "body_statement",
+        "if_modifier",
+        "unless_modifier",
+    )
 
 
 def loops(code: Code) -> list[Loop]:

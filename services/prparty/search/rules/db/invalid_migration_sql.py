@@ -10,9 +10,7 @@ from prparty.search.analysis.outside_tools import run_tool
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 
-# An unknown database counts as this where the mistake is an edit to a migration that was there.
-_EDITED = "edited"
-_ANY = ("postgres", "mysql", "sqlite", "", _EDITED)
+_ANY = ("postgres", "mysql", "sqlite", "")
 _TABLE = r"(?i)^(?:update|(?:alter|create|drop)\s+table(?:\s+if(?:\s+not)?\s+exists)?|insert\s+into|delete\s+from)\s+"
 # Where it is wrong, what is wrong, why, and the remedy.
 _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
@@ -48,13 +46,13 @@ _MISTAKES: tuple[tuple[tuple[str, ...], re.Pattern[str], str, str], ...] = (
         "Leave the table's name out.",
     ),
     (
-        ("", _EDITED),
+        ("",),
         regex(r'(?i)^update\s+\S+\s+set\s+"\w+"\."'),
         "the column after `SET` can't be qualified",
         "Leave the table's name out.",
     ),
     (
-        ("postgres", _EDITED),
+        ("postgres",),
         regex(r'(?i)\bdefault\s+"[^"]*"(?![.(])|`\s*=\s*"'),
         "double quotes make a name, not a string, in standard SQL",
         "Use single quotes.",
@@ -86,7 +84,9 @@ _UNSPLITTABLE = regex(
     r"(?im)\bdelimiter\b|\bcreate\s+(?:\S+\s+){0,3}(?:trigger|procedure)\b|^go *$|ansi_quotes|\bdbo\b"
     r"|\bnvarchar\b|^/ *$|^--(?:;;| ?changeset|bun:split)"
 )
-_OTHER_DIALECT = regex(r"\b(?:UNSIGNED|MODIFY|AFTER `?\w+`?[,;]|OR (?:IGNORE|REPLACE) INTO|INSERT IGNORE|ON DUPLICATE)")
+_OTHER_DIALECT = regex(
+    r"\b(?:UNSIGNED|MODIFY|AFTER `?\w+`?[,;]|OR (?:IGNORE|REPLACE) INTO|INSERT IGNORE|ON DUPLICATE|DEFAULT \")"
+)
 _NOT_PLAIN_SQL = regex(r"(?m)[$#]\{|\{[{%]|<%|^ *\\|[\s(=]:['\"\w]|@\w+@|(?i:from stdin)")
 
 
@@ -128,7 +128,6 @@ def _mistakes(code: Code) -> Iterator[Hit]:
     if _UNSPLITTABLE.search(code.document.text) and "$$" not in code.document.text:
         return
     database = migration.database if migration.names_its_database else ""
-    database = database or (_EDITED if code.file.removed else "")
     for script, statement in migration.statements:
         if script.is_whole and statement.text.count("(") != statement.text.count(")"):
             lines = range(statement.line, statement.line + statement.text.count("\n") + 1)
@@ -227,7 +226,7 @@ RULE = Rule(
         ),
         Example("migrations/5.js", "exports.about = 'Drop column notes';\nlet sql = 'CREATE TABLE tags (';"),
         Example("migrations/postgres/5.sql", 'ALTER TABLE books ADD id uuid DEFAULT "public"."new_id"();'),
-        Example("migrations/5.sql", 'ALTER TABLE books ADD state text DEFAULT "new";'),
+        Example("db/schema.sql", 'CREATE TABLE a (b int,\nc text DEFAULT "");', before="CREATE TABLE a (b int);"),
         Example(
             "migrations/5.sql",
             "UPDATE books SET pages = size::int;",

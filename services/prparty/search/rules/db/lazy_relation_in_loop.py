@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.control.loops import Loop, loops
+from prparty.search.analysis.control.loops import Loop, has_effect, loops
 from prparty.search.analysis.control.paths import is_conditional
 from prparty.search.analysis.database.queries import is_one_off, is_queryset
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -38,6 +38,8 @@ def check(code: Code) -> Iterator[Hit]:
     for loop in code.shared(loops):
         read = next(_relations_read(loop, code), None)
         if read is None or not loop.grows_with_data or is_one_off(code) or loop.acts:
+            continue
+        if any(map(has_effect, code.document.calls(within=loop.body))):
             continue
         origins = [origin.text() for origin in loop.origins]
         if any(map(is_queryset, origins)) and not any(map(_LOADS_MORE.search, origins)):
@@ -91,6 +93,7 @@ RULE = Rule(
         Example("books.rb", "def counts\n  Book.where(sold: true).map { |book| book.reviews.count }\nend"),
     ),
     near_misses=(
+        Example("books.py", "def file():\n    for book in Book.objects.all():\n        archive(book.author.name)"),
         Example("books.rb", "def initials\n  Book.all.map { |book| book.title.first }\nend"),
         Example(
             "books.py", "def names():\n    return [b.author.name for b in Book.objects.all().select_related('author')]"

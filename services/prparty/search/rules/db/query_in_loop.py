@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from prparty.domain.changes import Span, merge_spans, overlaps
 from prparty.domain.patterns import regex
-from prparty.search.analysis.control.loops import Loop, acts, loops
+from prparty.search.analysis.control.loops import Loop, acts, has_effect, loops, stands_alone
 from prparty.search.analysis.control.paths import is_conditional, statements
 from prparty.search.analysis.database.queries import Query, is_one_off, is_queryset, queries, queries_among
 from prparty.search.analysis.edits.counterparts import edited_scopes
@@ -30,9 +30,6 @@ _PAGED = regex(
 )
 _ROW_WRITES = ("save", "delete", "destroy", "update")
 _SET_WRITES = ("delete(", "update(", "delete_all", "update_all")
-_KEEPS = regex(
-    r"(?i)push|append|extend|add(?:all)?$|put|set(?!tings)|merge|assign|concat|scan|debug|info|warn|error|log(?:ger)?$"
-)
 
 
 class _Trip(NamedTuple):
@@ -86,7 +83,8 @@ def _weigh(trip: _Trip, trips: list[_Trip], loop: Loop, code: Code) -> SeverityW
         return None
     if not is_plain:
         return "low"
-    return "high" if query.call.node == call.node and (walks_rows or query.style == "sql") else "medium"
+    waits_for_sql = query.style == "sql" and text_of(call.node.parent()).startswith("await ")
+    return "high" if query.call.node == call.node and (walks_rows or waits_for_sql) else "medium"
 
 
 def _round_trips(loop: Loop, code: Code) -> Iterator[_Trip]:
@@ -112,25 +110,13 @@ def _saves_item(call: Call, loop: Loop, code: Code) -> Query | None:
 
 def _through_helper(call: Call, code: Code) -> Query | None:
     # A helper whose result nobody wants is a whole operation, which no single query replaces.
-    callee = None if _stands_alone(call) else callee_of(call, code)
+    callee = None if stands_alone(call) else callee_of(call, code)
     if callee is None or (callee.document is code.document and contains(callee.function.node, call.node)):
         return None
     known = code.shared(_lookups)
     if callee not in known:
         known[callee] = _lookup_in(*callee)
     return known[callee]
-
-
-def _stands_alone(call: Call) -> bool:
-    parent = call.node.parent()
-    if parent and parent.kind() in call.grammar.wrappers:
-        parent = parent.parent()
-    return parent is not None and parent.kind() in (
-        "expression_statement",
-        "body_statement",
-        "if_modifier",
-        "unless_modifier",
-    )
 
 
 def _lookups(_: Code) -> dict[Callee, Query | None]:
@@ -143,8 +129,8 @@ def _lookup_in(function: Function, document: Document) -> Query | None:
         return None
     calls = document.calls(within=function.node)
     inner = queries_among(calls, document)
-    has_effect = any(query.writes for query in inner) or any(map(acts, calls))
-    if has_effect or "cache" in function.node.text().lower():
+    does_more = any(query.writes for query in inner) or any(map(acts, calls))
+    if does_more or "cache" in function.node.text().lower():
         return None
     return next(
         (query for query in inner if not is_conditional(query.call.node, function.node, document.grammar)), None
@@ -207,10 +193,9 @@ def _only_gathers(loop: Loop, trips: list[_Trip], code: Code) -> bool:
     known = code.shared(_queries_by_offset)
     for call in code.document.calls(within=loop.body):
         is_awaited = text_of(call.node.parent()).startswith("await ") and call.chain[0] != "Promise"
-        has_effect = _stands_alone(call) and (not any(map(_KEEPS.match, call.chain[-3:])) or "session" in call.chain)
         query = known.get(offset(call.node))
         is_read = not query.writes if query else offset(call.node) in reads
-        if not is_read and (is_awaited or has_effect):
+        if not is_read and (is_awaited or has_effect(call)):
             return False
     return True
 
@@ -252,7 +237,7 @@ RULE = Rule(
 
     The number of round trips grows with the data. In new code it counts when the loop only gathers data, and walks
     another query's rows or looks up the keys that it was given. A write, a query in a branch and a call known only by
-    its name count when the loop takes the place of a bulk statement. It is high for a direct read that is written in
+    its name count when the loop takes the place of a bulk statement. It is high for a direct read that awaits plain
     SQL or follows another query's rows. Fixed lists, batches, a page of rows for each element, and new loops in
     migrations and scripts are left alone.""",
     check=EachSide(check),
