@@ -51,7 +51,7 @@ class Use(NamedTuple):
 def null_tests(within: SgNode, document: Document) -> list[Test]:
     grammar = document.grammar
     kinds = (*OPERATIONS, *_NEGATIONS, *grammar.conditionals, *grammar.loops, *grammar.members, *grammar.calls)
-    kinds += ("if_clause",)
+    kinds += ("if_clause", "subscript_expression")
     found = [test for node in document.nodes(*kinds, within=within) for test in _tests_at(node, document)]
     # Java's assertions are off in production.
     return [

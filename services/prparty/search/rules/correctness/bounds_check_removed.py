@@ -2,7 +2,8 @@ import re
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.edits.counterparts import edited_scopes
+from prparty.search.analysis.edits.counterparts import edited_scopes, hunk_at
+from prparty.search.analysis.edits.hunks import sides_of
 from prparty.search.analysis.edits.removals import edit_at, has_moved, is_bare_removal
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
@@ -68,6 +69,8 @@ def _is_bare(value: str, number: int, file: FileChange, spare: int = 1) -> bool:
     edit = edit_at(file, number)
     if edit is None or has_moved(file, number):
         return False
+    if re.search(rf"\bif\b.*(?<![\w.]){re.escape(value)}\.is", sides_of(file, hunk_at(file, number))[1]):
+        return False  # the test only takes another form
     setting = re.compile(rf"(?<![\w.]){re.escape(value)}(?:, \w+)? :?= (.*)")
     was, now = setting.findall(edit.old), setting.findall(edit.new)
     producers = [name for source in was for name in _CALLED.findall(source)]
@@ -117,6 +120,7 @@ def _unchecked_assertion(value: str, start: int, function: Function, file: FileC
     return None
 
 
+_MAYBE = "class A {{ void f() {{\nif ({}) return;\nfeed(pet.get());\n}} }}"
 _LIBRARY = 'package a\nimport "image"\nfunc Use() {{\n\t{} image.Black.(Filler)\n{}\tfill(t)\n}}'
 
 RULE = Rule(
@@ -147,6 +151,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("A.java", _MAYBE.format("pet.isEmpty()"), before=_MAYBE.format("!pet.isPresent()")),
         Example("a.go", _LIBRARY.format("t :=", ""), before=_LIBRARY.format("t, ok :=", "\tmust(ok)\n")),
         Example(
             "a.py",

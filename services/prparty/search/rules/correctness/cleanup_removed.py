@@ -102,6 +102,8 @@ def _is_still_taken(loss: Loss, file: FileChange) -> bool:
         return False
     if _is_the_servers(loss, edit.old) or _locked_nothing(loss, edit.new, file):
         return False
+    if loss.what.lower().startswith("timeout") and loss.edit.old.count("(") > loss.new_text.count("("):
+        return False  # the call has gone too
     is_last_word = _TEARDOWN.search(loss.edit.old) or (edit.functions and _TEARDOWN.search(edit.functions[0].name))
     if undone is None:
         # In the middle of a function that didn't open it, closing is one of its steps rather than a cleanup.

@@ -19,15 +19,16 @@ from prparty.syntax.languages import CODE, is_test_path
 from prparty.syntax.nodes import first_line, offset, text_of
 
 _MOST_CALLS = 20
-_BLANKET = regex(r"except(?: Exception(?: as \w+)?)?:|rescue(?: StandardError)?(?: => \w+)?$")
-_RECOVERY = regex(r"\b(?:return|continue|next|raise|render|redirect_to|nil|false|rollback)\b| = ")
+# Where a handler can name its errors, one that names none is a fault itself, and its removal is meant.
+_BLANKET = regex(
+    r"(?m)except(?: Exception(?: as \w+)?)?:|rescue(?: StandardError)?(?: => \w+)?$|catch ?\((?:Exception|Throwable) "
+)
 _ERROR_NAME = regex(r"\b[A-Z]\w*")
 # For each language: a word to look for, a form that allows for failure, and the strict form of the same.
 _LENIENT = {
     "python": (
         (".get(", regex(r"""([\w.]{1,60})\.get\((["'][\w-]+["'])[,)]"""), "{0}[{1}]"),
         (".pop(", regex(r"""([\w.]{1,60})\.pop\(([\w"'-]+), """), "{0}.pop({1})"),
-        ("getattr(", regex(r"""getattr\(([\w.]+), ["'](\w+)["'], """), "{0}.{1}"),
         ("_or_404(", regex(r"get_object_or_404\((\w+), (\w+)"), "{0}.objects.get({1}"),
         (".first()", regex(r"(\w{1,60})\.filter\((.{1,120})\)\.first\(\)"), "{0}.get({1})"),
     ),
@@ -67,8 +68,7 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
         if (
             guarded
             and recovers
-            and not _only_swallows(handler)
-            and not _has_new_runner(handler, file)
+            and not _BLANKET.match(handler.text())
             and not _has_become_a_test(handler, old, new)
             and before.line_map.is_changed(first_line(handler))
             and all(squeezed(statement.text()) in new_text for statement in guarded)
@@ -81,19 +81,6 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
                 explanation="An error that the handler dealt with now goes up to the caller.",
                 fix="Restore the handler, unless the error can no longer happen or a caller deals with it.",
             )
-
-
-def _has_new_runner(handler: SgNode, file: FileChange) -> bool:
-    """A callback that goes to another runner may have its errors caught there."""
-    calls = (node for node in handler.ancestors() if node.kind() in file.before.grammar.calls)
-    runners = (call.text().partition("(")[0] + "(" for call in calls)
-    return any(file.source.after.count(runner) < file.source.before.count(runner) for runner in runners)
-
-
-def _only_swallows(handler: SgNode) -> bool:
-    """Linters ask for a blanket handler that only reports to go, so its removal is meant."""
-    heading, _, body = handler.text().partition("\n")
-    return _BLANKET.match(heading) is not None and not _RECOVERY.search(body)
 
 
 def _can_still_fail(handler: SgNode, guarded: list[SgNode], file: FileChange) -> bool:
@@ -241,7 +228,7 @@ RULE = Rule(
     about="""A handler, an error check or a fallback is removed, and the code that could fail stays.
 
     It is left alone when the guarded code or what it calls changes too, when the change adds a handler elsewhere, or
-    when the handler only passed the error on or swallowed every error.""",
+    when the handler only passed the error on or caught every kind.""",
     check=EachFile(check),
     languages=CODE,
     whole_files=True,
@@ -273,7 +260,7 @@ RULE = Rule(
         Example(
             "A.java",
             _JOB.format("Retrying", "sweep();"),
-            before=_JOB.format("Thread", "try { sweep(); }\ncatch (IOException e) { note(e); }"),
+            before=_JOB.format("Thread", "try { sweep(); }\ncatch (Throwable e) { note(e); }"),
         ),
         Example("a.py", "def go():\n send()", "def go():\n try:\n  send()\n except Exception:\n  log()"),
         Example("a.go", _UNREAD.format("_"), before=_UNREAD.format("err")),

@@ -214,7 +214,9 @@ def _sources(value: str, function: Function, document: Document) -> set[str]:
             continue  # it only refines the value
         if any(target.text() == value or root in names_in(target, document) - {"self"} for target in targets):
             call = as_call(next(iter(values), None), document.grammar)
-            given.add(call.callee if call else "".join(node.text().split()))
+            given.add(
+                f"{call.callee}/{len(call.arguments) + len(call.keywords)}" if call else "".join(node.text().split())
+            )
     return given
 
 
@@ -258,6 +260,8 @@ _WALK = "def run(jobs):\n{}    for job in jobs:\n        job.go()"
 _PAGE = "async function more() {{\n  const page = await api.load();\n  return {}page.rows;\n}}"
 _FILL = "def fill(box):\n    if {}box.is_open:\n        box.items.add(1)"
 _OPENED = "package a\nfunc All(db *DB) {{\n{}\tdb.Query()\n}}"
+_FIRST = "function top(rows) {{\n  if ({}) return;\n  return rows[0];\n}}"
+_NAME = "def clean(form):\n    name = form.get('name'{})\n    return name.strip(){}"
 _SIZED = "package a\nfunc Any(tags []string) bool {{\n\treturn {}len(tags) > 0 && valid(tags)\n}}"
 
 RULE = Rule(
@@ -301,6 +305,8 @@ RULE = Rule(
         Example("owner.rb", before="def name\n  owner&.name\nend", after="def name\n  owner.name\nend"),
     ),
     near_misses=(
+        Example("a.js", _FIRST.format("!rows?.[0]"), before=_FIRST.format("!rows || !rows[0]")),
+        Example("a.py", _NAME.format(", ''", ""), before=_NAME.format("", " if name else ''")),
         Example("a.go", _OPENED.format(""), before=_OPENED.format('\tif db == nil {\n\t\tpanic("shut")\n\t}\n')),
         Example("a.py", _FILL.format(""), before=_FILL.format("not box.items and ")),
         Example(

@@ -18,7 +18,6 @@ class _Safeguard(NamedTuple):
     pattern: re.Pattern[str]
     dependence: str
     consequence: str
-    gives_way_to: re.Pattern[str] | None = None  # what does its job better
     qualifies: re.Pattern[str] | None = None  # what it is mostly a part of, which must stay
 
 
@@ -30,7 +29,7 @@ _STUBBING = regex(_STUB)
 _WAITS = (
     r"\b(?:waitFor\w*|wait_?[uU]ntil\w*|wait_for\w*|find(?:All)?By(?:Text|Role|TestId|LabelText)|Eventually\w*"
     r"|Awaitility|WebDriverWait|flushPromises|CountDownLatch|await[A-Z]\w+|MutationObserver|nextTick|expect\.poll"
-    r"|assert_(?:no_)?(?:selector|text|current_path)|perform_enqueued_jobs)\b|\.Wait\(\)|\.await\(|\bawait\(\)"
+    r"|perform_enqueued_jobs)\b|\.Wait\(\)|\.await\(|\bawait\(\)"
     r"|\bawait (?:act|once)\(|\btimeout\(\w+\)(?=[.)])|(?m:^\s{0,40}<-\w+)"
 )
 _SAFEGUARDS = (
@@ -54,12 +53,6 @@ _SAFEGUARDS = (
     ),
     _Safeguard(regex(_WAITS), "timing", "it can assert before the work has finished"),
     _Safeguard(
-        regex(r"\b(?:[sS]leep|this\.(?:timeout|retries)|(?:jest|test)\.setTimeout)\b|\btimeout(?=: ?\d|=\d)"),
-        "the machine's speed",
-        "a slow run can fail it",
-        gives_way_to=regex(_WAITS + r"|\b(?:for|while|until|await|select)\b|(?i:wait|poll|retry|timer|travel|clock)"),
-    ),
-    _Safeguard(
         regex(
             r"\b(?:assertAlmostEqual|approx|toBeCloseTo|InDelta|InEpsilon|WithinDuration|be_within|assert_in_delta"
             r"|isCloseTo|closeTo|isBetween|oneOf|anyOf|isIn)\b"
@@ -82,7 +75,6 @@ _SAFEGUARDS = (
         regex(
             r"\b(?:httptest\.New\w*Server|nock|responses\.activate|requests_mock|respx|httpmock|gock|stub_request"
             r"|MockWebServer|WireMock\w*|use_cassette|fetchMock)\b"
-            r"|\b(?:Skip|skip)\w*(?=\(.{0,80}(?i:internet|network|offline))"
             rf"|{_STUB}(?i:\b(?:dns|resolver?|socket|requests|http\w*|urlopen|urllib|fetch|axios|smtp\w*)\b(?!=))"
         ),
         "a real server",
@@ -111,9 +103,8 @@ _WAIT = regex(r"(?i)timeout|sleep|wait|delay|deadline|retries|eventually|time\.A
 _GO_DURATION = regex(r"(?:\b(\d{1,6}) ?\* ?)?time\.(Millisecond|Second|Minute)(?: ?([*/]) ?(\d{1,6}))?")
 _MOST_NEW_NAMES = 6
 _MILLISECONDS = {"Millisecond": 1, "Second": 1_000, "Minute": 60_000}
-_OR_EQUAL = regex(r"(?<=[<>])=|(?<=Than)OrEqual(?:To)?|(?:(?<=Less)|(?<=Greater))(?:Or)?Equal")
-_CLOCK = regex(r"(?i)now\b|\btime\(\)|currentTimeMillis|Time\.current")
 _SETTING = regex(r"use_zone|TIME_ZONE|\bTZ\b|setDefault|[zZ]one ?[=:] |\bactivate\(| = .*\.(?:UTC|utc|astimezone)\b")
+_NO_WAIT = regex(r"(?i)(?:get|query)(?:All)?By|sleep$|Thread$|time$|\w*seconds?$|setTimeout$|screen$")
 _NUMBER = regex(r"(?<![\w.])\d{1,9}(?:\.\d{1,9})?")
 
 
@@ -124,7 +115,6 @@ def check(file: FileChange) -> Iterator[Hit]:
         return  # an author who writes of chance failures is at work on them
     if not file.change.shared(_does_new_things):
         yield from _shortened_waits(file)
-    yield from _clocks_compared_strictly(file)
     hits = list(_lost_safeguards(file))
     yield from hits or (
         Hit(
@@ -143,7 +133,7 @@ def _lost_safeguards(file: FileChange) -> Iterator[Hit]:
         lost = [loss for loss in losses(file, safeguard.pattern) if _is_bare(loss.edit, file)]
         if not lost or _gain(file, safeguard.pattern) >= 0:
             continue  # it moved, or took another form
-        if safeguard.gives_way_to and (additions(file, safeguard.gives_way_to) or file.change.shared(_does_new_things)):
+        if safeguard.dependence == "timing" and not _only_stops_waiting(file):
             continue
         for loss in lost:
             if (
@@ -173,22 +163,18 @@ def _is_bare(edit: Replacement, file: FileChange) -> bool:
     return len(gained) <= _MOST_NEW_NAMES and not file.shared(_uses_new_helper)
 
 
+def _only_stops_waiting(file: FileChange) -> bool:
+    """A test can wait in countless ways, so all that is new must be a sleep or a lookup that doesn't wait."""
+    return all(
+        map(_NO_WAIT.match, identifiers_in(code_only(file.added_text)) - identifiers_in(file.removed_text) - SYNTAX)
+    )
+
+
 def _does_new_things(change: WholeChange) -> bool:
     """A test that does something else may well need less time for it."""
     files = change.files.values()
     added, removed = ("\n".join(texts) for texts in ((f.added_text for f in files), (f.removed_text for f in files)))
     return bool(identifiers_in(code_only(added)) - identifiers_in(removed) - SYNTAX - set(_MILLISECONDS))
-
-
-def _clocks_compared_strictly(file: FileChange) -> Iterator[Hit]:
-    for line, old, new in small_edits(file):
-        if old != new and _OR_EQUAL.sub("", old) == new and _CLOCK.search(new):
-            yield Hit(
-                line,
-                title="The test no longer allows two times to be equal",
-                explanation="Two readings of the clock can give the same value, so it fails on a fast run.",
-                fix="Allow for equal times again.",
-            )
 
 
 def _uses_new_helper(file: FileChange) -> bool:
@@ -197,7 +183,7 @@ def _uses_new_helper(file: FileChange) -> bool:
 
 
 def _is_steadied(file: FileChange) -> bool:
-    return any(_gain(file, safeguard.pattern) > 0 for safeguard in _SAFEGUARDS if not safeguard.gives_way_to)
+    return any(_gain(file, safeguard.pattern) > 0 for safeguard in _SAFEGUARDS)
 
 
 def _gain(file: FileChange, pattern: re.Pattern[str]) -> int:
@@ -240,7 +226,6 @@ RULE = Rule(
     languages=CODE,
     files="tests",
     fires=(
-        Example("test_bills.py", "assert bill.made < now()", before="assert bill.made <= now()"),
         Example("test_bills.py", "pay(bills)", before="pay(bills[1:])  # the first one fails randomly"),
         Example("bill_test.go", "time.Sleep(50 * time.Millisecond)", before="time.Sleep(time.Second / 2)"),
         Example("bill.test.js", "jest.setTimeout(500);", before="jest.setTimeout(5000);"),
@@ -251,6 +236,8 @@ RULE = Rule(
         Example("bill_test.rb", "pay Bill.first", before="# Rows come in any order.\npay bills(:due)"),
     ),
     near_misses=(
+        Example("a.test.js", "check(sharedPage);", before="await page.waitForLoadState();\ncheck(page);"),
+        Example("test_a.py", "pay()", before="sleep(1)\npay()"),
         Example("a_spec.rb", "visit(\nday: 1)", before="visit(\nmade: Time.zone.now,\nday: 1)"),
         Example("test_a.py", "patch.object(os, 'urandom', fake)", before="monkeypatch.setattr(os, 'urandom', random)"),
         Example("a_test.go", "roll()", before="rand.Seed(time.Now().Unix())\nroll()"),

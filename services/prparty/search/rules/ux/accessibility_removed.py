@@ -23,7 +23,6 @@ _LOSSES = {
     "aria-live": "its updates",
     "aria-modal": "that it is modal",
     "aria-haspopup": "that it opens a menu",
-    "aria-controls": "what it controls",
     "aria-required": "that it must be filled in",
     "aria-disabled": "that it is disabled",
     "aria-busy": "that it is loading",
@@ -40,9 +39,8 @@ _MEANINGFUL = ("button", "label", "main", "nav", "h1", "h2", "h3", "th", "legend
 _PLAIN = ("div", "span", "p", "td", "a")
 _SPOKEN_ONLY = regex(r"(?i)sr-only|visually-?hidden|screen-?reader")
 _WORTH_A_LOOK = regex(
-    rf"(?i)aria-|\b(?:role|scope|for|htmlFor|lang|alt)=|href=.#|<(?:{'|'.join(_MEANINGFUL)})\b|sr-only|visually|screen-?reader"
+    rf"(?i)aria-|\b(?:role|scope|for|htmlFor|lang)=|<(?:{'|'.join(_MEANINGFUL)})\b|sr-only|visually|screen-?reader"
 )
-_LOOKS_CLICKABLE = regex(r"(?i)\bbtn\b|\bbutton\b|click")
 _MOST_CANDIDATES = 30
 
 
@@ -58,6 +56,9 @@ def check(file: FileChange) -> Iterator[Hit]:
     for old, new in _pairs(file, before, after):
         if new.has_unknown_attributes:
             continue
+        target = old.fixed("for")
+        if target and target.removeprefix("id_") not in file.source.after:
+            continue  # it pointed at nothing
         if loss := _loss(old, new, fewer):
             what, consequence = loss
             yield Hit(
@@ -94,8 +95,6 @@ def _census(found: list[Element]) -> Counter[str]:
     census = Counter(name for element in found for name in element.attributes if name in _LOSSES)
     census.update(f"<{element.tag}" for element in found if element.tag in _MEANINGFUL)
     census.update("spoken" for element in found if _SPOKEN_ONLY.search(element.opening))
-    census.update("#" for element in found if element.tag == "a" and element.fixed("href") == "#")
-    census.update("alt" for element in found if element.has("alt") and not _has_empty_alt(element))
     return census
 
 
@@ -114,7 +113,7 @@ def _pairs(file: FileChange, before: list[Element], after: list[Element]) -> Ite
         if reach > 1:
             nearby = [new for new in nearby if new.opening not in unedited or new.opening == old.opening]
         new = max(nearby, key=lambda new: _likeness(old, new), default=None)
-        if new and _likeness(old, new) >= (0.5 if old.fixed("href") == "#" else 0.6):
+        if new and _likeness(old, new) >= 0.6:
             yield old, new
 
 
@@ -122,7 +121,7 @@ def _likeness(old: Element, new: Element) -> float:
     def marks(element: Element) -> set[str]:
         attributes = {f"{name}={value}" for name, value in element.sources.items() if name not in _LOSSES}
         texts = {child.source.strip() for child in element.children if isinstance(child, Text)}
-        return {element.tag, *attributes, *texts} - {"", "href=#", 'href="#"'}
+        return {element.tag, *attributes, *texts} - {""}
 
     first, second = marks(old), marks(new)
     return 2 * len(first & second) / (len(first) + len(second) or 1)
@@ -142,19 +141,6 @@ def _contents(element: Element) -> set[str]:
     return {each.tag for each in element.descendants()} | {text.source.strip() for text in element.texts()} - {""}
 
 
-def _has_empty_alt(element: Element) -> bool:
-    return element.has("alt") and not element.sources["alt"].strip("\"'")
-
-
-def _is_all_of_a_link(image: Element) -> bool:
-    """Of a component that links. `unnamed-control` knows the native ones."""
-    link = next((each for each in image.ancestors() if each.has("to", "href")), None)
-    if link is None or link.tag == "a" or link.has(*_NAMES):
-        return False
-    beside = image.parent.children if image.parent else []
-    return all(each.tag == "img" if isinstance(each, Element) else not each.source.strip() for each in beside)
-
-
 def _had_effect(name: str, old: Element, new: Element) -> bool:
     """Whether the attribute meant something here, and still would."""
     if name in _ONLY_ON:
@@ -163,12 +149,12 @@ def _had_effect(name: str, old: Element, new: Element) -> bool:
         return False  # the native attribute says the same
     if name == "aria-label" and new.tag in ("div", "span", "p") and not new.has("role", "tabindex"):
         return False  # an element with no role takes no name
-    if name == "role" and old.fixed(name) in ("presentation", "none", "document", "generic"):
+    if name == "role" and old.fixed(name) in ("presentation", "none", "document", "generic", "group"):
         return False
     # An author who adds one attribute for another is at work on this, and one who takes a handler away ends a feature.
     gained, dropped = new.attributes.keys() - old.attributes.keys(), old.attributes.keys() - new.attributes.keys()
     return not any(each.startswith(("aria-", "role")) for each in gained) and not any(
-        "click" in each for each in dropped
+        "click" in each or "toggle" in each for each in dropped
     )
 
 
@@ -176,16 +162,12 @@ def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | 
     if old.tag != new.tag:
         if old.tag == "label" and not old.has("for") and not any(old.descendants()):
             return None  # it labelled nothing
-        # Its script still runs on a click, but a keyboard can no longer reach it.
-        if old.tag == "a" and old.fixed("href") == "#" and new.tag in ("div", "span"):
-            is_control = _LOOKS_CLICKABLE.search(new.opening) and not new.has("role", "tabindex")
-            return ("its `<a>` tag", "that it can be pressed") if is_control and fewer["#"] else None
+        if old.tag.startswith("h") and any(each.tag == "img" for each in old.descendants()):
+            return None  # a logo is no heading
         is_demoted = fewer[f"<{old.tag}"] and new.tag in _PLAIN and not new.has("role", "href")
         return (f"its `<{old.tag}>` tag", "what it is") if is_demoted else None
     if fewer["spoken"] and _has_spoken_text(old) and not has_own_name(new) and not has_readable_content(new):
         return "its text for screen readers", "its name"
-    if fewer["alt"] and old.has("alt") and not _has_empty_alt(old) and _has_empty_alt(new) and _is_all_of_a_link(new):
-        return "the text of its `alt`", "where the link around it leads"
     for name, consequence in _LOSSES.items():
         if not (fewer[name] and old.has(name)) or new.has(name) or not _had_effect(name, old, new):
             continue
@@ -200,8 +182,6 @@ def _loss(old: Element, new: Element, fewer: Counter[str]) -> tuple[str, str] | 
     return None
 
 
-_LOGO = '<Brand to="/"><img className="logo" src={{logo}} alt={} /></Brand>;'
-
 RULE = Rule(
     id="accessibility-removed",
     kind="ux/a11y",
@@ -215,8 +195,6 @@ RULE = Rule(
     whole_files=True,
     references=("WCAG 4.1.2",),
     fires=(
-        Example("row.html", '<div class="btn open">Open</div>', before='<a href="#" class="btn open">Open</a>'),
-        Example("Top.tsx", _LOGO.format('""'), before=_LOGO.format("{name}")),
         Example(
             "Menu.tsx",
             "const Menu = () => <button onClick={flip}>Menu</button>;",
@@ -227,6 +205,7 @@ RULE = Rule(
         Example("top.html", "<th>\n</th>", before='<th>\n<span class="sr-only">Actions</span>\n</th>'),
     ),
     near_misses=(
+        Example("a.html", '<label class="a">Kinds</label>', before='<label class="a" for="gone">Kinds</label>'),
         Example("a.html", '<a title="Go">\n</a>', before='<a title="Go">\n<span class="sr-only">Go</span>\n</a>'),
         Example("Row.tsx", "<Cell w={9}><Unseen>{t('Go')}</Unseen></Cell>;", "<Cell w={9} aria-label={t('Go')} />;"),
         Example("row.html", '<tr class="a"></tr>', before='<tr class="a" scope="row"></tr>'),

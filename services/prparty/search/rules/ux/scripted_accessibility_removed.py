@@ -12,7 +12,7 @@ from prparty.v1.change_pb2 import Hunk
 
 _SUPPORTS = (
     (
-        regex(r"""["']aria-[a-z]+["']|\baria_[a-z]+|:aria\b|\baria:|\.aria[A-Z]\w+"""),
+        regex(r"""["']aria-(?!hidden)[a-z]+["']|\baria_[a-z]+|:aria\b|\baria:|\.aria[A-Z]\w+"""),
         "Screen readers lose what it told them.",
     ),
     (regex(r"prefers-reduced-motion"), "People who asked for less motion get the animation anyway."),
