@@ -31,7 +31,8 @@ def check(code: Code) -> Iterator[Hit]:
             harm = _HARM["secure" if name.lower().endswith("secure") else "httponly"]
             yield Hit(node, f"`{name}` is off for a session cookie", harm, f"Switch `{name}` on.")
     for line, flag in lost_options(code, _FLAG):
-        if "cookie" in "".join(code.document.lines[max(line - 10, 0) : line + 2]).lower():
+        around = "".join(code.document.lines[max(line - 10, 0) : line + 2]).lower()
+        if "cookie" in around and (_SESSION.search(around) or "same" not in flag.lower()):
             harm = _HARM[flag.lower().replace("_", "")]
             yield Hit(line, f"The cookie loses its `{flag}` flag", harm, f"Set `{flag}` again.", key=flag)
 
@@ -52,6 +53,7 @@ RULE = Rule(
         Example("login.py", "reply.set_cookie('sid', sid)", before="reply.set_cookie('sid', sid, httponly=True)"),
     ),
     near_misses=(
+        Example("tab.js", "Cookies.set('tab', id);", before="Cookies.set('tab', id, { sameSite: 'lax' });"),
         Example("app.py", "Guard(\n    # The proxy in front sets this flag\n    session_cookie_secure=False,\n)"),
         Example("theme.js", "res.cookie('theme', 'dark', { httpOnly: false });"),
     ),
