@@ -14,7 +14,6 @@ _CHECKED_ASSERTION = regex(r", ok :?= ([\w.\[\]\"]{1,60}\.\([\w.*\[\]]+\))")
 # A word to look for, a test, what it makes safe, and when that fails.
 _PRECONDITIONS = (
     (" in ", regex(r"""(?<![\w.])([\w."']+) (?:not )?in ([\w.]+)"""), r"\b{1}\[{0}\](?! =)", "the key is missing"),
-    ("hasattr", regex(r"""hasattr\(([\w.]+), ["'](\w+)["']\)"""), r"\b{0}\.{1}\b(?! =)", "the attribute is missing"),
     ("containsKey", regex(r"\b(\w+)\.containsKey\((\w+)\)"), r"\b{0}\.get\({1}\)", "the key is missing"),
     ("isPresent", regex(r"\b(\w+)\.isPresent\(\)"), r"\b{0}\.get\(\)", "it is empty"),
     (" 0", regex(r"(?<![\w.])([\w.]+) (?:[!=<]=|>) 0\b"), r"[/%] {0}\b", "the divisor is zero"),
