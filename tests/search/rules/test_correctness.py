@@ -45,5 +45,5 @@ def test_a_lost_bracket_is_reported_at_the_edit_that_lost_it():
 
 
 def test_an_undefined_name_in_many_files_is_one_finding():
-    [finding] = found("python-slip", {}, {f"{name}.py": "print(rate)\n" for name in ("a", "b", "c")})
+    [finding] = found("python-slip", {}, {f"{name}.py": "print(rate())\n" for name in ("a", "b", "c")})
     assert "b.py and c.py" in finding.explanation

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from prparty.domain.folders import folder_of
+from prparty.domain.folders import folder_of, folders_of
 from prparty.domain.patterns import regex
 from prparty.search.engine.subjects import WholeChange
 from prparty.syntax.document import Document
@@ -43,10 +43,19 @@ def statements_of(imported: Import, document: Document) -> Iterator[Importer]:
     for statement in document.imports:
         if statement.specifier == imported.specifier and first_line(statement.node) == imported.line:
             names = {bound: statement.names[bound] for bound in imported.names if bound in statement.names}
-            if document.language == "python" and not statement.specifier.endswith(module):
+            if document.language == "python" and not _names_module(statement.specifier, module, imported, document):
                 # `from package import module` binds the module, and no name within it.
                 names = {bound: "*" if name == module else name for bound, name in names.items()}
             yield Importer(document, statement.node, names)
+
+
+def _names_module(specifier: str, module: str, imported: Import, document: Document) -> bool:
+    """Whether the specifier is the imported file itself, and not the package that holds it."""
+    if specifier.strip("."):
+        return specifier.endswith(module)
+    return [folder_of(imported.path)] == folders_of(document.path)[len(specifier) - 1 : len(specifier)] and (
+        imported.path.endswith("__init__.py")
+    )
 
 
 def is_open_ended(text: str) -> bool:

@@ -35,8 +35,8 @@ def check(file: FileChange) -> Iterator[Hit]:
             names = listed(f"`{name}`" for _, name in missing)
             yield Hit(
                 first_line(missing[0][0]),
-                title=f"`{imported.specifier}` has no {names}",
-                explanation=f"Nothing in {imported.path} defines or exports {names}, so this fails to build or to run.",
+                title=f"`{imported.path}` has no {names}",
+                explanation=f"Nothing in that file defines or exports {names}, so this fails to build or to run.",
                 fix="Correct the name, or add it to that file.",
             )
     if file.language in JAVASCRIPT:
@@ -158,6 +158,9 @@ RULE = Rule(
         Example("shop/cart.py", "from . import tax\n\nprint(tax.vat())\n", unchanged=_TAX),
     ),
     near_misses=(
+        Example(
+            "shop/cart.py", "from . import shop\n\nshop.route('/')\n", unchanged={"shop/__init__.py": "shop = App()\n"}
+        ),
         Example(
             "bin/setup", "#!/usr/bin/node\nimport plugins from '../plugins.json';\n", unchanged={"plugins.json": "{}"}
         ),

@@ -1,5 +1,6 @@
 import json
 from collections.abc import Iterator
+from itertools import islice
 
 from ast_grep_py import SgNode
 
@@ -21,6 +22,10 @@ _OTHER_FORM = regex(r"\A(?!\s*[{\[])|(?m:^[ \t]*(?://|/\*|\{[{%]|<%))|: (?:\{\{|
 
 
 def check(file: FileChange) -> Iterator[Hit]:
+    return islice(_errors(file), 1)  # the first may be the cause of the rest
+
+
+def _errors(file: FileChange) -> Iterator[Hit]:
     if file.is_deleted or "\n<<<<<<< " in file.source.after:
         return
     before, after = file.source.before, file.source.after

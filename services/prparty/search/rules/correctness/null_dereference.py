@@ -104,6 +104,8 @@ def _used_despite_error(branch: SgNode, code: Code) -> Iterator[Hit]:
     handling = [] if is_considered else statements(branch.field("consequence"))
     for statement in (node for node in (*reversed(between), *handling) if node.kind() in _SIMPLE):
         is_early = not contains(branch, statement)
+        if is_early and statement.kind() not in ("defer_statement", "expression_statement"):
+            continue  # a struct's fields can be copied before the error is looked at
         for use in uses(statement, code.document):
             # The methods of a nil `os.File` return an error.
             is_nil_safe = _is_go_method(use, code) and (not is_early or call.chain[0] == "os")
@@ -160,6 +162,7 @@ RULE = Rule(
         Example("cart.py", "def total(cart):\n    if cart is None:\n        return cart.total"),
     ),
     near_misses=(
+        Example("me.go", "package a\nfunc me() {\n\tu, err := GetUser()\n\tname := u.Name\n\tif err != nil {\n\t}\n}"),
         Example(
             "out.go", "package a\nfunc run() {\n\tf, err := os.Create(p)\n\tdefer f.Close()\n\tif err != nil {\n\t}\n}"
         ),

@@ -45,8 +45,9 @@ _MEANT = "Test the value that was meant."
 def _judge(left: SgNode, operator: str, right: SgNode, code: Code) -> tuple[str, str] | None:
     if operator in _ALIKE_IS_POINTLESS and left.kind() == right.kind():
         text = left.text()
-        is_nan_test = operator == "===" and left.kind() == "identifier"
-        if text == right.text() and not is_nan_test and "(" not in text and "<-" not in text and not text.isdigit():
+        # The test for NaN, and a guard that is merely said twice.
+        is_harmless = operator in ("===", "&&", "and") and left.kind() == "identifier"
+        if text == right.text() and not is_harmless and "(" not in text and "<-" not in text and not text.isdigit():
             return "has the same thing on both sides", _MEANT
     if operator in _EQUALITIES and code.language in JAVASCRIPT:
         if right.kind() in ("array", "object") or right.text() == "NaN":
@@ -83,6 +84,7 @@ RULE = Rule(
         Example("State.java", 'class State { boolean paid(String s) { return s == "paid"; } }'),
     ),
     near_misses=(
+        Example("same.js", "const size = page && page && page.size;"),
         Example("same.js", "const isNumber = (x) => x === x;"),
         Example("tone.js", "const tone = isOn ? 'dark' : 'dark';"),
         Example("same.js", "const isNan = (x) => x !== x;\nconst tie = roll() === roll();"),

@@ -1,12 +1,13 @@
 import json
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.names.swaps import swaps
 from prparty.search.analysis.outside_tools import run_tool
-from prparty.search.analysis.text.wording import identifiers_in, listed
+from prparty.search.analysis.text.wording import closest_name, identifiers_in, listed
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
@@ -105,7 +106,17 @@ def _is_harmless(message: str, line: int, file: FileChange, old: Counter[tuple[s
         return True
     if not was_in_use and _SETTINGS.search(file.path) and (name.isupper() or name in ("c", "get_config", "env")):
         return True
+    if not was_in_use and _may_be_injected(name, file):
+        return True
     return (name, line) not in file.digest(_evaluated_names)
+
+
+def _may_be_injected(name: str, file: FileChange) -> bool:
+    """A loader gives each of its plug-ins objects such as `logger`, and a new file has no past that would show it."""
+    text = file.source.after
+    is_object = name.islower() and not re.search(rf"\b{name}\(", text) and name not in sys.stdlib_module_names
+    is_slip = f" {name} = " in text or closest_name(name, identifiers_in(text) - {name}, cutoff=0.85) is not None
+    return file.is_new and is_object and not is_slip
 
 
 def _is_meant_as_local(name: str, file: FileChange) -> bool:
@@ -184,6 +195,7 @@ RULE = Rule(
         Example("stamp.py", "label = '%s of %s' % (1, 2, 3)"),
     ),
     near_misses=(
+        Example("plugins/feed.py", "def run(job):\n    logger.debug(job)"),
         Example("stamp.py", "try:\n    pass\nexcept KeyError:\n    pass\nexcept (OSError, KeyError):\n    pass"),
         Example("order.py", "class Order:\n    buyer: 'Buyer'"),
         Example("order.py", "from __future__ import annotations\n\ndef pay(buyer: Buyer): ..."),

@@ -1,7 +1,9 @@
 from collections.abc import Iterator
 
+from ast_grep_py import SgNode
+
 from prparty.domain.patterns import regex
-from prparty.search.analysis.control.paths import statement_of, statements
+from prparty.search.analysis.control.paths import leaves_early, statement_of, statements
 from prparty.search.analysis.control.resources import leaks
 from prparty.search.analysis.database.queries import is_one_off
 from prparty.search.analysis.edits.counterparts import replaced_text
@@ -62,7 +64,7 @@ def _returns_while_locked(code: Code) -> Iterator[Hit]:
         if f"defer {unlock}" in text or text.find(unlock) < text.find(call.node.text()):
             continue  # it takes back a lock that it had let go of, and that something else releases
         later = statement_of(call.node).next_all()
-        held = next((later[:index] for index, node in enumerate(later) if node.text() == unlock), [])
+        held = next((later[:index] for index, node in enumerate(later) if _releases(node, unlock)), [])
         for node in (node for node in held if node.kind() == "if_statement" and "unlock" not in node.text().lower()):
             if any(last.kind() == "return_statement" for last in statements(node.field("consequence"))[-1:]):
                 yield Hit(
@@ -72,6 +74,12 @@ def _returns_while_locked(code: Code) -> Iterator[Hit]:
                     fix=f"Use `defer {unlock}`, or unlock before leaving.",
                     severity="high",
                 )
+
+
+def _releases(statement: SgNode, unlock: str) -> bool:
+    """Whether the code after the statement may run unlocked."""
+    only_on_leaving = leaves_early(statement.field("consequence")) and not statement.field("alternative")
+    return unlock in statement.text() and not only_on_leaving and not statement.text().startswith(("go ", "defer "))
 
 
 def _effects_without_cleanup(code: Code) -> Iterator[Hit]:
@@ -125,6 +133,11 @@ RULE = Rule(
         Example("Clock.jsx", "function Clock() {\n  useEffect(() => { setInterval(tick, 1000); }, []);\n}"),
     ),
     near_misses=(
+        Example(
+            "count.go",
+            "package a\nfunc Add() {\n\tmu.Lock()\n\tif full {\n\t\tmu.Unlock()\n\t} else {\n\t\tmu.Unlock()\n\t}\n"
+            "\tif late {\n\t\treturn\n\t}\n\tmu.Lock()\n\tmu.Unlock()\n}",
+        ),
         Example("zips.py", "def names(data):\n    archive = ZipFile(BytesIO(data))\n    return archive.namelist()"),
         Example("notes.py", "VERSION = open('VERSION').read()"),
         Example("notes.py", "def rows(path):\n    file = open(path)\n    return csv.reader(file)"),

@@ -7,7 +7,7 @@ from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import first_line, span, text_of
+from prparty.syntax.nodes import first_line, text_of
 
 _CONSTANTS = ("true", "false", "True", "False", "null", "None", "nil")
 
@@ -25,7 +25,7 @@ def check(file: FileChange) -> Iterator[Hit]:
                 start,
                 title=f"`{new}` stands where `{old}` seems meant",
                 explanation=f"The change puts `{new}` for `{old}`, but {reason}.",
-                fix=f"Use `{old}`, or update the code that still prepares it.",
+                fix=f"Use `{old}`, or update the code that still expects it.",
             )
 
 
@@ -34,10 +34,8 @@ def _holds(function: Function, line: int) -> bool:
 
 
 def _unread_parameter(old: str, new: str, function: Function, file: FileChange) -> str:
-    """The function still takes `old`, and has put a constant, or another parameter, in the place of its one use."""
-    is_tested = any(f"if {start}{new}" in function.node.text() for start in ("", "("))
-    is_stand_in = new in _CONSTANTS or (not is_tested and any(each.name == new for each in function.parameters))
-    if not is_stand_in or all(parameter.name != old for parameter in function.parameters):
+    """The function still takes `old`, and has put a constant in the place of its one use."""
+    if new not in _CONSTANTS or all(parameter.name != old for parameter in function.parameters):
         return ""
     names = file.after.document.nodes(*file.after.grammar.identifiers, within=function.body or function.node)
     reads = (node for node in names if node.text() == old and text_of(node.prev()) not in (".", "&."))
@@ -51,9 +49,6 @@ def _doubt(old: str, new: str, line: int, function: Function, code: Code) -> str
     put = next((node for node in names if node.text() == new and first_line(node) >= line), None)
     if not left or put is None or not code.is_changed(put) or any(map(code.is_changed, left)):
         return ""
-    holder = left[0].parent()
-    if len(left) == 1 and holder and holder.kind() in code.grammar.assignments and span(holder)[1] < line:
-        return f"`{old}` is still worked out and now nothing reads it" if holder.text().startswith(old) else ""
     branch = next((node for node in put.ancestors() if node.kind() in code.grammar.conditionals), None)
     condition = branch.field("condition") if branch and first_line(branch) < line else None
     tested, body = identifiers_in(text_of(condition)), text_of(branch and branch.field("consequence"))
@@ -61,14 +56,13 @@ def _doubt(old: str, new: str, line: int, function: Function, code: Code) -> str
     return f"the branch still tests `{old}`" if old in tested and new not in tested and is_used else ""
 
 
-_TOTAL = "def total(price):\n    rounded = round(price)\n{}    return charge({})\n"
 _OWNER = "function name(user, owner) {{\n  if (owner) {{\n    return {}.name;\n  }}\n}}\n"
 
 RULE = Rule(
     id="swapped-variable",
     kind="correctness/logic",
     severity="low",
-    about="""An edit puts one variable for another, and the code around it still takes, prepares or tests the first.
+    about="""An edit puts one variable for another, and the code around it still takes or tests the first.
 
     A rename, and a swap after which the first variable still has a use, are left alone.""",
     check=EachFile(check),
@@ -81,15 +75,7 @@ RULE = Rule(
             "class Sort {\n  Sort(boolean down) {\n    this.down = false;\n  }\n}",
             before="class Sort {\n  Sort(boolean down) {\n    this.down = down;\n  }\n}",
         ),
-        Example("bill.py", _TOTAL.format("", "price"), before=_TOTAL.format("", "rounded")),
         Example("name.js", _OWNER.format("user"), before=_OWNER.format("owner")),
     ),
-    near_misses=(
-        Example("name.js", _OWNER.format("owner"), before=_OWNER.format("user")),
-        Example(
-            "bill.py",
-            _TOTAL.format("    show(rounded)\n", "price"),
-            before=_TOTAL.format("    show(rounded)\n", "rounded"),
-        ),
-    ),
+    near_misses=(Example("name.js", _OWNER.format("owner"), before=_OWNER.format("user")),),
 )

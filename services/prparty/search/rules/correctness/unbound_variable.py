@@ -22,7 +22,8 @@ def check(code: Code) -> Iterator[Hit]:
     for function in code.functions:
         first, last = span(function.node)
         if last - first <= _LONGEST_FUNCTION and function.node.kind() != "lambda":
-            yield from {hit.key: hit for hit in _in_block(function.body, [], function, code)}.values()
+            hits = {hit.key: hit for hit in _in_block(function.body, [], function, code)}
+            yield from {hit.span: hit for hit in hits.values()}.values()  # names lost together are one fault
 
 
 def _in_block(block: SgNode | None, later: list[SgNode], function: Function, code: Code) -> Iterator[Hit]:
