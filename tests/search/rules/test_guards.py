@@ -99,6 +99,10 @@ ORDINARY = [
     ("a.js", "passport.use('x', «new AuthStrategy(options)¦shared»);"),
     ("a.py", "def f(key):\n item = «rows.get¦live_item»(key)\n if not item« or is_expired(item)¦»:\n  raise NotFound\n send(item)"),
     ("a.py", "def f(request, tests):\n return Note.objects.filter(«owner=request.user¦*tests»)"),
+    ("a.py", "«¦@csrf_exempt\n»def version(request):\n return reply(VERSION)"),
+    ("a.go", 'package a\nfunc F(r *R) {\n\tr.Get("/n", list)\n«\ta := r.With(RequireAdmin)\n\ta.Get("/old", old)\n¦»}'),
+    ("a.go", "package a\nfunc F(ctx C) C {\n«\tctx = ensureAuthCounter(ctx)\n¦»\treturn ctx\n}"),
+    ("a.py", "def f(key):\n« if relayed():\n" + "".join(f"  step_{n}()\n" for n in range(7)) + "  if key != relay_key:\n   raise Unauthorized\n¦» return check(key)"),
 ]  # fmt: skip
 
 

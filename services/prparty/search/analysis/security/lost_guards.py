@@ -7,12 +7,12 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
-from prparty.domain.secret_names import name_words
 from prparty.search.analysis.control.conditions import alternatives
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, is_newly_used
 from prparty.search.analysis.edits.counterparts import hunk_at
 from prparty.search.analysis.edits.removals import SYNTAX
 from prparty.search.analysis.security.guards import (
+    MARKS,
     Guard,
     answers_forbidden,
     guards,
@@ -51,8 +51,8 @@ _CALLER = regex(r"\b(?:req|request|ctx|c|g|locals)\.(?:user|session|auth|princip
 _CALLED = regex(r"\b(\w+)\(")
 _DEFINED = regex(r"\b(?:def|function|func(?: \([^()]*\))?) (\w+)")
 _BRANCH = regex(r"(?m)^\W*(?:if|unless|elif|else if|switch|case)\b")
-_THROTTLE = regex(r"(?i)thrott|limit")
 _SHORT_ANSWER = 20  # characters; `return false` says nothing about which test it answers
+_MOST_OTHER_LINES = 5
 _MANY_USES = 5
 _MOST_NEW_NAMES = 3  # with more, a function has been rewritten
 _SHARE_KEPT = 0.5  # of a statement's names, for it to count as the same statement
@@ -124,6 +124,13 @@ def _loss(file: FileChange, guard: Guard) -> Iterator[Loss]:
         return
     if not {_plain(other.test) for other in has} <= {_plain(other.test) for other in had}:
         return  # merged into another
+    if (
+        guard.is_mark
+        and has
+        and _CALLER.search(text_at(file.after, place))
+        and not _CALLER.search(text_at(file.before, guard.place))
+    ):
+        return  # the caller is still known, and the handler now decides for itself
     is_lost = _mark_is_lost if guard.is_mark else _check_is_lost
     if not is_lost(file, guard, place) or _is_redundant(file, guard, place):
         return
@@ -166,7 +173,12 @@ def _mark_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
     if any(map(may_admit, gained)) or _gains_denial(file, guard.place, place):
         return False
     wrappers = _wrappers(file, guard, place) & gained
-    return all(map(_NO_PROTECTION.search, wrappers)) and (bool(place.name) or _still_serves(file, guard))
+    is_on_router = not place.name or (
+        guard.place.node.kind() in file.before.grammar.functions
+        and guard.node.kind() not in MARKS
+        and file.language != "python"
+    )
+    return all(map(_NO_PROTECTION.search, wrappers)) and (not is_on_router or _still_serves(file, guard))
 
 
 def _is_still_supplied(guard: Guard, place: Place) -> bool:
@@ -187,7 +199,7 @@ def _wrappers(file: FileChange, guard: Guard, place: Place) -> set[str]:
     if call := as_call(place.node, grammar):
         nodes = call.arguments[1:-1]
     texts = [node.text().partition("(")[0] for node in nodes]
-    if guard.node.kind() not in ("decorator", "annotation", "marker_annotation") and not call:
+    if guard.node.kind() not in MARKS and not call:
         texts += _WRAPS.findall(_hunk_texts(file, guard.test)[1])
     return identifiers_in(" ".join(texts))
 
@@ -198,7 +210,7 @@ def _gains_denial(file: FileChange, old: Place, new: Place) -> bool:
 
 
 def _still_serves(file: FileChange, guard: Guard) -> bool:
-    """For a guard of the whole file: it went alone, and not with its route or its router."""
+    """For a guard of a router or the whole file: it went alone, and not with its route or its router."""
     old, new = _hunk_texts(file, guard.test)
     lost = identifiers_in(old) - identifiers_in(new) - identifiers_in(guard.test.text())
     return len(lost - identifiers_in(file.source.after)) <= 1 and "/" not in "".join(set(old) - set(new))
@@ -217,9 +229,8 @@ def _check_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
     is_named_gate = guard.node == guard.test and guard.is_gate  # a call such as `authorize` is hard to replace unseen
     if is_reworked(file, guard.place, place, _MOST_NEW_NAMES * (3 if is_named_gate else 1)) or _has_moved(file, guard):
         return False
-    if guard.kind == "security/other" and _is_still_validated(guard, new_text):
-        return False
-    if _THROTTLE.search(guard.test.text()) and any(map(_THROTTLE.search, gained_names(file, guard.place, place))):
+    asks_for_a_right = is_denial(guard.node) and any(map(controls_access, NAME.findall(guard.test.text())))
+    if not (is_named_gate or asks_for_a_right) and not is_plain_edit(file, guard.place, place, guard.node.text()):
         return False
     if refused := refusal(guard.node):
         answer = text_of(field(guard.node, "consequence", "body")).strip("{} \t\n").partition("\n")[0].strip()
@@ -240,14 +251,6 @@ def _check_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
     return is_outermost and not gained_names(file, guard.place, place) and _returns_work(protected, new_text)
 
 
-def _is_still_validated(guard: Guard, new_text: str) -> bool:
-    """A call such as `validate_type` stays where a list of allowed types was consulted."""
-    subjects = (
-        name_words(name)[-1] for name in _CALLED.findall(new_text) if name.startswith("validate") and name != "validate"
-    )
-    return any(subject in guard.test.text().lower() for subject in subjects)
-
-
 def _returns_work(statement: SgNode, new_text: str) -> bool:
     return statement.text().startswith("return") and "(" in new_text.rpartition("return")[2]
 
@@ -264,6 +267,15 @@ def is_reworked(file: FileChange, old: Place, new: Place, most_new: int = _MOST_
     calls = (call for name in gained for call in document.calls_by_name.get(name, ()))
     called = {call.name for call in calls if "." not in text_of(call.receiver)}
     return any(kind_of_guard(found.text()) for name in called for found in document.definitions.get(name, ()))
+
+
+def is_plain_edit(file: FileChange, old: Place, new: Place, own: str = "") -> bool:
+    """The function is as it was but for the safeguard, whose code is `own`, and a few lines that served it."""
+    had, has, its = (
+        {line.strip() for line in text.splitlines() if NAME.search(line)}
+        for text in (text_at(file.before, old), text_at(file.after, new), own)
+    )
+    return len(had - has - its) <= _MOST_OTHER_LINES
 
 
 def _protected_by(guard: Guard) -> SgNode | None:
@@ -286,7 +298,7 @@ def _stays(file: FileChange, statement: SgNode, new_text: str) -> bool:
     if not file.before.line_map.is_changed(first_line(statement)):
         return True
     names = identifiers_in(statement.text()) - SYNTAX
-    return len(names & identifiers_in(new_text)) >= _SHARE_KEPT * len(names)
+    return bool(names) and len(names & identifiers_in(new_text)) >= _SHARE_KEPT * len(names)
 
 
 def _has_moved(file: FileChange, guard: Guard) -> bool:

@@ -4,7 +4,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS
-from prparty.search.analysis.security.guards import brief, guards, is_entrance
+from prparty.search.analysis.security.guards import MARKS, brief, guards, is_entrance
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.lost_guards import lost_guards
 from prparty.search.analysis.security.places import Place, place_of
@@ -59,23 +59,21 @@ def _has_a_reason(file: FileChange, node: SgNode, place: Place, *, is_csrf: bool
         return True
     if any(loss.place == place for loss in file.shared(lost_guards)) or is_taken_over(file, place):
         return True
-    if is_csrf:
-        return (
-            _NEEDS_NO_COOKIE.search(f"{file.path} {place.name} {text_at(file.after, place)}".replace(node.text(), ""))
-            is not None
-        )
     text = text_at(file.after, place)
     if node.text().endswith("permit!"):
         return not (changes_state(text) or place.name.endswith("params"))
-    # Opening a page to readers is an ordinary decision.
-    if not (_WRITER.search(" ".join(actions)) if actions else changes_state(text) or _WRITER.search(text)):
+    # Opening a page to readers is an ordinary decision. Spring's switch is for every page.
+    writes = _WRITER.search(" ".join(actions)) if actions else changes_state(text) or _WRITER.search(text)
+    if not writes and "disable" not in node.text():
         return True
+    if is_csrf:
+        return _NEEDS_NO_COOKIE.search(f"{file.path} {place.name} {text}".replace(node.text(), "")) is not None
     gains_guard = any(guard.place == place and file.after.is_changed(guard.test) for guard in file.after.shared(guards))
     return gains_guard or is_entrance(" ".join(actions) or place.name)
 
 
 def _exemptions(code: Code) -> list[SgNode]:
-    marks = code.nodes("decorator", "annotation", "marker_annotation")
+    marks = code.nodes(*MARKS)
     calls = code.calls_to("skip_before_action", "skip_before_filter", "disable", "csrf", "permit!")
     listed = [item for node in code.nodes("list", "tuple") for item in node.named_children()]
     found = (*marks, *(call.node for call in calls), *listed)
@@ -95,6 +93,6 @@ RULE = Rule(
     languages=CODE,
     triggers=("csrf", "login_not", "@Public", "SkipAuth", "AllowAn", "PermitAll", "skip_before", "permit!"),
     references=("CWE-352", "CWE-306"),
-    fires=(Example("views.py", "@csrf_exempt\ndef pay(request): ...", before="def pay(request): ..."),),
+    fires=(Example("views.py", "@csrf_exempt\ndef pay(request): bill.save()", before="def pay(request): bill.save()"),),
     near_misses=(Example("views.py", "import os\n@csrf_exempt\ndef hook(request): ...", before="import os"),),
 )

@@ -9,7 +9,7 @@ from prparty.search.analysis.edits.changed_names import added_names, is_newly_us
 from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes
 from prparty.search.analysis.security.guards import Guard, brief, kind_of_approver
 from prparty.search.analysis.security.intent import is_intended
-from prparty.search.analysis.security.lost_guards import Loss, is_reworked, lost_guards
+from prparty.search.analysis.security.lost_guards import Loss, is_plain_edit, is_reworked, lost_guards
 from prparty.search.analysis.security.places import Place, place_of, runs_in_browser, successor
 from prparty.search.analysis.security.protections import controls_access
 from prparty.search.analysis.security.takeover import is_taken_over
@@ -98,6 +98,8 @@ def _questions_dropped(file: FileChange) -> Iterator[Hit]:
         was, now = (Place(function.qualified_name, function.node) for function in (old, new))
         if call is None or (place := successor(place_of(call.node, file.before), file.before)) is None:
             continue  # a wrapper goes with its route
+        if not is_plain_edit(file, was, now) or (_only_fetches(call) and not _was_only_wrapper(call, place, file)):
+            continue
         if not (is_newly_used(file, call.name) or is_reworked(file, was, now) or is_taken_over(file, now)):
             kind = _vets_input(call.name) or "security/auth"
             yield Hit(
@@ -114,6 +116,11 @@ def _was_only_wrapper(call: Call, route: Place, file: FileChange) -> bool:
     """The route now gets the very handler that the check wrapped."""
     now = as_call(route.node, file.after.grammar)
     return now is not None and any(given.text() == now.arguments[-1].text() for given in call.arguments)
+
+
+def _only_fetches(call: Call) -> bool:
+    """Such as `requireSession()` or `ensureAuthContext(ctx)`, among arguments or in an assignment."""
+    return name_words(call.name)[0] in ("require", "ensure")
 
 
 def _vets_input(name: str) -> str | None:
@@ -166,7 +173,8 @@ RULE = Rule(
     mixins, filters and middleware for authentication, permissions and CSRF. It is high when a handler loses its
     decorator or middleware, whatever else changes, and when a refusal goes and nothing comes in. It stays quiet when
     the check was replaced, when the same one still stands around the code, or when a caller, a callee or the router
-    gains one. A new comment or test that shows intent excuses only the cases that are not high.""",
+    gains one. Other tests count only in a function that is otherwise nearly as it was.
+    A new comment or test that shows intent excuses only the cases that are not high.""",
     check=EachFile(check),
     languages=CODE,
     references=("CWE-862",),

@@ -10,7 +10,7 @@ from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME
 from prparty.search.analysis.security.guards import guards
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.lookups import freed_lookups
-from prparty.search.analysis.security.lost_guards import is_reworked
+from prparty.search.analysis.security.lost_guards import is_plain_edit, is_reworked
 from prparty.search.analysis.security.places import Place
 from prparty.search.analysis.security.takeover import gained_names, is_taken_over, text_at
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -81,6 +81,8 @@ def _owners_dropped(file: FileChange) -> Iterator[Hit]:
     for old, new in _edited(file)[:MAX_REMOVALS] if lost_in_file else ():
         was, now = Place(old.qualified_name, old.node), Place(new.qualified_name, new.node)
         old_text, new_text = text_at(file.before, was), text_at(file.after, now)
+        if not is_plain_edit(file, was, now):
+            continue
         had, has = _filters(old_text), _filters(new_text)
         for owner in (had - has) & lost_in_file if not has - had else ():  # a new filter may be the old one renamed
             line = _unscoped_query(file, *new.span, owner)
