@@ -73,6 +73,12 @@ def test_a_guard_that_moves_out_with_its_code_is_not_lost():
     assert "guard-removed" not in rules_of(before, view | {"orders.py": f"def finish(order):\n{steps}"})
 
 
+def test_a_renaming_that_outdates_several_comments_is_reported_once():
+    source = "package mail\n\n// SendOne delivers it.\nfunc (s Sender) %s() {}\n"
+    before, after = ({f"{way}/mail.go": source % name for way in ("smtp", "post")} for name in ("SendOne", "SendAll"))
+    assert rules_of(before, after).count("doc-wrong-name") == 1
+
+
 def test_cycles_that_share_a_file_are_reported_once():
     hub = {"shop/hub.py": "from shop.left import LEFT\nfrom shop.right import RIGHT\n"}
     spokes = {"shop/left.py": "import shop.hub\n", "shop/right.py": "import shop.hub\n"}

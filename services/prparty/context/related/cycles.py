@@ -1,5 +1,6 @@
 """The cycles that a file's new imports close, where the order of loading can break them."""
 
+import re
 from itertools import pairwise
 
 from ast_grep_py import SgNode
@@ -41,7 +42,7 @@ class Cycles:
         for imported in edited:
             if imported.path not in known:
                 # An import is often deferred to break a cycle, so one that stops being so earns a longer search.
-                was_deferred = _is_indented(imported.specifier, file.before)
+                was_deferred = _was_indented(imported, file.before)
                 search = self._long_way_back if was_deferred else self._way_back
                 way = search(imported.path, file.path)
                 if way and (was_deferred or self._can_break([file.path, *way, file.path])):
@@ -101,8 +102,11 @@ class Cycles:
         return self._loaded[path]
 
 
-def _is_indented(specifier: str, text: str) -> bool:
-    return any(f"{indent}{word} {specifier}" in text for indent in ("  ", "\t") for word in ("from", "import"))
+def _was_indented(imported: Import, old_text: str) -> bool:
+    """`from . import a` is no earlier form of `from . import b`."""
+    specifier, module = re.escape(imported.specifier), re.escape(stem_of(imported.path))
+    rest = rf" import .*\b{module}\b" if imported.specifier.endswith(".") else r"\b"
+    return re.search(rf"(?m)^[ \t]+(?:from|import) {specifier}{rest}", old_text) is not None
 
 
 def _is_loaded(imported: Import) -> bool:

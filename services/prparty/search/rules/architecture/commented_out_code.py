@@ -12,6 +12,7 @@ from prparty.syntax.languages import CODE
 _COMMENT = regex(r"\s*(?://|#)(?![/!:])(.{0,300})$")
 _STATEMENT = regex(r"(?:(?:const|let|var|return|await) )?[\w.\[\], ]{1,80}(?: [:+]?= \S.*|\w\(.*[(){,;])|.*\) [{]")
 _FRAGMENT = regex(r".*[;{}(),\[\]]|(?:if|elif|else|for|def|try|except|with)\b.*:|end|else|(?:return|def)\b.*|.* = .*")
+_PROSE = regex(r"[A-Z][a-z]+(?: [a-z]+){2}")
 _FEWEST_LINES = 7
 
 
@@ -43,6 +44,8 @@ def _first_block(file: FileChange) -> Span | None:
 
 def _is_code(texts: list[str]) -> bool:
     """One line of prose makes it an example, or gives the reason."""
+    if _PROSE.match(texts[0]):
+        return False
     statements = [text for text in texts if _STATEMENT.fullmatch(text)]
     return len(statements) >= 2 and all(text in statements or _FRAGMENT.fullmatch(text) for text in texts)
 
@@ -70,5 +73,8 @@ RULE = Rule(
     check=AllFiles(check, digest=_first_block),
     languages=CODE,
     fires=(Example("cart.js", _BLOCK),),
-    near_misses=(Example("cart.js", f"// To charge tax as well\n{_BLOCK}"),),
+    near_misses=(
+        Example("cart.js", f"// To charge tax as well\n{_BLOCK}"),
+        Example("cart.js", f"// Off until we charge tax (next year)\n{_BLOCK}"),
+    ),
 )

@@ -67,6 +67,12 @@ RULE = Rule(
     ),
     near_misses=(
         Example(
+            "shop/__init__.py",
+            "try:\n    from . import cards\nexcept ImportError:\n    pass\nfrom . import cash\n",
+            "try:\n    from . import cards\nexcept ImportError:\n    pass\n",
+            {"shop/cash.py": "from . import settings\n", "shop/cards.py": "FEE = 1\n"},
+        ),
+        Example(
             "src/tools.js",
             "import saw from './saw';\nexport default [saw];\n",
             "export default [];\n",

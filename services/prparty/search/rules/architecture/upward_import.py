@@ -1,5 +1,7 @@
 from collections.abc import Iterator
 
+from prparty.domain.folders import stem_of
+from prparty.search.analysis.text.wording import name_counts
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.languages import CODE, is_test_path
@@ -40,6 +42,10 @@ def check(file: FileChange) -> Iterator[Hit]:
         for imported in file.source.imports
         if _layer_of(imported.path) == _WEB and not imported.deferred and not is_test_path(imported.path)
     ]
+    # A package of controllers holds their replies and errors too. An import that nothing uses is unused-import's.
+    if file.language == "java":
+        counts = file.after.shared(name_counts)
+        upward = [each for each in upward if each.path.endswith("Controller.java") and counts[stem_of(each.path)] > 1]
     if not upward:
         return
     old = {statement.specifier for statement in file.before.document.imports if not statement.deferred}
@@ -49,8 +55,8 @@ def check(file: FileChange) -> Iterator[Hit]:
     yield Hit(
         imported.line,
         title=f"The {own} layer imports `{imported.specifier}` from the {_WEB} layer",
-        explanation=f"{_WEB.capitalize()} code depends on the {own} layer. With {file.path} loading {imported.path} "
-        "in turn, neither can be loaded or tested without the other, and one more import closes a cycle.",
+        explanation=f"{_WEB.capitalize()} code depends on the {own} layer. With {file.path} importing {imported.path} "
+        "in turn, the two layers depend on each other, and neither can be changed or tested alone.",
         fix=f"Move `{next(iter(imported.names), imported.specifier)}` down to a module that both layers may import.",
     )
 
@@ -88,6 +94,12 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "shop/service/Carts.java",
+            "package shop.service;\nimport shop.controller.CartView;\nclass Carts { CartView last; }",
+            None,
+            {"shop/controller/CartView.java": "package shop.controller;\npublic class CartView {}"},
+        ),
         Example("src/services/nav.ts", "import { HOME } from '../routes';\n", None, {"src/routes.ts": "export {};\n"}),
         Example("shop/urls.py", "from shop.views import cart_url\n\nHOME = cart_url()\n", "HOME = '/'\n", _VIEWS),
         Example("shop/models.py", "def home():\n    from shop.views import cart_url\n", "HOME = '/'\n", _VIEWS),

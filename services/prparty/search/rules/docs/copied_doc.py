@@ -26,7 +26,7 @@ def check(code: Code) -> Iterator[Hit]:
         if is_test_path(code.path) and not code.file.shared(edits_only_comments):
             continue  # few read a new test's description, but one that was right should stay so
         said, twins = stems_in(copy.summary), by_summary[copy.summary]
-        for original in twins if len(twins) <= _MOST_TWINS and not copy.summary.startswith("@") else ():
+        for original in twins if len(twins) <= _MOST_TWINS and not copy.summary.startswith(("@", "Deprecated")) else ():
             if _is_sibling(original, copy, code) and _fits_better(said, stems_in(original.name), stems_in(copy.name)):
                 yield Hit(
                     copy.doc.line_at(len(copy.doc.text) - len(copy.doc.text.lstrip())),

@@ -91,6 +91,8 @@ def _code_left_the_doc(file: FileChange) -> Iterator[Hit]:
             lost, gained = _facts(old) - _facts(new), _facts(new) - _facts(old)
             if len(lost) == len(gained) == 1 and lost <= _facts(doc.text):
                 (was,), (now,) = lost, gained
+                if file.language == "go" and doc.text.startswith(f"{was} "):
+                    continue  # doc-wrong-name says it
                 if was not in code and now not in doc.text and code.count(now) == new.count(now):
                     yield Hit(
                         doc.line_at(doc.text.find(was)),

@@ -16,7 +16,7 @@ _ENDING = regex(r"\d+|[eds]{1,3}(?![a-z])|[EDS]{1,3}(?![A-Za-z])")
 _NEARBY = 25  # lines of a document within which an example and its text belong together
 _HISTORY = regex(r"(?i)change|release|upgrad|migrat|history|news")
 _CONTRAST = regex(
-    r"(?i)\b(?:unlike|like|similar|same as|instead|see|former|previous|renamed|deprecated"
+    r"(?i)\b(?:unlike|like|similar|same as|instead|otherwise|would|see|former|previous|renamed|deprecated"
     r"|e\.g|example|such as|swagger:)|(?-i:@[A-Z])"
 )
 
@@ -45,7 +45,10 @@ def _in_doc_comments(code: Code) -> Iterator[tuple[str, int, set[str]]]:
             for match in matches:
                 line = doc.line_at(match.start())
                 text = code.document.lines[line - 1]
-                if not _CONTRAST.search(text) and "param" not in text:
+                if (
+                    not _CONTRAST.search(doc.text[max(match.start() - 80, 0) : match.start()] + text)
+                    and "param" not in text
+                ):
                     # Past its first line, a comment that names a look-alike of its function means that other one.
                     is_opening = "\n" not in doc.text[: match.start()].strip()
                     yield match[0], line, used if is_opening else used - {function.name}
@@ -141,6 +144,7 @@ RULE = Rule(
         Example("guide.md", _GUIDE.format("SlowSmsBackend")),
     ),
     near_misses=(
+        Example("mail.py", _SENDER.replace("Reads the", "It would be read from\n   ").format("MAIL_SENDR")),
         Example("mail.py", _SENDER.format("MAIL_FROM")),
         Example("mail.py", _SENDER.format("MAIL_SENDERS")),
         Example(

@@ -1,4 +1,6 @@
+import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.text.documentation import Doc, doc_of_type, documented
@@ -20,6 +22,7 @@ def check(code: Code) -> Iterator[Hit]:
             and name not in doc.text.partition("\n")[0]
             and written not in identifiers_in(_heading_under(doc, code))
             and _is_a_name(written, name, code)
+            and not _is_said_earlier(written, name, code)
         ):
             yield Hit(
                 doc.span[0],
@@ -36,6 +39,14 @@ def _declarations(code: Code) -> Iterator[tuple[str, Doc]]:
     for node in code.document.nodes("type_spec"):
         if (doc := doc_of_type(node)) and code.line_map.is_changed(doc.span[0], first_line(node)):
             yield text_of(node.field("name")), doc
+
+
+def _is_said_earlier(written: str, name: str, code: Code) -> bool:
+    """Renaming an interface's method leaves the same slip on each implementation."""
+    earlier = takewhile(lambda file: file is not code.file, code.file.change.files.values())
+    slip = re.compile(rf"(?m)^// {written} .*\n(?://.*\n){{0,20}}func .*\b{re.escape(name)}\(")
+    texts = (file.source.after for file in earlier if name in file.added_text)
+    return code is code.file.after and any(map(slip.search, texts))
 
 
 def _heading_under(doc: Doc, code: Code) -> str:
