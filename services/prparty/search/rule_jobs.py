@@ -29,7 +29,7 @@ async def search_by_rules(request: RunRulesRequest) -> RunRulesResponse:
         usual = run_job(_run_usual, request, large=is_large(request.change, paths))
     if not _costly_rules(request.change.config):
         return await usual
-    response, more = await asyncio.gather(usual, _try_costly(request))
+    more, response = await asyncio.gather(usual, _try_costly(request))
     response.MergeFrom(more)
     return response
 

@@ -36,7 +36,7 @@ def rules_for(config: RepositoryConfig) -> list[Rule]:
     if config.custom_rules:
         from prparty.search.engine.custom import custom_rule
 
-        rules += map(custom_rule, config.custom_rules)
+        rules[:0] = map(custom_rule, config.custom_rules)  # of two equal findings, the first is kept
     return [rule for rule in rules if rule.id not in config.disabled_rules]
 
 
