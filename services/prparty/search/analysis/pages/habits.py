@@ -1,16 +1,20 @@
 """Which of a page's accessibility faults its authors would want to hear of."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.pages.accessibility import has_own_name, is_component, is_icon
 from prparty.search.analysis.pages.markup import Element, Text, elements
+from prparty.search.analysis.pages.templates import LOGIC
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 
 _NOT_SERVED = regex(r"(?i)(?:^|/)(?:examples?|demos?|samples?|fixtures|mockups?|prototypes?|dist)/|\.stor(?:y|ies)\.")
 _WAIVER = regex(r"(?:-disable|-ignore)[^<>]{0,200}?a11y")
 _FILE_WAIVER = regex(r"(?:eslint-disable|biome-ignore-all) [^<>*]{0,200}?a11y")
 _WAIVER_REACH = 5  # lines
+_MOST_INSIDE = 30
+_SILENT = f" \t\r\n{LOGIC}"
 _LEADING_CLASSES = 4
 _IDENTIFYING = ("name", "id", "href", "src", "onclick", "onchange")
 _VALUE = regex(r"""=(?:"([^"\n]{1,200})"|\{([^\n]{1,200})\}|'([^'\n]{1,200})')""")
@@ -52,20 +56,17 @@ def _openings_around_components(file: FileChange) -> set[str]:
     return {
         element.opening
         for element in file.before.shared(elements)
-        if not file.before.line_map.is_changed(*element.span) and _holds_one_unknown(element)
+        if not file.before.line_map.is_changed(*element.span) and _holds_only_pictures(element)
     }
 
 
-def _holds_one_unknown(element: Element) -> bool:
-    inside = [each for each in element.children if isinstance(each, Element) or each.text.strip()]
-    if len(inside) != 1:
+def _holds_only_pictures(element: Element) -> bool:
+    if not element.children or has_own_name(element):
         return False
-    only = inside[0]
-    if isinstance(only, Text):
-        return ".svg" in only.source
-    if only.children:
-        return len(only.children) == 1 and isinstance(only.children[0], Text) and ".svg" in only.children[0].source
-    return is_component(only) and not is_icon(only) and not has_own_name(only)
+    inside = list(islice(element.contents(), _MOST_INSIDE))
+    pictures = [each for each in inside if (".svg" in each.source if isinstance(each, Text) else is_component(each))]
+    has_words = any(isinstance(each, Text) and each.text.strip(_SILENT) and each not in pictures for each in inside)
+    return bool(pictures) and not has_words and not any(isinstance(e, Element) and has_own_name(e) for e in inside)
 
 
 def _identity(element: Element) -> tuple[str, ...]:

@@ -17,6 +17,10 @@ from prparty.syntax.languages import is_test_path
 # A plain word: not part of a name, a path, an address or quoted code. Short ones are mostly abbreviations.
 _WORD = regex(r"`[^`\n]{0,200}`|(?<![\w/\\.@#$%&{=:-])([A-Za-z][a-z]{3,29}|teh|adn|hte)(?![\w/\\@(=}-]|\.\w)")
 _KEY = regex(r"""\b(?:t|Tr|translate)[ (]["']([\w.:-]{3,100})["']""")
+_FOREIGN = regex(r" (?:der|die|das|und|nicht|mit|für|les|des|une|pour|est|los|las|que|para|una|het|een|che|não) ")
+_QUOTATION = regex(r'"[^"\n]{1,200}"|“[^”\n]{1,200}”')
+_QUERY = regex(r"(?i)^\s*(?:select|with|insert|update|delete)\s[^;]{0,3000}?\n")
+_SAMPLE = 50_000  # characters
 _STUTTER = regex(r"([a-z])\1\1")
 _REPEAT = regex(r"([a-z])\1+")
 _ENGLISH = regex(r"(?i)\b(?:the|to|of|and|is|are|for|with|this|that|you|your|not|be|has|have|from|by|or)\b")
@@ -83,7 +87,8 @@ def _slips(file: FileChange) -> dict[str, str]:
             is_near = is_near or (len(right) > 6 and _drops_a_letter(right, wrong) and not right.endswith(("es", "ed")))
             is_near = is_near or (len(right) > 4 and _swaps_two_letters(right, wrong))
             is_stutter = _STUTTER.search(wrong) and _REPEAT.sub(r"\1", wrong) == _REPEAT.sub(r"\1", right)
-            if is_stutter or (is_near and file.digest(_words_after)[right]):
+            is_variant = right.replace("z", "s") == wrong.replace("z", "s")
+            if is_stutter or (is_near and not is_variant and file.digest(_words_after)[right]):
                 slips |= {wrong: right, wrong.title(): right.title()}
     return slips
 
@@ -111,14 +116,16 @@ def _new_words(file: FileChange) -> Iterator[tuple[int, str, str]]:
         return
     yield from _words_of_keys(file)
     texts = [phrase for phrase in (*file.after.shared(phrases), *file.after.shared(prose)) if _may_be_english(phrase)]
-    if not texts:
+    if not texts or _is_foreign(file.source.after):
         return
     # A word that the old file had is an old fault, or the project's own term.
     known = identifiers_in(file.source.before) - file.digest(_slips).keys()
     for phrase in texts:
         for number, line in enumerate(phrase.text.split("\n"), phrase.line):
             if file.after.line_map.is_changed(number):
-                yield from ((number, word, phrase.role) for word in _WORD.findall(line) if word and word not in known)
+                # A document quotes what others wrote, in any language.
+                own = _QUOTATION.sub("", line) if phrase.role == "document" else line
+                yield from ((number, word, phrase.role) for word in _WORD.findall(own) if word and word not in known)
 
 
 def _words_of_keys(file: FileChange) -> Iterator[tuple[int, str, str]]:
@@ -129,8 +136,14 @@ def _words_of_keys(file: FileChange) -> Iterator[tuple[int, str, str]]:
                 yield number, word, "key"
 
 
+def _is_foreign(text: str) -> bool:
+    return len(_FOREIGN.findall(text[:_SAMPLE])) > max(len(_ENGLISH.findall(text[:_SAMPLE])), 3)
+
+
 def _may_be_english(phrase: Phrase) -> bool:
     """A few words could be any language, and count. A whole sentence must show that it is English."""
+    if phrase.role == "other" and _QUERY.match(phrase.text):
+        return False
     if ACCENTED.search(phrase.text) and len(set(_ENGLISH.findall(phrase.text))) < 2:
         return False
     if phrase.role != "other" and len(phrase.text.split()) < 7:

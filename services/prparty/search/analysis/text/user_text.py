@@ -35,6 +35,7 @@ _DESCRIPTOR_CALLS = (*TRANSLATORS, "formatMessage", "defineMessage", "defineMess
 _SHOWING_CALL = regex(r"(?:^|\.)(?:messages\.(?:success|error|warning|info)|toast(?:\.\w+)?|flash|ValidationError)$")
 _TRANSLATING_TAGS = ("Trans", "Translate", "Singular", "Plural", "i18n-t", "i18n")
 _VERBATIM_TAGS = ("code", "pre", "kbd", "samp", "svg", "textarea", "style", "script")
+_REPLACED = regex(r"\sth:(?:u?text|replace|insert)=")  # what it holds is a stand-in
 _SCRIPT = regex(r"(?m)^[ \t]*// ")  # a template that is included in a script
 _PRINTED = regex(r"<%=([^%]{1,500})")
 _SENTENCE = regex(r'''(?<![=!]= )"([A-Z][a-z]+(?: [^"#<]{1,200})?)"''')
@@ -110,7 +111,7 @@ def _texts(code: Code) -> Iterator[tuple[Text, str]]:
         child, role = pending.pop()
         if isinstance(child, Text):
             yield child, role
-        elif child.tag not in _VERBATIM_TAGS and "th:text" not in child.opening:
+        elif child.tag not in _VERBATIM_TAGS and not _REPLACED.search(child.opening):
             translates = child.tag in _TRANSLATING_TAGS or child.has("data-i18n", "data-l10n-id", "translate", "i18n")
             pending += [(each, "translated" if translates else role) for each in child.children]
 
@@ -119,7 +120,7 @@ def _in_markup(code: Code) -> Iterator[Phrase]:
     yield from (Phrase(text.text, text.line, role) for text, role in _texts(code) if not _SCRIPT.search(text.text))
     for element in code.shared(elements):
         for name in _READ_ATTRIBUTES:
-            if (value := element.attributes.get(name)) and value != VALUE:
+            if (value := element.attributes.get(name)) and value != VALUE and f"th:{name}" not in element.opening:
                 above = element.opening.partition(element.sources[name])[0].count("\n")
                 yield Phrase(value, element.span[0] + above, "translated" if element.has(f"i18n-{name}") else "page")
 

@@ -23,7 +23,6 @@ from prparty.syntax.languages import CODE, is_test_path, language_of
 _SHORTEST = 5  # lines
 _LONGEST_QUOTE = 10  # lines
 _LONGEST_ASIDE = 15  # lines added to a test file; more are most likely there for the new code
-_SMALL_PROJECT = 20  # source files, too few to show which folders are tested by custom
 _FEWEST_NEIGHBOURS = 3
 _CONSTRUCTORS = {"initialize", "constructor"}
 _CALLED = regex(r"(?<!def )(?<!func )(?<!function )\b(\w+)\(")
@@ -120,7 +119,9 @@ def _added_names(change: WholeChange) -> Counter[str]:
 def _is_called_unnamed(new: NewFunction) -> bool:
     """The language or a framework calls such a method, so a test can reach it without naming it."""
     text = new.function.declaration.text()
-    is_special = new.own_name in _CONSTRUCTORS or new.own_name.startswith(("[", "before_", "after_"))
+    is_special = new.own_name in _CONSTRUCTORS or new.own_name.startswith(
+        ("[", "before_", "after_", "Marshal", "Unmarshal")
+    )
     if is_special or new.own_name == (new.function.owner or None) or text.startswith(("@property", "get ")):
         return True
     if new.file.language == "go" and new.function.owner.lstrip("*")[:1].islower():
@@ -157,8 +158,6 @@ def _custom_of_testing(file: FileChange) -> str:
         if is_own and names and len(names & identifiers_in(text)) * 3 >= len(names) * 2:
             return f"`{path}` tests other functions of this file"
     sources, tested = change.shared(_sources_and_tested_modules)
-    if len(sources) <= _SMALL_PROJECT:
-        return "The project has tests" if tested else ""
     # Where the file's other functions go without, so may this one. A name that many files share proves nothing.
     modules = Counter(map(module_name, sources))
     folder = folder_of(file.path)

@@ -35,7 +35,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         had, has = stems_in(right), stems_in(wrong)
         lost = [word for word in words_in(right) if len(word) > 2 and stems_in(word) & (around - has)]
         is_swapped = set(words_in(wrong)) - set(words_in(right))
-        if lost and is_swapped and around.isdisjoint(has - had):
+        if lost and is_swapped and not right.startswith(wrong) and around.isdisjoint(has - had):
             yield Hit(
                 line,
                 title=f'"{excerpt(wrong, 60)}" is the text of something else',

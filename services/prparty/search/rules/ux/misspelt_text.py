@@ -59,6 +59,11 @@ RULE = Rule(
         Example("README.md", "Set the enviroment first."),
     ),
     near_misses=(
+        Example("README.md", 'Click on the "Termine" button.'),
+        Example(
+            "plan.md",
+            "# Noch offen\n\nWir sehen das Jahr oder die Woche, also nicht jeden Tag mit seiner Zeit und Dauer.",
+        ),
         Example("mail.py", 'NOTE = "Si no has rebut el correu electrònic, ignora aquest"'),
         Example("views.py", 'title = pgettext("recieved list", "Inbox")'),
         Example("src/i18n/lv-LV.ts", 'export default { done: "It was recieved by the shop" };'),

@@ -1,5 +1,6 @@
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.pages.accessibility import FIELDS, described, has_own_name, is_component, is_hidden
@@ -67,9 +68,9 @@ def _is_wrapped_unseen(field: Element) -> bool:
 
 def _has_stray_label(field: Element, code: Code) -> bool:
     """Then the label's `for` is at fault, which dangling-label reports."""
-    siblings = field.parent.children if field.parent else []
-    labels = (each for each in siblings if isinstance(each, Element) and each.fixed("for"))
-    return len(siblings) <= _MOST_SIBLINGS and any(each.fixed("for") not in code.shared(_ids) for each in labels)
+    near = (child for holder in islice(field.ancestors(), 3) for child in holder.children[:_MOST_SIBLINGS])
+    labels = (each for each in near if isinstance(each, Element) and each.fixed("for"))
+    return any(each.fixed("for") not in code.shared(_ids) for each in labels)
 
 
 def _ids(code: Code) -> set[str]:

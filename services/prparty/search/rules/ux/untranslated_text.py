@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from prparty.domain.documents import is_document
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import replacements, small_edits
 from prparty.search.analysis.pages.markup import MARKUP
@@ -24,6 +25,7 @@ _LOOKS_UP_A_VARIABLE = regex(r"(?:\b(?:_|t|gettext|translate)\(|i18nKey=\{)[a-z]
 _ENTRY = regex(r"""(?m)([\w-]{1,100})["']? ?[:=] ?["']?([A-Z][^"\n]{1,200}?)["']?,?$""")
 _KEY = regex(r"""(?<=["'])(?:\w{1,40}\.){1,5}(\w{1,60})(?=["'])""")
 _END_OF_TEXT = regex(r"""["<{`$]|'(?!\w)""")
+_WAIVER = regex(r"-disable[^\n]{0,100}(?:unlocalized|literal-string|raw-text)")
 _LITERAL = regex(r"""(?m)(?:["'>`]|^)\s{0,80}([A-Z][^"'<>`\n]{1,200})""")
 _ENOUGH_TO_BE_CUSTOM = 3
 _MARKS_FOR_A_LAPSE = 10  # a file with fewer translations for each bare sentence has no custom of translating
@@ -33,7 +35,7 @@ _LARGEST_HUNK = 15  # lines
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if file.is_deleted or is_catalogue(file.path):
+    if file.is_deleted or is_catalogue(file.path) or _WAIVER.search(file.added_text):
         return
     found = {line: (text, "The file translates its text") for line, text in _among_translations(file)}
     for line, text in (*_no_longer_translated(file), *_taken_from_the_catalogue(file), *_keys_spelt_out(file)):
@@ -60,10 +62,10 @@ def _among_translations(file: FileChange) -> Iterator[tuple[int, str]]:
     roles = ("page",) if file.after.language in JAVASCRIPT else ("page", "label")
     sentences = [(line, text) for line, text, role in bare if role in roles and _is_sentence(text)]
     marks = len(_MARK.findall(file.source.after)) if sentences else 0
-    if marks < max(_ENOUGH_TO_BE_CUSTOM, len(bare)) or _goes_without(file, roles, marks):
+    if marks < max(_ENOUGH_TO_BE_CUSTOM, 2 * len(bare)) or _goes_without(file, roles, marks):
         return
     for line, text in sentences:
-        is_moved = text[:_OPENING] in file.change.shared(_removed_labels)
+        is_moved = text[:_OPENING] in file.change.shared(_removed_labels) or text in file.shared(_bare_before)
         if not text.istitle() and not _is_name(text, line, file) and not is_moved:
             yield line, text
 
@@ -72,12 +74,12 @@ def _goes_without(file: FileChange, roles: tuple[str, ...], marks: int) -> bool:
     """Whether the code around it already shows text of this sort untranslated."""
     old = [phrase for phrase in phrases_in_view(file.before) if phrase.role in roles]
     bare = [phrase for phrase in old if (label := _LABEL.search(phrase.text)) and _is_sentence(label[0])]
-    return any(phrase.role == "label" for phrase in bare) or len(bare) * _MARKS_FOR_A_LAPSE > marks
+    return any(phrase.role == "label" for phrase in old) or len(bare) * _MARKS_FOR_A_LAPSE > marks
 
 
 def _removed_labels(change: WholeChange) -> set[str]:
     """Text that stood bare before, and has only moved."""
-    files = (file for file in change.files.values() if file.language in MARKUP | CODE and not is_catalogue(file.path))
+    files = (file for file in change.files.values() if not is_catalogue(file.path) and not is_document(file.path))
     lines = (line for file in files for _, line in file.removed if not _MARK.search(line))
     return {label[:_OPENING] for line in lines for label in _LABEL.findall(line)}
 
@@ -182,6 +184,7 @@ RULE = Rule(
         Example("go.html", "<b>Start</b>", before="<b>{{ 'go.start' | translate }}</b>"),
     ),
     near_misses=(
+        Example("go.html", '<b th:utext="#{go}">Go on</b>', before='<b th:text="#{go}">Go on</b>'),
         Example("go.html", "<b i18n>Go on</b>" * 4 + '\n<b i18n-title title="Go back"></b>'),
         Example("nav.html", "<b>RSS</b>", before="<b>{{ _('RSS') }}</b>"),
         Example(
