@@ -19,8 +19,8 @@ from tests.support.reviews import findings_of
         ("await pool.query(`select * from tags where book = $1`, [book.id])", "high"),
         ("await query('SELECT * FROM tags WHERE book = $1', [book.id])", "high"),
         ("await sql`SELECT * FROM tags WHERE book = ${book.id}`", "high"),
-        ("await knex('tags').where({ book: book.id })", "medium"),
-        ("await Tag.find({ book: book.id })", "medium"),
+        ("await knex('tags').where({ book: book.id })", "high"),
+        ("await Tag.find({ book: book.id })", "high"),
         ("prisma.tag.findMany({ where: { book: book.id } })", "medium"),
     ],
 )
@@ -36,7 +36,7 @@ def test_a_query_in_a_loop_weighs_as_much_as_it_is_certain(statement, severity):
 def test_the_manifest_decides_whether_postgresql_advice_applies(drivers, fires):
     manifest = '{"dependencies": {' + ", ".join(f'"{driver}": "1"' for driver in drivers) + "}}"
     source = "exports.up = (knex) => knex.raw('CREATE INDEX titles ON books (title)');"
-    example = Example("migrations/1.js", source, unchanged={"package.json": manifest, ".squawk.toml": "# on"})
+    example = Example("migrations/1.js", source, unchanged={"package.json": manifest})
     assert bool(findings_of("locking-migration", example)) == fires
 
 

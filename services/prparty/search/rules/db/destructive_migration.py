@@ -5,11 +5,12 @@ from prparty.search.analysis.database.migrations import LANGUAGES, Migration, is
 from prparty.search.analysis.database.sql import Step
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
-from prparty.search.engine.subjects import Code
+from prparty.search.engine.subjects import Code, WholeChange
 
 # A squashed migration repeats old steps, and a generated column fills itself.
 _KEEPS_DATA = regex(r"SeparateDatabaseAndState|\breplaces = |GeneratedField|(?i:generated always)|Computed\(")
 _PRESERVES = regex(r"(?i)rename|\bwhere\b|\bupdate\b|\binsert\b|RunPython")
+_DISPOSABLE = regex(r"(?i)cache|(?:^|_)(?:te?mp|old|backup|bak)(?:_|$)")
 _WORD_BREAK = regex(r"(?<=[a-z])(?=[A-Z])")
 _ANOTHER_KIND = frozenset({"id", "ids", "at", "is", "has", "enabled", "hash", "hashed", "encrypted", "count", "type"})
 
@@ -27,9 +28,9 @@ def check(code: Code) -> Iterator[Hit]:
         if step.action == "drop_column" and step.table in added and _is_renamed(step.name, added[step.table].name):
             if not _is_copied_elsewhere(step, code):
                 yield _replaced(step, added.pop(step.table))
-        elif step.action == "empty_table" and _used_to_keep(step, code):
+        elif step.action == "empty_table" and (_used_to_keep(step, code) or not _DISPOSABLE.search(step.table)):
             yield _emptied(step)
-        elif step.action in ("drop_column", "drop_table") and _used_to_keep(step, code):
+        elif step.action in ("drop_column", "drop_table") and (_used_to_keep(step, code) or not _is_meant(step, code)):
             drops.append(step)
     if drops:
         yield _dropped(drops)
@@ -47,12 +48,40 @@ def _is_copied_elsewhere(step: Step, code: Code) -> bool:
 
 
 def _used_to_keep(step: Step, code: Code) -> bool:
-    """A new migration drops data on purpose. This one renamed, copied or chose among it until the change."""
+    """Whether the migration renamed, copied or chose among that data until the change."""
     name = (step.name or step.table).lower()
     lost = (line.lower() for _, line in code.file.removed if _PRESERVES.search(line))
     kept = (line.lower() for _, line in code.file.added if _PRESERVES.search(line))
     was_kept, is_kept = (any(name in identifiers_in(line) for line in lines) for lines in (lost, kept))
     return code is code.file.after and was_kept and not is_kept
+
+
+def _is_meant(step: Step, code: Code) -> bool:
+    """The data is disposable, or is built again or copied, or the change takes its name out of the code too."""
+    name = (step.name or step.table).replace("_", "").lower()
+    spellings = (name, name.removesuffix("s"), name.removesuffix("id"))
+    return (
+        _DISPOSABLE.search(step.name or step.table) is not None
+        or (step.table, step.name) in code.shared(_added_columns)
+        or code.file.change.shared(_copies_data)
+        or not code.file.change.shared(_removed_words).isdisjoint(spellings)
+    )
+
+
+def _added_columns(code: Code) -> set[tuple[str, str]]:
+    return {(step.table, step.name) for step in code.shared(Migration).up if step.action == "add_column"}
+
+
+def _copies_data(change: WholeChange) -> bool:
+    """Whether one new migration moves data, so that another can drop its source."""
+    files = (file for file in change.files.values() if file.is_new and is_migration(file.path))
+    actions = [{step.action for step in file.after.shared(Migration).up} for file in files]
+    return any("copy" in each and each.isdisjoint(("drop_column", "drop_table")) for each in actions)
+
+
+def _removed_words(change: WholeChange) -> set[str]:
+    files = (file for file in change.files.values() if not is_migration(file.path))
+    return {word for file in files for word in identifiers_in(file.removed_text.lower().replace("_", ""))}
 
 
 def _emptied(step: Step) -> Hit:
@@ -81,8 +110,8 @@ def _dropped(steps: list[Step]) -> Hit:
     return Hit(
         steps[0].line,
         title=f"The migration drops `{first}`{more}",
-        explanation="It used to keep that data first. Now the data is lost, and no rollback brings it back.",
-        fix="Rename it, or copy its data before dropping it.",
+        explanation="No rollback brings the data back, and any running version that still uses it starts to fail.",
+        fix="Check that no deployed code uses it, and that its data is kept or unwanted.",
         key=first,
     )
 
@@ -91,13 +120,18 @@ RULE = Rule(
     id="destructive-migration",
     kind="db/data_loss",
     severity="medium",
-    about="""A migration renames a column by dropping it and adding another, or is edited so that it loses data.
+    about="""A migration empties a table, drops data, or renames a column by dropping it and adding another.
 
-    No down step restores the data. Dropping or emptying counts only in a migration that used to rename, copy or choose
-    among that data. A new migration that does so is taken to mean it.""",
+    No down step restores the data. A drop is left alone when the data is copied first, when the column is added
+    again, or when the change also takes the name out of the code. So are caches, backups and squashed migrations.""",
     check=EachSide(check),
     languages=LANGUAGES,
     fires=(
+        Example("shop/migrations/0006.py", "operations = [migrations.RemoveField(model_name='user', name='phone')]"),
+        Example("migrations/006.sql", "DROP TABLE invoices;"),
+        Example("migrations/006.sql", "TRUNCATE TABLE invoices;"),
+        Example("migrations/006.sql", "DELETE FROM invoices;"),
+        Example("db/migrate/006_tidy.rb", "def change\n  remove_column :users, :phone\nend"),
         Example("migrations/006.sql", "ALTER TABLE users DROP COLUMN name, ADD COLUMN full_name text;"),
         Example("migrations/006.sql", "DELETE FROM invoices;", before="DELETE FROM invoices WHERE total IS NULL;"),
         Example(
@@ -113,9 +147,8 @@ RULE = Rule(
             before="run('DROP TABLE IF EXISTS %s' % name)\nif old: run('DELETE FROM logs WHERE 1')",
             after="run('DROP TABLE IF EXISTS %s' % name)",
         ),
-        Example("shop/migrations/0006.py", "operations = [migrations.RemoveField(model_name='user', name='phone')]"),
+        Example("migrations/006.sql", "TRUNCATE TABLE page_cache;"),
         Example("migrations/006.sql", "ALTER TABLE books DROP COLUMN words, ADD COLUMN words tsvector;"),
-        Example("migrations/006.sql", "ALTER TABLE books DROP COLUMN shelf, ADD COLUMN shelf_id int;"),
         Example("migrations/006.py", "op.execute('CREATE TEMP TABLE ids (id int)')\nop.execute('DROP TABLE ids')"),
         Example(
             "migrations/006.sql",

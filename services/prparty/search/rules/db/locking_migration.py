@@ -2,10 +2,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from prparty.domain.patterns import regex
-from prparty.search.analysis.database.migrations import LANGUAGES, Migration
+from prparty.search.analysis.database.migrations import LANGUAGES, Migration, is_migration
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, WholeChange
 
+_LONG_HISTORY = 20  # migrations
 _GUARDS = (".squawk.toml", "initializers/strong_migrations.rb", "initializers/online_migrations.rb")
 _ACCEPTS_LOCK = regex(r"safety_assured|squawk-ignore")
 _KEEPS_STORAGE = regex(r"(?i)\btype\s+(?:text|varchar|character varying)\b")
@@ -24,31 +25,26 @@ def check(code: Code) -> Iterator[Hit]:
             fix="Run this migration outside a transaction.",
             severity="high",
         )
-    if _cares(code):
+    if not _ACCEPTS_LOCK.search(code.document.text) or "concurrently" in code.file.removed_text.lower():
         yield from islice(_locks(code, migration), 1)  # the advice for one holds for the whole file
-
-
-def _cares(code: Code) -> bool:
-    """Most projects accept a lock during an upgrade, so there must be a sign that this one doesn't."""
-    if "concurrently" in code.file.removed_text.lower():
-        return True
-    return not _ACCEPTS_LOCK.search(code.document.text) and code.file.change.shared(_guards_against_locks)
-
-
-def _guards_against_locks(change: WholeChange) -> bool:
-    return any(path.endswith(_GUARDS) for path in change.paths)
 
 
 def _locks(code: Code, migration: Migration) -> Iterator[Hit]:
     was_concurrent = "concurrently" in code.file.removed_text.lower()
+    # Django's own index operation leaves the choice to the backend.
+    is_portable = not was_concurrent and "migrations.AddIndex" in code.document.text
+    widened = {step.table for step in migration.up if step.action == "add_column"}
+    excused = widened if widened and not was_concurrent and _accepts_locks(code) else set()
     for step in migration.on_existing_tables if was_concurrent or migration.database == "postgres" else ():
-        if step.action == "create_index" and not step.concurrent and "?" not in step.table:
+        if step.table in excused:
+            continue
+        if step.action == "create_index" and not step.concurrent and "?" not in step.table and not is_portable:
             yield Hit(
                 step.line,
                 title=f"Building the index blocks writes to `{step.table}`",
                 explanation="PostgreSQL holds every insert, "
                 f"update and delete on `{step.table}` until the index is built.",
-                fix="Build the index concurrently, outside a transaction.",
+                fix="If the table can be large, build the index concurrently, outside a transaction.",
             )
         elif step.action == "change_type" and not _KEEPS_STORAGE.search(code.document.lines[step.line - 1]):
             yield Hit(
@@ -56,8 +52,18 @@ def _locks(code: Code, migration: Migration) -> Iterator[Hit]:
                 title=f"Changing the type of `{step.name}` locks `{step.table}`",
                 explanation="PostgreSQL rewrites the table for most changes of type, "
                 "and blocks reads and writes meanwhile.",
-                fix="Add a new column, fill it in batches and then switch to it.",
+                fix="If the table can be large, add a new column, fill it in batches and then switch to it.",
             )
+
+
+def _accepts_locks(code: Code) -> bool:
+    """A project that has come a long way with no check for locks takes them as part of an upgrade."""
+    history, is_guarded = code.file.change.shared(_practice)
+    return history > _LONG_HISTORY and not is_guarded
+
+
+def _practice(change: WholeChange) -> tuple[int, bool]:
+    return sum(map(is_migration, change.paths)), any(path.endswith(_GUARDS) for path in change.paths)
 
 
 def _is_in_transaction(code: Code, line: int) -> bool:
@@ -66,7 +72,8 @@ def _is_in_transaction(code: Code, line: int) -> bool:
 
 
 _INDEX = "CREATE INDEX books_title ON books (title);"
-_GUARDED = {".squawk.toml": 'pg_version = "16"'}
+_WIDENS = f"ALTER TABLE books ADD COLUMN title text;\n{_INDEX}"
+_HISTORY = {f"migrations/postgres/{number}.sql": "SELECT 1;" for number in range(_LONG_HISTORY)}
 
 RULE = Rule(
     id="locking-migration",
@@ -75,14 +82,17 @@ RULE = Rule(
     about="""A PostgreSQL migration locks an existing table for as long as it takes to read or rewrite it.
 
     On a large table that is an outage. Building an index concurrently avoids it, but fails inside a transaction,
-    which is high. A lock counts only where the change takes `CONCURRENTLY` away, or where the project is set up for
-    Squawk, Strong Migrations or Online Migrations. Tables that the same change creates are left alone.""",
+    which is high. Other or unknown databases, tables that the same change creates, and locks that the migration
+    accepts with `safety_assured` or `squawk-ignore` are left alone. So is a table that the migration also adds a
+    column to, in a project with over 20 migrations and no tool that checks for locks.""",
     check=EachSide(check),
     languages=LANGUAGES,
     fires=(
+        Example("migrations/postgres/108.sql", _WIDENS),
+        Example("migrations/postgres/108.sql", _INDEX, unchanged=_HISTORY),
         Example("migrations/008.sql", _INDEX, before=_INDEX.replace("INDEX", "INDEX CONCURRENTLY")),
-        Example("migrations/postgres/008.sql", _INDEX, unchanged=_GUARDED),
-        Example("migrations/008.sql", "ALTER TABLE books ALTER COLUMN details TYPE jsonb;", unchanged=_GUARDED),
+        Example("migrations/postgres/008.sql", _INDEX),
+        Example("migrations/008.sql", "ALTER TABLE books ALTER COLUMN details TYPE jsonb;"),
         Example(
             "db/migrate/008_index.rb",
             """
@@ -94,9 +104,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
-        Example("migrations/postgres/008.sql", _INDEX),
-        Example("migrations/mysql/008.sql", _INDEX, unchanged=_GUARDED),
-        Example("migrations/postgres/008.sql", f"CREATE TABLE books (title text);\n{_INDEX}", unchanged=_GUARDED),
-        Example("migrations/postgres/008.sql", _INDEX.replace("INDEX", "INDEX CONCURRENTLY"), unchanged=_GUARDED),
+        Example("migrations/postgres/108.sql", _WIDENS, unchanged=_HISTORY),
+        Example("migrations/008.sql", _INDEX),
+        Example("migrations/postgres/008.sql", f"-- squawk-ignore require-concurrent-index-creation\n{_INDEX}"),
+        Example("migrations/mysql/008.sql", _INDEX),
+        Example("migrations/postgres/008.sql", f"CREATE TABLE books (title text);\n{_INDEX}"),
+        Example("migrations/postgres/008.sql", _INDEX.replace("INDEX", "INDEX CONCURRENTLY")),
     ),
 )

@@ -1,40 +1,32 @@
-from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from prparty.domain.changes import Span, merge_spans, overlaps
 from prparty.domain.patterns import regex
-from prparty.search.analysis.control.loops import Loop, acts, has_effect, loops, stands_alone
+from prparty.search.analysis.control.loops import Loop, loops
 from prparty.search.analysis.control.paths import is_conditional, statements
-from prparty.search.analysis.database.queries import Query, is_one_off, is_queryset, queries, queries_among
-from prparty.search.analysis.edits.counterparts import edited_scopes
-from prparty.search.analysis.names.callees import Callee, callee_of
+from prparty.search.analysis.database.migrations import is_migration
+from prparty.search.analysis.database.queries import is_one_off
+from prparty.search.analysis.database.round_trips import (
+    Trip,
+    does_other_work,
+    is_new,
+    replaces_bulk,
+    round_trips,
+    walks_rows,
+)
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule, SeverityWord
 from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import Call, as_call
-from prparty.syntax.document import Document
-from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import contains, first_line, offset, span, text_of
+from prparty.syntax.nodes import offset, span, text_of
 
 _LONGEST_SPAN = 10
 _LONGEST_NAME = 40
-_MOST_STATEMENTS = 3  # the query, a check of its result, and keeping it
-_IN_BULK = regex(
-    r"(?i:\bin ?\(?[?$:%]|= ?any ?\(|(?:bulk|batch)\w{0,30}\(|prefetch|preload|(?:joined|selectin)load|by_?ids|allbyid)"
-    r"|\bIN ?\(|\bJOIN\s|__in\b|\.in_\(|\bin: |\$in\b|Op\.in\b|[a-z]In\(|inArray|select_related|\binclude: "
-    r"|\.includes\(:|\.(?:annotate|index_by|executemany|saveAll|(?:create|insert|update|delete)(?:Many|_all))\b"
-)
+_MOST_STATEMENTS = 4  # a field or two, the write, and a check of its result
 _PAGED = regex(
-    r"(?i)\b(?:limit|take:|offset|skip:)|page_?size|per_?page|paginat|order.?by|\.order\(|latest|\.last\b|for.?update"
+    r"(?i)\b(?:limit|take:|offset|skip:)|page_?size|per_?page|paginat|latest|\.last\b|for.?update"
+    r"|order(?:.?by|\()[\s\S]{0,200}first|first[\s\S]{0,200}order.?by"
 )
-_ROW_WRITES = ("save", "delete", "destroy", "update")
-_SET_WRITES = ("delete(", "update(", "delete_all", "update_all")
-
-
-class _Trip(NamedTuple):
-    call: Call  # in the loop
-    query: Query  # which it is, or which it runs
+_HAS_NO_BULK_FORM = regex(r"(?i)or_?(?:create|update)|upsert|bulk|many$")
+_MODEL_WRITES = ("create", "update", "destroy")
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -42,165 +34,63 @@ def check(code: Code) -> Iterator[Hit]:
     for loop in code.shared(loops):
         scope = code.document.function_around(loop.node, named=True)
         place = offset(scope.node if scope else loop.node)
-        trips = list(_round_trips(loop, code)) if place not in reported else []
+        trips = list(round_trips(loop, code)) if place not in reported else []
         for trip in trips if trips and loop.grows_with_data else ():
-            if (severity := _weigh(trip, trips, loop, code)) and _is_new(trip, loop, code):
+            if (severity := _weigh(trip, trips, loop, code)) and is_new(trip, loop, code):
                 reported.add(place)
                 yield _hit(trip, loop, severity)
                 break
 
 
-def _is_new(trip: _Trip, loop: Loop, code: Code) -> bool:
-    """An old query doesn't become a new fault because the code around it now shows more."""
-    if not code.is_changed(trip.call.node) and not code.is_changed(loop.source):
-        return False
-    was, now = (side.shared(_calls_in_loops)[trip.call.callee] for side in (code.file.before, code))
-    return code is code.file.before or now > was
-
-
-def _calls_in_loops(code: Code) -> Counter[str]:
-    bodies = code.shared(_loop_bodies)
-    return Counter(call.callee for call in code.calls if overlaps(bodies, *span(call.node)))
-
-
-def _loop_bodies(code: Code) -> list[Span]:
-    written = (node.field("body") or node for node in code.nodes(*code.grammar.loops))
-    return merge_spans([span(body) for body in (*written, *(loop.body for loop in code.shared(loops)))])
-
-
-def _weigh(trip: _Trip, trips: list[_Trip], loop: Loop, code: Code) -> SeverityWord | None:
+def _weigh(trip: Trip, trips: list[Trip], loop: Loop, code: Code) -> SeverityWord | None:
     """None without evidence that the round trips matter and that one query could replace them."""
+    if not trip.query.writes:
+        return _weigh_read(trip, trips, loop, code)
+    length = len(statements(loop.body))
+    is_avoidable = length <= _MOST_STATEMENTS and _only_writes(trip, loop, code)
+    was_bulk = length < _MOST_STATEMENTS and replaces_bulk(trip, loop, code)
+    return "low" if len(trips) == 1 and (is_avoidable or was_bulk) else None
+
+
+def _only_writes(trip: Trip, loop: Loop, code: Code) -> bool:
+    """Every round makes the write and nothing else, so one statement could do it all."""
     call, query = trip
-    if query.writes:
-        is_all_it_does = len(trips) == 1 and len(statements(loop.body)) <= _MOST_STATEMENTS
-        return "low" if is_all_it_does and _replaces_bulk(trip, loop, code) else None
-    if not _only_gathers(loop, trips, code):
-        return None
-    is_plain = query.style != "repository" and not is_conditional(call.node, loop.body, code.grammar)
-    walks_rows = _walks_rows(loop, code)
-    is_avoidable = is_plain and not is_one_off(code) and not _PAGED.search(query.call.node.text())
-    if not (is_avoidable and (walks_rows or _looks_up_keys(trip, loop, code))) and not _replaces_bulk(trip, loop, code):
+    is_certain = query.style != "repository" or (query.table[:1].isupper() and call.name in _MODEL_WRITES)
+    # One-off code may take its time, except that a migration holds its locks meanwhile.
+    has_time = is_one_off(code) and not (is_migration(code.path) and walks_rows(loop, code) and code.language != "ruby")
+    is_plain = not is_conditional(call.node, loop.body, code.grammar) and not _HAS_NO_BULK_FORM.search(query.call.name)
+    return is_certain and is_plain and not has_time and not does_other_work(loop, [trip], code)
+
+
+def _weigh_read(trip: Trip, trips: list[Trip], loop: Loop, code: Code) -> SeverityWord | None:
+    call, query = trip
+    is_direct = query.call.node == call.node
+    is_always = not is_conditional(call.node, loop.body, code.grammar)
+    is_plain = is_always and query.style != "repository"
+    is_avoidable = is_always and not is_one_off(code) and not _PAGED.search(query.call.node.text())
+    follows_rows = walks_rows(loop, code)
+    if any(each.query.writes for each in trips) or does_other_work(loop, trips, code):
+        return "medium" if is_avoidable and is_plain and is_direct and follows_rows else None
+    is_given = _is_given(loop, code)
+    is_sql = is_direct and query.style == "sql"
+    has_keys = is_direct and loop.label.endswith(("_ids", "Ids", "IDs"))
+    grows = follows_rows or (is_plain and (is_given or is_sql or has_keys))
+    if not (is_avoidable and grows) and not replaces_bulk(trip, loop, code):
         return None
     if not is_plain:
         return "low"
-    waits_for_sql = query.style == "sql" and text_of(call.node.parent()).startswith("await ")
-    return "high" if query.call.node == call.node and (walks_rows or waits_for_sql) else "medium"
+    signs = (is_given, query.style == "sql", text_of(call.node.parent()).startswith("await "))
+    return "high" if follows_rows or sum(signs) > 1 else "medium"
 
 
-def _round_trips(loop: Loop, code: Code) -> Iterator[_Trip]:
-    """The calls in the loop that query for its current element."""
-    direct = code.shared(_queries_by_offset)
-    for call in code.document.calls(within=loop.body):
-        query = direct.get(offset(call.node))
-        if query and query.call.node.range() != call.node.range():
-            continue
-        query = query or _saves_item(call, loop, code) or _through_helper(call, code)
-        if query and loop.varies(call.node):
-            yield _Trip(call, query)
-
-
-def _queries_by_offset(code: Code) -> dict[int, Query]:
-    return {offset(query.call.node): query for query in code.shared(queries)}
-
-
-def _saves_item(call: Call, loop: Loop, code: Code) -> Query | None:
-    is_write = call.name in _ROW_WRITES and len(call.chain) == 2 and call.chain[0] in loop.items
-    return Query(call, True, "", "orm") if is_write and code.language in ("python", "ruby") else None
-
-
-def _through_helper(call: Call, code: Code) -> Query | None:
-    # A helper whose result nobody wants is a whole operation, which no single query replaces.
-    callee = None if stands_alone(call) else callee_of(call, code)
-    if callee is None or (callee.document is code.document and contains(callee.function.node, call.node)):
-        return None
-    known = code.shared(_lookups)
-    if callee not in known:
-        known[callee] = _lookup_in(*callee)
-    return known[callee]
-
-
-def _lookups(_: Code) -> dict[Callee, Query | None]:
-    return {}
-
-
-def _lookup_in(function: Function, document: Document) -> Query | None:
-    """The query that a function always runs, if it does little else."""
-    if len(statements(function.body)) > _MOST_STATEMENTS + 1:
-        return None
-    calls = document.calls(within=function.node)
-    inner = queries_among(calls, document)
-    does_more = any(query.writes for query in inner) or any(map(acts, calls))
-    if does_more or "cache" in function.node.text().lower():
-        return None
-    return next(
-        (query for query in inner if not is_conditional(query.call.node, function.node, document.grammar)), None
-    )
-
-
-def _replaces_bulk(trip: _Trip, loop: Loop, code: Code) -> bool:
-    """Whether its function used to handle those rows in one statement."""
-    if code is not code.file.after:
-        return False
-    line = first_line(trip.call.node)
-    for old, new in code.file.shared(edited_scopes):
-        if new.span[0] <= line <= new.span[1] and not new.name.startswith("test"):
-            was, now = old.node.text(), new.node.text()
-            whole = [f"{loop.label}.{write}" for write in _SET_WRITES] if trip.query.writes else []
-            return (
-                len(_IN_BULK.findall(was)) > len(_IN_BULK.findall(now))
-                or any(was.count(write) > now.count(write) for write in whole)
-                or _outside_loops(trip.query, old, code.file.before) > _outside_loops(trip.query, new, code)
-            )
-    return False
-
-
-def _outside_loops(like: Query, function: Function, code: Code) -> int:
-    """How many such queries it makes there."""
-    found = queries_among(code.document.calls(within=function.node), code.document)
-    alike = (query for query in found if query.writes == like.writes and like.table in (query.table, ""))
-    lines = [first_line(query.call.node) for query in alike]
-    return sum(not overlaps(code.shared(_loop_bodies), line, line) for line in lines)
-
-
-def _walks_rows(loop: Loop, code: Code) -> bool:
-    """Whether the collection is what another query found. A field of one row is seldom long."""
-    source = loop.source.text()
-    if loop.source.kind() in code.grammar.members and not source.endswith(".rows"):
-        return False
-    known = code.shared(_queries_by_offset)
-    for origin in loop.origins[:2]:
-        call = as_call(origin, code.grammar)
-        if offset(origin) in known or is_queryset(origin.text()) or (call and _through_helper(call, code)):
-            return True
-    # Go fills a slice through a pointer.
-    function = code.document.function_around(loop.node) if code.language == "go" else None
-    return function is not None and any(f"{name}(&{source})" in function.node.text() for name in ("Find", "Scan"))
-
-
-def _looks_up_keys(trip: _Trip, loop: Loop, code: Code) -> bool:
-    """The caller decides how many there are, and the loop does little but look each one up."""
+def _is_given(loop: Loop, code: Code) -> bool:
+    """The caller decides how many elements there are."""
     function = code.document.function_around(loop.node)
-    is_argument = function is not None and loop.label in (each.name for each in function.parameters)
-    is_given = is_argument or (trip.call.node == trip.query.call.node and loop.label.endswith(("_ids", "Ids", "IDs")))
-    return is_given and len(statements(loop.body)) <= _MOST_STATEMENTS
+    parameters = {each.name for each in function.parameters} - {"self", "cls"} if function else set()
+    return loop.label.partition(".")[0] in parameters
 
 
-def _only_gathers(loop: Loop, trips: list[_Trip], code: Code) -> bool:
-    """A loop that writes, sends or waits for anything else is a series of jobs, and a query is the least of each."""
-    if loop.acts or any(trip.query.writes for trip in trips):
-        return False
-    reads = {offset(trip.call.node) for trip in trips}
-    known = code.shared(_queries_by_offset)
-    for call in code.document.calls(within=loop.body):
-        is_awaited = text_of(call.node.parent()).startswith("await ") and call.chain[0] != "Promise"
-        query = known.get(offset(call.node))
-        is_read = not query.writes if query else offset(call.node) in reads
-        if not is_read and (is_awaited or has_effect(call)):
-            return False
-    return True
-
-
-def _hit(trip: _Trip, loop: Loop, severity: SeverityWord) -> Hit:
+def _hit(trip: Trip, loop: Loop, severity: SeverityWord) -> Hit:
     call, query = trip
     first, last = span(call.node)
     at = call.node if last - first < _LONGEST_SPAN else (first, first + _LONGEST_SPAN - 1)
@@ -235,11 +125,11 @@ RULE = Rule(
     severity="high",
     about="""A loop queries the database once for each element, directly or through a helper.
 
-    The number of round trips grows with the data. In new code it counts when the loop only gathers data, and walks
-    another query's rows or looks up the keys that it was given. A write, a query in a branch and a call known only by
-    its name count when the loop takes the place of a bulk statement. It is high for a direct read that awaits plain
-    SQL or follows another query's rows. Fixed lists, batches, a page of rows for each element, and new loops in
-    migrations and scripts are left alone.""",
+    The number of round trips grows with the data. A read counts when the loop walks another query's rows, or only
+    gathers data for what it was given. It is high when the loop only gathers, and follows another query's rows or
+    shows two of these: written SQL, an awaited call, a walk over an argument. A write is low, and counts when the loop
+    does nothing else. A query in a branch counts when the loop takes the place of a bulk statement. Fixed lists,
+    batches, a page of rows for each element, scripts and reads in migrations are left alone.""",
     check=EachSide(check),
     languages=CODE,
     fires=(
@@ -267,10 +157,7 @@ RULE = Rule(
         ),
         Example(
             "shop/migrations/0002_totals.py",
-            before="""
-            def fill(apps, schema_editor):
-                apps.get_model("shop", "Order").objects.update(total=F("net") + F("tax"))""",
-            after="""
+            """
             def fill(apps, schema_editor):
                 for order in apps.get_model("shop", "Order").objects.all():
                     order.total = order.net + order.tax
@@ -315,6 +202,32 @@ RULE = Rule(
             before="def clear(carts):\n    carts.delete()",
             after="def clear(carts):\n    for cart in carts:\n        cart.delete()",
         ),
+        Example("lines.py", "def add(items):\n    for item in items:\n        Line.objects.create(sku=item.sku)"),
+        Example("orders.py", "def pay(orders):\n    for one in orders:\n        one.paid = True\n        one.save()"),
+        Example(
+            "lines.ts",
+            """
+            const put = (item) => db.query("INSERT INTO lines (sku) VALUES ($1)", [item.sku]);
+            export async function add(items) {
+              for (const item of items) await put(item);
+            }""",
+        ),
+        Example(
+            "digest.py",
+            """
+            def remind():
+                for member in Member.objects.all():
+                    loans = Loan.objects.filter(member=member).count()
+                    mailer.remind(member, loans)""",
+        ),
+        Example(
+            "shelves.ts",
+            """
+            export async function list() {
+              const shelves = await shelfRepo.findAll();
+              for (const shelf of shelves) shelf.books = await bookRepo.findByShelf(shelf.id);
+            }""",
+        ),
         Example("orders.rb", "def owners(orders)\n  orders.map { |order| User.find(order.owner_id) }\nend"),
     ),
     near_misses=(
@@ -334,21 +247,8 @@ RULE = Rule(
               }
             }""",
         ),
-        Example(
-            "shop/migrations/0002_totals.py",
-            """
-            def fill(apps, schema_editor):
-                for order in Order.objects.all():
-                    Bill.objects.filter(order=order).update(total=order.total)""",
-        ),
-        Example(
-            "digest.py",
-            """
-            def remind():
-                for member in Member.objects.all():
-                    loans = Loan.objects.filter(member=member).count()
-                    mailer.remind(member, loans)""",
-        ),
+        Example("forms.py", "def keep(forms):\n    for form in forms:\n        form.save()"),
+        Example("scripts/load.py", "def add(items):\n    for item in items:\n        Line.objects.create(sku=item)"),
         Example(
             "shelves.ts",
             """

@@ -24,7 +24,7 @@ _COUNTS = regex(r"""(?i)\b(\w+)["`]? ?= ?["`]?\1["`]? ?[+-] |\b(?:in|de)crement:
 _MANY_ROWS = regex(r"(?i)many$|bulk|_all$|all$")
 # The rest of the data is sound without these.
 _INCIDENTAL = regex(r"(?i)logs?$|audit|activit|event|histor|notif|token|session|cache|stat(?:s|istic)|metric|view|job")
-_PART = regex(r"(?i)member|role|owner|permission|user|account|profile|item|line|entr|version")
+_PLUMBING = frozenset({"err", "ctx", "self", "this", "eq", "and", "inArray", "sql", "Date"})
 _OPENS_ONE = ("atomic", "ATOMIC_REQUESTS", "transaction do", "transaction {", "with_lock", "@Transactional")
 _LONGEST_SPAN = 10
 # These can open the transaction further out, with nothing passed down.
@@ -52,7 +52,7 @@ def check(code: Code) -> Iterator[Hit]:
         for first, second in pairwise(writes):
             if _follows(first.query, second.query, code) and (harm := _harm(first, second, function, code)):
                 if not _may_be_in_transaction(function, first.query, code):
-                    yield _hit(first.query, second.query, harm, code)
+                    yield _hit(first, second, harm, code)
                 break
 
 
@@ -90,18 +90,25 @@ def _harm(first: _Write, second: _Write, function: Function, code: Code) -> str:
     counters = [write.query.table for write in (first, second) if _COUNTS.search(write.text)]
     if counters and (one != other or len(counters) == 2):
         return f"the total in `{counters[0]}` no longer agrees with the rest of the data"
-    if second.operation != "insert":
-        return ""
     block = statement_of(first.query.call.node).parent() or function.node
     if not contains(block, second.query.call.node):  # the first is optional, so the second doesn't depend on it
         return ""
-    if first.operation == "delete" and one == other and _writes_many(second.query, first.query, code):
-        return f"the old rows of `{one}` are gone and the new ones never arrive"
-    is_needed = _PART.search(other) or _writes_many(second.query, first.query, code)
-    is_part = is_needed and one != other and not is_conditional(second.query.call.node, block, code.grammar)
-    if first.operation == "insert" and is_part and _uses_result(second.query, first.query, code):
-        return f"the new row of `{one}` stays, without the `{other}` that goes with it"
-    return ""
+    if one == other:
+        is_replaced = (first.operation, second.operation) == ("delete", "insert")
+        is_lost = is_replaced and _writes_many(second.query, first.query, code)
+        return f"the old rows of `{one}` are gone and the new ones never arrive" if is_lost else ""
+    if not (first.operation and second.operation) or is_conditional(second.query.call.node, block, code.grammar):
+        return ""
+    if first.operation == "insert" and _uses_result(second.query, first.query, code):
+        return f"the new row of `{one}` stays, without the write to `{other}` that goes with it"
+    is_related = code.language == "java" or not _values(first, code).isdisjoint(_values(second, code))
+    return f"`{one}` has changed and `{other}` has not" if is_related else ""
+
+
+def _values(write: _Write, code: Code) -> set[str]:
+    """The variables that it is given. Two writes that share one concern the same thing."""
+    call = write.query.call
+    return names_in(call.node, code.document) - {*call.chain, *_PLUMBING}
 
 
 def _writes_many(insert: Query, earlier: Query, code: Code) -> bool:
@@ -116,7 +123,7 @@ def _uses_result(second: Query, first: Query, code: Code) -> bool:
     return any(
         f"(&{name})" in first.call.node.text()
         or any(contains(made, value) for value in earlier_values(name, second.call.node, code.document)[:1])
-        for name in names_in(second.call.node, code.document) - {"err", "ctx"}
+        for name in names_in(second.call.node, code.document) - _PLUMBING
     )
 
 
@@ -130,7 +137,8 @@ def _may_be_in_transaction(function: Function, write: Query, code: Code) -> bool
         return True
     if code.language not in _REMEDIES:
         handle = write.call.chain[:2]
-        return len(handle) == 2 and handle[0] != "ctx" and handle[0] in (each.name for each in function.parameters)
+        is_given = len(handle) == 2 and handle[0] != "ctx" and handle[0] in (each.name for each in function.parameters)
+        return is_given and not (write.style == "sql" and handle[0] in ("db", "pool"))
     is_class_wide = code.language == "java" and "\n@Transactional" in code.document.text
     # Rails runs a model's callbacks inside the transaction of the save.
     is_callback = code.language == "ruby" and "/models/" in code.path and f":{function.name}" in code.document.text
@@ -147,16 +155,17 @@ def _with_transactions(change: WholeChange) -> list[tuple[str, str]]:
     return [(path, text) for path, text in texts if any(word in text for word in _OPENS_ONE)]
 
 
-def _hit(first: Query, second: Query, harm: str, code: Code) -> Hit:
-    start, end = first_line(first.call.node), span(second.call.node)[1]
-    tables = " and ".join(dict.fromkeys(f"`{query.table}`" for query in (first, second)))
+def _hit(first: _Write, second: _Write, harm: str, code: Code) -> Hit:
+    start, end = first_line(first.query.call.node), span(second.query.call.node)[1]
+    tables = " and ".join(dict.fromkeys(f"`{write.query.table}`" for write in (first, second)))
+    is_plain = first.query.style == "sql" or second.operation == "insert" or _COUNTS.search(first.text + second.text)
     return Hit(
         (start, min(end, start + _LONGEST_SPAN - 1)),
         title=f"The writes to {tables} run with no transaction",
         explanation=f"Each commits by itself. If the second fails, {harm}.",
         fix=f"Run them in {_REMEDIES.get(code.language, 'one transaction')}, so that they succeed or fail together.",
         key=tables,
-        severity="low" if code.language in _REMEDIES else "medium",
+        severity="medium" if is_plain and code.language not in _REMEDIES else "low",
     )
 
 
@@ -167,8 +176,9 @@ RULE = Rule(
     about="""A function makes two writes that depend on each other, outside any transaction.
 
     A failure between them leaves the data wrong. That is so when one moves a total, when a set of rows is deleted and
-    written again, and when a new row needs its members, items or the like. Writes that can be repeated, logs and
-    tokens, functions that may be inside a caller's transaction, migrations and scripts are left alone.""",
+    written again, when the second uses the row that the first made, and when they change two tables for the same
+    value. Writes that can be repeated, logs and tokens, functions that may be inside a caller's transaction,
+    migrations and scripts are left alone.""",
     check=EachSide(check),
     languages=CODE,
     whole_files=True,
@@ -200,6 +210,26 @@ RULE = Rule(
                     s.db.Exec("INSERT INTO members (team_id, user_id) VALUES ($1, $2)", id, user)
                 }
                 return nil
+            }""",
+        ),
+        Example(
+            "teams.go",
+            """
+            package teams
+            func Remove(db *sql.DB, id int) error {
+                if _, err := db.Exec("DELETE FROM members WHERE team_id = $1", id); err != nil {
+                    return err
+                }
+                _, err := db.Exec("DELETE FROM teams WHERE id = $1", id)
+                return err
+            }""",
+        ),
+        Example(
+            "orders.ts",
+            """
+            export async function buy(userId: number, sum: number) {
+              const order = await prisma.order.create({ data: { userId } });
+              await prisma.payment.create({ data: { orderId: order.id, sum } });
             }""",
         ),
     ),
