@@ -21,8 +21,9 @@ def test_a_function_that_replaces_tested_code_is_not_called_untested():
         "shop/cart.py": "def show(cart):\n    return sum(cart)\n",
         "tests/test_cart.py": "def test_show():\n    assert show([])\n",
     }
-    assert rules_of(base, {"shop/cart.py": base["shop/cart.py"] + TOTAL}) == ["untested-code"]
-    assert rules_of(base, {"shop/cart.py": "def show(cart):\n    return total(cart)\n" + TOTAL}) == []
+    assert rules_of(base, {"shop/prices.py": TOTAL}) == ["untested-code"]
+    caller = "from shop.prices import total\n\n\ndef show(cart):\n    return total(cart)\n"
+    assert rules_of(base, {"shop/prices.py": TOTAL, "shop/cart.py": caller}) == []
 
 
 def test_a_misspelling_is_replaced_only_when_its_correction_is_certain():

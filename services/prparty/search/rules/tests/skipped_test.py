@@ -12,7 +12,6 @@ _SKIP = regex(
     r"|@(?:pytest\.mark\.skip|unittest\.skip|skip|Disabled|Ignore)(?=(?:\(\))?\s*$)|t\.Skip(?:Now)?\(\)|skip$)"
 )
 _REASON = regex(r"(?i)\s(?://|#|/\*) |todo|flaky|manual|require|\{ ?\}\)")
-_TITLE = regex(r"""(?<=["'`])[^"'`]{3,200}""")
 _COMMENTS = ("//", "#", "*", "/*")
 
 
@@ -21,8 +20,6 @@ def check(code: Code) -> Iterator[Hit]:
     for number, line in code.lines():
         above = lines[number - 2].strip() if number > 1 else ""
         if not (mark := _SKIP.match(line)) or above.startswith((*_COMMENTS, "if ", "unless ", "else", "} else")):
-            continue
-        if code is code.file.after and _is_new_test(number, code):
             continue
         if not _REASON.search("\n".join(lines[number - 1 : number + 1])):
             yield Hit(
@@ -33,12 +30,6 @@ def check(code: Code) -> Iterator[Hit]:
             )
 
 
-def _is_new_test(number: int, code: Code) -> bool:
-    """One that is written switched off is a note, or is run by hand."""
-    title = _TITLE.search(code.document.lines[number - 1])
-    return title[0] not in code.file.source.before if title else code.line_map.is_changed(number + 1)
-
-
 _ADDS = "%s('adds', () => {\n  expect(add(1, 1)).toBe(2);\n});"
 _CLASS = "class CartTest {\n%s  @Test void adds() { assertTrue(add()); }\n}"
 
@@ -46,7 +37,7 @@ RULE = Rule(
     id="skipped-test",
     kind="tests/ineffective",
     severity="low",
-    about="""A test that ran is now always skipped, and nothing says why.
+    about="""A test is always skipped, and nothing says why.
 
     Such tests stay off for years. A skip with a condition, a reason or a comment beside it is left alone.""",
     check=EachSide(check),
@@ -54,12 +45,12 @@ RULE = Rule(
     files="tests",
     triggers=("skip", "Skip", "xit", "xtest", "xdescribe", "xcontext", "@Disabled", "@Ignore"),
     fires=(
+        Example("cart.test.ts", _ADDS % "it.skip"),
         Example("cart.test.ts", _ADDS % "it.skip", before=_ADDS % "it"),
         Example("CartTest.java", _CLASS % "  @Disabled\n", before=_CLASS % ""),
     ),
     near_misses=(
         Example("cart.test.ts", "test.skip('placeholder', () => {});"),
-        Example("cart.test.ts", _ADDS % "it.skip"),
         Example("cart.test.ts", "it.skip('adds', () => {\n  // The till is away until May.\n  add(1, 1);\n});"),
         Example("test_cart.py", "@pytest.mark.skip(reason='needs a till')\ndef test_adds():\n    assert add(1, 1)"),
         Example("cart_test.go", "package cart\nfunc TestAdd(t *testing.T) {\n\tif short {\n\t\tt.Skip()\n\t}\n}"),

@@ -23,6 +23,7 @@ from prparty.syntax.languages import CODE, is_test_path, language_of
 _SHORTEST = 5  # lines
 _LONGEST_QUOTE = 10  # lines
 _LONGEST_ASIDE = 15  # lines added to a test file; more are most likely there for the new code
+_SMALL_PROJECT = 20  # source files, too few to show which folders are tested by custom
 _FEWEST_NEIGHBOURS = 3
 _CONSTRUCTORS = {"initialize", "constructor"}
 _CALLED = regex(r"(?<!def )(?<!func )(?<!function )\b(\w+)\(")
@@ -158,6 +159,8 @@ def _custom_of_testing(file: FileChange) -> str:
         if is_own and names and len(names & identifiers_in(text)) * 3 >= len(names) * 2:
             return f"`{path}` tests other functions of this file"
     sources, tested = change.shared(_sources_and_tested_modules)
+    if len(sources) <= _SMALL_PROJECT and not names:
+        return "The project has tests" if tested else ""
     # Where the file's other functions go without, so may this one. A name that many files share proves nothing.
     modules = Counter(map(module_name, sources))
     folder = folder_of(file.path)
@@ -190,9 +193,9 @@ RULE = Rule(
     about="""A change adds a public function with some logic, and no test.
 
     Nothing will notice when the function breaks. The rule speaks once for a change, and only where the project tests
-    two in three of that file's public functions by name or, for a new file, three in four of its neighbours. It leaves
-    alone moved code, what tested code calls, components, scripts, migrations, and a change that adds to the tests of
-    the code that it touches.""",
+    two in three of that file's public functions by name or, for a new file, three in four of its neighbours (in a small
+    project, anything). It leaves alone moved code, what tested code calls, components, scripts, migrations, and a
+    change that adds to the tests of the code that it touches.""",
     check=AllFiles(check, digest=added_functions),
     languages=CODE,
     whole_files=True,

@@ -77,8 +77,7 @@ def _always_true(code: Code) -> Iterator[tuple[SgNode, str, str]]:
     for node, (left, right) in code.shared(equalities):
         if left.text() == right.text() and "(" not in left.text() and not left.is_leaf() and not _repeats(node, code):
             yield node, "An assertion compares a value with itself", "Compare the result with the expected value."
-    # In a new test it is a placeholder, and meant as one.
-    for case in code.shared(test_cases) if ASSERTION.search(code.file.removed_text) else ():
+    for case in code.shared(test_cases):
         if len(statements := parts(case.body)) == 1 and _TRUISM.fullmatch(statements[0].text()):
             yield (
                 statements[0],
@@ -116,7 +115,7 @@ RULE = Rule(
         Example("test_cart.py", "def test_adds(save):\n    assert save.called_once_with(2)"),
         Example("cart_test.go", "package cart\nfunc TestAdd(t *testing.T) { assert.Equal(t, got.Sum, got.Sum) }"),
         Example("cart_test.rb", "test 'empties' do\n  cart.clear\n  cart.empty?\nend"),
-        Example("test_cart.py", "def test_adds():\n    assert True", "def test_adds():\n    assert add(1, 1) == 2"),
+        Example("test_cart.py", "def test_adds():\n    assert True"),
     ),
     near_misses=(
         Example("cart_test.rb", "test 'keeps the same token' do\n  assert_equal cart.token, cart.token\nend"),

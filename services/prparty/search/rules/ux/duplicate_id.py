@@ -10,7 +10,6 @@ _OTHER_BRANCH = regex(
     r"\b(?:else|elif|elsif|when|empty|unless|endif|endblock|endmacro|v-if|v-else|define)\b|(?:\{\{|<%)-? ?end"
     r"|\{/if|\{\{/|@(?:if|case|default)\b|<(?:%|\?php) ?\}"
 )
-_REFERENCE = regex(r"""(?:["']#|ById\(["']|(?i:for|labelledby|describedby|controls)=["'])([\w-]+)""")
 _CONDITION = regex(r"^(?:(?:v|x|ng)-(?:if|else|switch)|\*ng|if$|unless$|case$)")
 _BLOCK = regex(r"\{%-? ?(for|endfor|if|endif)\b")
 
@@ -24,7 +23,7 @@ def check(code: Code) -> Iterator[Hit]:
         if any(each.tag == "svg" for each in (element, *element.ancestors())):
             continue  # drawing programs name every layer
         twin, latest[name] = latest.get(name), element
-        if twin and _is_put_to_use(element, code) and _render_together(twin, element, code):
+        if twin and _render_together(twin, element, code):
             cause = f"Line {twin.span[0]} has the same id."
         elif element.tag in (*FIELDS, "button") and _is_repeated(element, code):
             cause = "It stands in a loop, so every item gets the same id."
@@ -37,15 +36,6 @@ def check(code: Code) -> Iterator[Hit]:
             fix="Give each element an id of its own.",
             key=name,
         )
-
-
-def _is_put_to_use(element: Element, code: Code) -> bool:
-    """An id that nothing names does no harm, or is there for a style sheet."""
-    return element.tag in (*FIELDS, "button", "form") or element.fixed("id") in code.shared(_named_ids)
-
-
-def _named_ids(code: Code) -> set[str]:
-    return set(_REFERENCE.findall(code.document.text))
 
 
 def _render_together(first: Element, second: Element, code: Code) -> bool:
@@ -90,11 +80,12 @@ RULE = Rule(
     about="""Two elements of a page have the same id, or a field in a loop has a fixed one.
 
     Clicking the second field's label then focuses the first. Elements in different branches of a template are
-    left alone, and so are those that aren't controls and that nothing names.""",
+    left alone.""",
     check=EachSide(check),
     languages=MARKUP,
     whole_files=True,
     fires=(
+        Example("page.html", '<p id="note">Tea</p>\n<p id="note">Milk</p>'),
         Example("form.html", '<input id="city">\n<input id="city">'),
         Example("form.html", '{% for row in rows %}\n<input id="pick">\n{% endfor %}'),
         Example("Form.jsx", 'const Form = () => <form><input id="city" /><input id="city" /></form>;'),
@@ -102,7 +93,6 @@ RULE = Rule(
     near_misses=(
         Example("form.hbs", '{{#town}}<input id="city">{{/town}}\n{{^town}}<input id="city">{{/town}}'),
         Example("form.html", '{% for row in rows %}\n{% if row.open %}\n<input id="pick">\n{% endif %}\n{% endfor %}'),
-        Example("page.html", '<p id="note">Tea</p>\n<p id="note">Milk</p>'),
         Example("form.html", '{% if a %}\n<input id="city">\n{% else %}\n<select id="city"></select>\n{% endif %}'),
         Example("Form.jsx", 'const Form = () => <p>{a ? <input id="city" /> : <select id="city" />}</p>;'),
     ),
