@@ -313,6 +313,7 @@ class Import(_message.Message):
     NAMES_FIELD_NUMBER: _builtins.int
     DEFERRED_FIELD_NUMBER: _builtins.int
     CYCLE_FIELD_NUMBER: _builtins.int
+    CYCLE_LOADS_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     specifier: _builtins.str
     """As written, such as "@/lib/db"."""
@@ -320,6 +321,8 @@ class Import(_message.Message):
     """It may be a file that the change takes away. A Go package is its folder, with a slash at the end."""
     deferred: _builtins.bool
     """For types only, or inside a function, so not loaded with the importing file."""
+    cycle_loads: _builtins.bool
+    """The files of `cycle` load as they stand, because some use the others' names only later."""
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names that it binds in the importing file."""
@@ -337,10 +340,11 @@ class Import(_message.Message):
         names: _abc.Iterable[_builtins.str] | None = ...,
         deferred: _builtins.bool = ...,
         cycle: _abc.Iterable[_builtins.str] | None = ...,
+        cycle_loads: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cycle", b"cycle", "deferred", b"deferred", "line", b"line", "names", b"names", "path", b"path", "specifier", b"specifier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cycle", b"cycle", "cycle_loads", b"cycle_loads", "deferred", b"deferred", "line", b"line", "names", b"names", "path", b"path", "specifier", b"specifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

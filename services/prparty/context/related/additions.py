@@ -12,12 +12,18 @@ from prparty.domain.patterns import regex
 from prparty.syntax.document import Document, parse
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import is_test_path
-from prparty.syntax.nodes import enclosing
+from prparty.syntax.nodes import enclosing, text_of
 from prparty.v1.change_pb2 import ChangedFile, Relation
 
 _NAME = regex(r"\w+")
 _LOOKS_UP_NAMES = regex(r"getattr\(|globals\(")
 _NAMING_SUFFIXES = (*DOCUMENT_SUFFIXES, ".html", ".tmpl", ".vue", ".svelte", ".toml", ".yml", ".yaml", ".cfg", ".ini")
+# Frameworks call what these files define, by its name.
+_CONVENTIONAL = regex(
+    r"(?:^|/)(?:pages|app|routes|hooks|migrations|versions|commands|templatetags|plugins|scripts|examples)/"
+    r"|(?:^|/)(?:conf|setup|tasks|noxfile|handler|middleware|instrumentation|main|index|__init__)\.|\.(?:config|stories)\."
+)
+_ESTABLISHED_FILES = 200  # in a smaller repository, new public code often comes before its callers
 _MOST_WORDS = 40
 _FEWEST_COPIED_LINES = 8
 _SHORTEST_PROBE = 30
@@ -38,7 +44,7 @@ class Additions:
     def note(self, file: ChangedFile) -> None:
         document = parse(file.path, file.after)
         for function in [] if is_test_path(file.path) else _new_functions(file, document):
-            self._candidates += [(function.name, file)] if _may_be_unused(file, function) else []
+            self._candidates += [(function.name, file)] if self._may_be_unused(file, function) else []
             if len(self._probes) < _MOST_WORDS:
                 self._probes |= dict.fromkeys(_probes(document, function), file.path)
 
@@ -63,6 +69,15 @@ class Additions:
             holders = [path for path in found if probe in (repository.text(path) or "")]
             for path in closest_first(holders, owner)[:_MOST_LOOKALIKES]:
                 repository.relate(path, Relation.RELATION_LOOKALIKE, owner)
+
+    def _may_be_unused(self, file: ChangedFile, function: Function) -> bool:
+        if function.decorators or function.name in ("main", "init"):
+            return False
+        if _is_private(file, function):
+            return True
+        # A new module often comes before its callers too.
+        is_established = bool(file.before) and len(self._repository.paths) >= _ESTABLISHED_FILES
+        return is_established and _is_importable(file, function) and not _CONVENTIONAL.search(file.path)
 
     def _where_used(self) -> list[str]:
         pathspecs = set()
@@ -96,16 +111,25 @@ def _is_package_private(path: str, name: str) -> bool:
     return path.endswith(".go") and name[:1].islower()
 
 
-def _may_be_unused(file: ChangedFile, function: Function) -> bool:
-    """Only a private function is judged: a public one often comes before its callers, or serves another repository."""
+def _is_private(file: ChangedFile, function: Function) -> bool:
     name = function.name
-    if function.decorators or name in ("main", "init"):
-        return False
     if family_of(file.path) != "python":
         return _is_package_private(file.path, name) and "//go:build" not in file.after
     holder = enclosing(function.node, function.grammar.classes)
-    is_hook = holder is not None and holder.field("superclasses") is not None  # a library's hooks are private too
+    is_derived = holder is not None and holder.field("superclasses") is not None
+    # A library's hooks are private too. Most come with their class, are a bare verb, or call the one they override.
+    is_new = f"class {text_of(holder and holder.field('name'))}(" not in file.before
+    is_hook = is_derived and (is_new or "_" not in name.lstrip("_") or "super()" in function.node.text())
     return name[0] == "_" and name[-1] != "_" and not is_hook and not _LOOKS_UP_NAMES.search(file.after)
+
+
+def _is_importable(file: ChangedFile, function: Function) -> bool:
+    family = family_of(file.path)
+    if function.owner or function.name.startswith("_") or _LOOKS_UP_NAMES.search(file.after):
+        return False
+    if family == "javascript":
+        return function.declaration.text().startswith(("export function", "export async", "export const"))
+    return family == "python" or (family == "go" and function.name[0].isupper())
 
 
 def _new_functions(file: ChangedFile, document: Document) -> list[Function]:

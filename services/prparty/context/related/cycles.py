@@ -1,4 +1,4 @@
-"""The cycles that a file's new imports close, where the order of loading can break them."""
+"""The cycles that a file's new imports close, and whether the order of loading can break them."""
 
 import re
 from itertools import pairwise
@@ -45,11 +45,14 @@ class Cycles:
                 was_deferred = _was_indented(imported, file.before)
                 search = self._long_way_back if was_deferred else self._way_back
                 way = search(imported.path, file.path)
-                if way and (was_deferred or self._can_break([file.path, *way, file.path])):
+                needs = self._needs([file.path, *way, file.path]) if way and not was_deferred else []
+                can_break = was_deferred or _can_break(needs, file.path)
+                if can_break or _is_tangle(needs):
                     imported.cycle.extend(way)
+                    imported.cycle_loads = bool(way) and not can_break
 
-    def _can_break(self, ring: list[str]) -> bool:
-        """Files that only call each other later load in any order."""
+    def _needs(self, ring: list[str]) -> list[bool]:
+        """Whether each file needs the next while it loads. Empty if a link is harmless by design."""
         needs = []
         for path, target in pairwise(ring):
             document = parse(path, self._repository.text(path) or "")
@@ -61,10 +64,9 @@ class Cycles:
             else:  # one that stands below the definitions was put there to make the cycle safe
                 imports = [each for each in imports if not _follows_definitions(document, each)]
             if not imports:
-                return False
+                return []
             needs.append(any(_is_needed_at_once(document, each) for each in imports))
-        # A registry and the members that look into it later make a ring that always loads from the same end.
-        return all(needs) or (len(needs) == 2 and any(needs) and family_of(ring[0]) == "python")
+        return needs
 
     def _way_back(self, start: str, goal: str) -> list[str]:
         loaded = self._loaded_by(start)
@@ -102,6 +104,15 @@ class Cycles:
         return self._loaded[path]
 
 
+def _can_break(needs: list[bool], path: str) -> bool:
+    return bool(needs) and (all(needs) or (len(needs) == 2 and any(needs) and family_of(path) == "python"))
+
+
+def _is_tangle(needs: list[bool]) -> bool:
+    """A registry, its members and a helper that looks into it later make a ring by design."""
+    return len(needs) == 2 or (bool(needs) and not any(needs))
+
+
 def _was_indented(imported: Import, old_text: str) -> bool:
     """`from . import a` is no earlier form of `from . import b`."""
     specifier, module = re.escape(imported.specifier), re.escape(stem_of(imported.path))
@@ -129,7 +140,14 @@ def _uses(document: Document, imported: Import) -> list[SgNode]:
         node
         for node in named
         if (_is_injected(document, node) if node.kind() == "type_identifier" else not enclosing(node, _NOT_USES))
+        and not _is_forward_reference(node)
     ]
+
+
+def _is_forward_reference(node: SgNode) -> bool:
+    """`@ManyToOne(() => User)` is how entities and modules are meant to name each other."""
+    closure = enclosing(node, ("arrow_function",))
+    return closure is not None and enclosing(closure, ("decorator",)) is not None
 
 
 def _is_injected(document: Document, node: SgNode) -> bool:
@@ -144,8 +162,9 @@ def _is_needed_at_once(document: Document, imported: Import) -> bool:
     if document.language == "python":
         # Taking a name from a half-loaded module raises ImportError. Taking the module itself doesn't.
         module = stem_of(imported.path)
+        whole = {WHOLE_MODULE} if imported.specifier.rpartition(".")[2] == module else {WHOLE_MODULE, module}
         statements = (each for each in document.imports if first_line(each.node) == imported.line)
-        if any({WHOLE_MODULE, module}.isdisjoint(each.names.values()) for each in statements):
+        if any(whole.isdisjoint(each.names.values()) for each in statements):
             return True
     elif "require(" in (line := document.lines[imported.line - 1]) and "} = " in line:
         return True

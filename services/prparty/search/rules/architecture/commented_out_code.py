@@ -13,7 +13,7 @@ _COMMENT = regex(r"\s*(?://|#)(?![/!:])(.{0,300})$")
 _STATEMENT = regex(r"(?:(?:const|let|var|return|await) )?[\w.\[\], ]{1,80}(?: [:+]?= \S.*|\w\(.*[(){,;])|.*\) [{]")
 _FRAGMENT = regex(r".*[;{}(),\[\]]|(?:if|elif|else|for|def|try|except|with)\b.*:|end|else|(?:return|def)\b.*|.* = .*")
 _PROSE = regex(r"[A-Z][a-z]+(?: [a-z]+){2}")
-_FEWEST_LINES = 7
+_FEWEST_LINES = 4
 
 
 def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
@@ -60,13 +60,13 @@ def _removed_comments(change: WholeChange) -> set[str]:
     return {match[1].strip() for line in lines if (match := _COMMENT.match(line))}
 
 
-_BLOCK = "// const tax = rate(cart);\n" + "// if (tax > 0) {\n//   cart.add(tax);\n// }\n" * 2 + "pay(cart);"
+_BLOCK = "// const tax = rate(cart);\n// if (tax > 0) {\n//   cart.add(tax);\n// }\npay(cart);"
 
 RULE = Rule(
     id="commented-out-code",
     kind="architecture/dead_code",
     severity="low",
-    about="""Seven or more new lines of comment hold nothing but code.
+    about="""Four or more new lines of comment hold nothing but code.
 
     They are left from a trial. The rule leaves alone a block with any prose in it, and one that only moved.
     It speaks once for a change.""",

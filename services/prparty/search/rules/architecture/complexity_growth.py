@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from prparty.domain.changes import merge_spans
+from prparty.search.analysis.database.queries import is_one_off
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.complexity import complexity
@@ -8,13 +9,13 @@ from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import contains, first_line
 
-_TOO_MANY_PATHS = 50
-_SHARP_GROWTH = 30
+_TOO_MANY_PATHS = 20
+_SHARP_GROWTH = 10
 _DEEP = 4
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if file.is_new or sum(hunk.new_count for hunk in file.source.hunks) < _SHARP_GROWTH:
+    if file.is_new or sum(hunk.new_count for hunk in file.source.hunks) < _SHARP_GROWTH or is_one_off(file.after):
         return
     for old, new in file.edited_functions:
         if new.span[1] - new.span[0] < old.span[1] - old.span[0] + _SHARP_GROWTH:
@@ -47,7 +48,7 @@ _NESTED = """\
                     total += 1
 """
 _FLAT = "    if order.{0}:\n        total += 1\n"
-_PARTS = ("goods", "services", "fees", "gifts", "tips", "loans", "rents", "dues", "fines", "taxes")
+_PARTS = ("goods", "services", "fees", "gifts")
 
 RULE = Rule(
     id="complexity-growth",
@@ -55,11 +56,12 @@ RULE = Rule(
     severity="low",
     about="""One change makes a function much harder to follow.
 
-    It fires when a function gains at least 30 paths and half as many again as it had, ends with 50 or more, and
-    nests 4 deep. A long but flat list of cases is left alone, as is a function that is made of inner functions.""",
+    It fires when a function gains at least 10 paths and half as many again as it had, ends with 20 or more, and
+    nests 4 deep. A long but flat list of cases is left alone, as are a script, a migration and a function that is made
+    of inner functions.""",
     check=EachFile(check),
     languages=CODE,
     whole_files=True,
     fires=(Example("prices.py", _SIMPLE + "".join(map(_NESTED.format, _PARTS)), _SIMPLE),),
-    near_misses=(Example("prices.py", _SIMPLE + "".join(_FLAT.format(f"fee_{n}") for n in range(52)), _SIMPLE),),
+    near_misses=(Example("prices.py", _SIMPLE + "".join(_FLAT.format(f"fee_{n}") for n in range(22)), _SIMPLE),),
 )

@@ -6,6 +6,12 @@ from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import JAVASCRIPT
 from prparty.v1.change_pb2 import Import
 
+_BREAKS = "One of these files needs another's names while it loads, so the order of imports can break start-up."
+_TANGLES = (
+    "None of these files can now be used or tested without the rest, "
+    "and start-up can break once one uses another's names while it loads."
+)
+
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     seen: set[str] = set()  # cycles that share a file are one tangle, reported once
@@ -17,10 +23,11 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
                 yield Hit(
                     imported.line,
                     title=f"Importing `{imported.specifier}` closes a cycle",
-                    explanation=f"{' → '.join((file.path, *imported.cycle, file.path))}. One of these files needs "
-                    "another's names while it loads, so the order of imports can break start-up.",
+                    explanation=f"{' → '.join((file.path, *imported.cycle, file.path))}. "
+                    + (_TANGLES if imported.cycle_loads else _BREAKS),
                     fix="Move what both need into a module that imports neither, or import it where it is used.",
                     path=file.path,
+                    severity="low" if imported.cycle_loads else None,
                 )
 
 
@@ -40,13 +47,21 @@ RULE = Rule(
     severity="medium",
     about="""A new import closes a cycle of two or three modules, or one that was deferred closes a cycle of any length.
 
-    A module in a cycle can run before the names that it imports exist. The rule needs each file to take or use such
-    a name while it loads, or one of two Python files. Files that only call each other later, imports of types, imports
-    inside functions and new cycles through a package's index file are left alone.""",
+    A module in a cycle can run before the names that it imports exist. A cycle that still loads, because its files call
+    each other only later, is of low severity. Imports of types, imports inside functions, entities that name each
+    other in decorators, a registry that its members reach through a third file, and new cycles through a package's
+    index file are left alone.""",
     check=AllFiles(check),
     languages=JAVASCRIPT | {"python"},
     whole_files=True,
     fires=(
+        Example("shop/users.py", "from shop import mail, orders\n", "", {"shop/orders.py": "from shop import users\n"}),
+        Example(
+            "src/row.ts",
+            "import { list } from './list';\nexport const row = () => list();\n",
+            None,
+            {"src/list.ts": "import { row } from './row';\nexport const list = () => row();\n"},
+        ),
         Example("shop/users.py", f"from shop.orders import Order\n\n{_USERS}", _USERS, _ORDERS),
         Example(
             "shop/users.py",
@@ -67,23 +82,25 @@ RULE = Rule(
     ),
     near_misses=(
         Example(
+            "src/tools.js",
+            "import saw from './saw';\nexport default [saw];\n",
+            "export default [];\n",
+            {
+                "src/saw.js": "import find from './find';\nexport default () => find();\n",
+                "src/find.js": "import tools from './tools';\nexport default () => tools[0];\n",
+            },
+        ),
+        Example(
             "shop/__init__.py",
             "try:\n    from . import cards\nexcept ImportError:\n    pass\nfrom . import cash\n",
             "try:\n    from . import cards\nexcept ImportError:\n    pass\n",
             {"shop/cash.py": "from . import settings\n", "shop/cards.py": "FEE = 1\n"},
         ),
         Example(
-            "src/tools.js",
-            "import saw from './saw';\nexport default [saw];\n",
-            "export default [];\n",
-            {"src/saw.js": "import tools from './tools';\nexport default () => tools.length;\n"},
-        ),
-        Example("shop/users.py", "from shop import mail, orders\n", "", {"shop/orders.py": "from shop import users\n"}),
-        Example(
-            "src/row.ts",
-            "import { list } from './list';\nexport const row = () => list();\n",
+            "src/user.ts",
+            "import { Team } from './team';\nexport class User {\n  @ManyToOne(() => Team) team: Team;\n}\n",
             None,
-            {"src/list.ts": "import { row } from './row';\nexport const list = () => row();\n"},
+            {"src/team.ts": "import { User } from './user';\nexport class Team {\n  @OneToMany(() => User) all;\n}\n"},
         ),
         Example("shop/users.py", f"{_USERS}\ndef orders():\n    from shop.orders import Order\n", _USERS, _ORDERS),
         Example(

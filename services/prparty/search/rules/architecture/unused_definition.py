@@ -33,7 +33,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         yield Hit(
             (first, min(last, first + 9)),
             title=f"Nothing uses {names}",
-            explanation="This code is new, private and never called, so what it is there for doesn't happen.",
+            explanation="This code is new and never called, so what it is there for doesn't happen.",
             fix=f"Call {names} where that is meant, or delete the code.",
         )
 
@@ -69,15 +69,17 @@ def _is_private(code: Code, function: Function) -> bool:
 
 _ROUND = "function roundUp(price: number) {\n  return Math.ceil(price);\n}\n"
 _TOTAL = "export const total = (price: number) => %s;\n"
+_ESTABLISHED = {f"notes/{number}.txt": "" for number in range(200)}
 
 RULE = Rule(
     id="unused-definition",
     kind="architecture/dead_code",
     severity="low",
-    about="""A private function that nothing calls is added, or loses its last caller.
+    about="""A function that nothing calls is added, or loses its last caller.
 
-    Either the call was forgotten, or the code is dead. Public functions often come before their callers, and are left
-    alone. So are decorated ones, because a framework may call them.""",
+    Either the call was forgotten, or the code is dead. Private functions are always judged. A top-level function
+    that others could import is judged when it joins an existing module of a repository of 200 files or more, and no
+    other file names it. Decorated functions and public methods are left alone, because a framework may call them.""",
     check=EachFile(check),
     languages=CODE - {"ruby"},
     whole_files=True,
@@ -85,6 +87,10 @@ RULE = Rule(
         Example("prices.ts", _ROUND + _TOTAL % "price", _ROUND + _TOTAL % "roundUp(price)"),
         Example("Cart.java", "class Cart {\n  private int discount() { return 0; }\n}", "class Cart {\n}"),
         Example("store/keys.go", "package store\n\nfunc keyOf(id int) int { return id }\n", "package store\n"),
+        Example(
+            "cart.py", "class Cart(Model):\n    def _old_total(self):\n        return 0\n", "class Cart(Model): ...\n"
+        ),
+        Example("prices.py", "def round_up(price):\n    return ceil(price)\n", "LIMIT = 9\n", _ESTABLISHED),
         Example("prices.py", "def _round_up(price):\n    return ceil(price)\n", "LIMIT = 9\n"),
     ),
     near_misses=(

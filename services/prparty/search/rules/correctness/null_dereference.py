@@ -2,18 +2,25 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
+from prparty.domain.patterns import regex
 from prparty.search.analysis.control.conditions import alternatives
 from prparty.search.analysis.control.nullness import NOTHING, Use, compared_with_null, null_tests, uses
-from prparty.search.analysis.control.paths import is_conditional, statements
+from prparty.search.analysis.control.paths import is_conditional, statement_of, statements
+from prparty.search.analysis.database.queries import is_one_off
 from prparty.search.analysis.names.callees import callee_of
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call, assignment
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import contains, text_of
+from prparty.syntax.nodes import contains, enclosing, first_line, text_of
 
 _MOST_BETWEEN = 5  # statements between a Go call and the test of its error
+# A table that is asked for its first row with no condition is usually known to have one.
+_MAY_FIND_NOTHING = {
+    "python": regex(r".*\b(?:objects|query)\..+\.(?:first|last|one_or_none)$|re\.(?:match|search|fullmatch)$"),
+    "ruby": regex(r".*\.find_by$"),
+}
 _GIVES_POINTER = (
     "get",
     "find",
@@ -40,6 +47,17 @@ def check(code: Code) -> Iterator[Hit]:
         yield from _used_where_absent(branch, code)
         if code.language == "go":
             yield from _used_despite_error(branch, code)
+    if finder := _MAY_FIND_NOTHING.get(code.language):
+        for call in code.calls_to("first", "last", "one_or_none", "match", "search", "fullmatch", "find_by"):
+            if finder.match(call.callee) and (use := _unchecked_use(call, code)):
+                yield Hit(
+                    first_line(use),
+                    title=f"The result of `{call.name}` is used without a check",
+                    explanation=f"`{call.name}` gives {NOTHING[code.language]} when nothing matches, "
+                    "and this line then fails.",
+                    fix="Handle the case where nothing matches.",
+                    severity="low",
+                )
 
 
 def _used_where_absent(branch: SgNode, code: Code) -> Iterator[Hit]:
@@ -130,16 +148,38 @@ def _fails_with_nil(call: Call, code: Code) -> bool:
     return call.name.lower().startswith(_GIVES_POINTER)
 
 
+def _unchecked_use(call: Call, code: Code) -> SgNode | None:
+    parent, statement = call.node.parent(), statement_of(call.node)
+    if parent is None or is_one_off(code) or code.shared(_may_know_it_exists):
+        return None
+    is_kept = parent.kind() in code.grammar.assignments
+    if is_kept and statement.kind() in code.grammar.conditionals:
+        return None
+    value = text_of(parent.field("left")) if is_kept else call.node.text()
+    following = statement.next()
+    nearby = [statement, *filter(None, (following, following and following.next()))]
+    if any(test.value == value for node in nearby for test in null_tests(node, code.document)):
+        return None
+    found = (use for node in (nearby[1:] if is_kept else nearby[:1]) for use in uses(node, code.document))
+    use = next((use.node for use in found if use.value == value and use.node.text().startswith(value)), None)
+    return None if use is None or enclosing(use, ("try_statement",)) else use
+
+
+def _may_know_it_exists(code: Code) -> bool:
+    return any(word in code.text for word in (".exists()", ".count()", "assert ", ".exists?"))
+
+
 RULE = Rule(
     id="null-dereference",
     kind="correctness/logic",
     severity="high",
     about="""A value is read through where it is, or may well be, null.
 
-    That is the branch that has just found it null, or a Go result whose error may not be nil.""",
+    That is the branch that has just found it null, a Go result whose error may not be nil, or a lookup such as
+    `first()`, `find_by` or `re.match` that is used at once and never checked.""",
     check=EachSide(check),
     languages=CODE,
-    triggers=("nil", "null", "None"),
+    triggers=("nil", "null", "None", "first(", "last(", "one_or_none", "re.", "find_by"),
     fires=(
         Example(
             "db.go",
@@ -159,6 +199,9 @@ RULE = Rule(
                 return nil
             }""",
         ),
+        Example("cart.py", "def total(pk):\n    cart = Cart.objects.filter(pk=pk).first()\n    return cart.total"),
+        Example("cart.py", "def total(pk):\n    return Cart.objects.filter(pk=pk).first().total"),
+        Example("cart.rb", "def total(id)\n  cart = Cart.find_by(id: id)\n  cart.total\nend"),
         Example("cart.py", "def total(cart):\n    if cart is None:\n        return cart.total"),
     ),
     near_misses=(
@@ -173,6 +216,10 @@ RULE = Rule(
             "package a\nfunc run() {\n\tc, err := load()\n\tif err != nil {\n\t\tc = fresh()\n\t\tc.Port = 80\n\t}\n}",
         ),
         Example("Cart.java", "class Cart { void f(User u) { if (u == null || u.isGuest()) { greet(); } } }"),
-        Example("cart.py", "def total(pk):\n    cart = Cart.objects.first()\n    return cart.total if cart else 0"),
+        Example(
+            "cart.py",
+            "def total(pk):\n    cart = Cart.objects.filter(pk=pk).first()\n    return cart.total if cart else 0",
+        ),
+        Example("cart.py", "def find():\n    return Cart.objects.filter(" + "paid=True, " * 30 + ").first()"),
     ),
 )

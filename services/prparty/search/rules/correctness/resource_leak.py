@@ -45,8 +45,11 @@ def check(code: Code) -> Iterator[Hit]:
 def _opened_in_passing(code: Code) -> Iterator[Hit]:
     for call in code.calls_to("read", "readlines", "write", "load"):
         opened = as_call(call.arguments[0] if call.name == "load" and call.arguments else call.receiver, code.grammar)
-        # The collector closes it at once, so it matters only to a project that used to close it.
-        if opened and opened.callee == "open" and _CLOSED.search(replaced_text(code, first_line(opened.node))):
+        if opened is None or opened.callee != "open":
+            continue
+        # A script, or a module as it loads, opens it only once.
+        is_repeated = code.document.function_around(call.node) is not None and not is_one_off(code)
+        if is_repeated or _CLOSED.search(replaced_text(code, first_line(opened.node))):
             yield Hit(
                 opened.node,
                 title=f"`{excerpt(opened.node.text())}` is never closed",
@@ -112,6 +115,7 @@ RULE = Rule(
     whole_files=True,
     in_components=True,
     fires=(
+        Example("notes.py", "def load(path):\n    return open(path).read()"),
         Example("notes.py", "text = open(path).read()", before="with open(path) as file:\n    text = file.read()"),
         Example("notes.py", "def load(path):\n    file = open(path)\n    return json.load(file)"),
         Example(

@@ -4,7 +4,9 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import leaves_early, statements
+from prparty.search.analysis.database.queries import is_one_off
 from prparty.search.analysis.edits.counterparts import replaced_text
+from prparty.search.analysis.edits.upkeep import is_kept_tidy
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -17,18 +19,25 @@ _EMPTY_HANDLER = regex(
     r"|catch\s*(?:\((?:(?P<java>\w+) )?(?!ignore|_|expected)\w+(?:: \w+)?\))?\s*\{\s*\}$"
     r"|rescue ?(?P<ruby>\w*)(?: ?=> \w+)?\s*(?:nil\s*)?$"
 )
+_HABIT = 2  # empty handlers that the file had already
 _LONGEST_REPORT = 4  # lines
 _OTHER_ERROR = regex(r"(\w+[eE]rr|err\w+) != nil$")
 _STORES = regex(r"(?i)(?:save|commit|insert|upsert|persist|bulk_?(?:create|update))")
 _CHANGES_RECORDS = regex(r"(?i)(?:objects|prisma|repo\w*|db)\.(?:\w+\.)?(?:create|update|delete)")
-_CAN_BE_LOST = regex(r"(?i)cache|storage|session|cookie|cursor|scroll|selection|focus|insert(?:Before|Adjacent|Rule|$)")
+_CAN_BE_LOST = regex(
+    r"(?i)cache|storage|session(?!\.(?:commit|add|flush|exec))|cookie|cursor(?!\.exec)|scroll"
+    r"|selection|focus|insert(?:Before|Adjacent|Rule|$)"
+)
+_BEST_EFFORT = regex(
+    r"(?i)close|unlink|rm|kill|abort|cancel|stop|disconnect|dispose|destroy|release|rollback|clean|stat$|lstat"
+    r"|json$|text$|decode"
+)
 _REPORTS = regex(r"\b(?:raise|throw)\b|(?i:log\w*|console)\.|, err$|return err\b|Errorf\(")
 
 
 def check(code: Code) -> Iterator[Hit]:
     for handler in code.nodes(*code.grammar.catches):
-        match = _EMPTY_HANDLER.match(handler.text()) if handler.is_named() else None
-        if not match or (match["python"] or match["java"] or match["ruby"] or "") not in _EVERYTHING:
+        if not _drops_everything(handler):
             continue
         attempt = handler.parent() or handler
         if (loss := _loss(attempt, handler, code)) and not _is_explained(attempt, code):
@@ -50,6 +59,11 @@ def check(code: Code) -> Iterator[Hit]:
                 "so its caller never learns of it.",
                 fix="Return `err`, or say in a comment why it doesn't matter.",
             )
+
+
+def _drops_everything(handler: SgNode) -> bool:
+    match = _EMPTY_HANDLER.match(handler.text()) if handler.is_named() else None
+    return match is not None and (match["python"] or match["java"] or match["ruby"] or "") in _EVERYTHING
 
 
 def _wrong_error(branch: SgNode, code: Code) -> Iterator[Hit]:
@@ -86,13 +100,25 @@ def _is_settled(branch: SgNode) -> bool:
 
 
 def _loss(attempt: SgNode, handler: SgNode, code: Code) -> str:
-    """What the silence costs. Most empty handlers stand around a step that is allowed to fail."""
-    for call in code.document.calls(within=attempt):
+    """What the silence costs, or nothing around a step that is allowed to fail."""
+    calls = list(code.document.calls(within=attempt))
+    for call in calls:
         if (_STORES.match(call.name) or _CHANGES_RECORDS.search(call.callee)) and not _CAN_BE_LOST.search(call.callee):
             return f"When `{excerpt(call.callee)}` fails, the data is lost without a trace"
     replaced = replaced_text(code, span(handler)[1])
     is_silenced = not code.line_map.is_changed(first_line(attempt)) and len(replaced.split("\n")) <= _LONGEST_REPORT
-    return "A failure that used to be reported now leaves no trace" if is_silenced and _REPORTS.search(replaced) else ""
+    if is_silenced and _REPORTS.search(replaced):
+        return "A failure that used to be reported now leaves no trace"
+    is_optional = all(_CAN_BE_LOST.search(call.callee) or _BEST_EFFORT.match(call.name) for call in calls)
+    is_probe = code.language == "python" and code.document.function_around(attempt) is None  # as a module loads
+    is_aside = is_one_off(code) or not is_kept_tidy(code.file) or "/static/" in code.path
+    if is_optional or is_probe or is_aside or code.file.before.shared(_is_habit):
+        return ""
+    return "A failure here, even a plain bug, leaves no trace"
+
+
+def _is_habit(code: Code) -> bool:
+    return sum(map(_drops_everything, code.document.nodes(*code.grammar.catches))) >= _HABIT
 
 
 def _is_explained(attempt: SgNode, code: Code) -> bool:
@@ -113,11 +139,11 @@ RULE = Rule(
     id="swallowed-error",
     kind="correctness/error_handling",
     severity="low",
-    about="""A handler drops every error of code that stores data, or an edit silences an error that was reported.
+    about="""A handler catches every error and does nothing, or Go code answers an error with nil.
 
-    In Go that is an error answered with nil, or with another error that is nil.
-    A handler for one particular error, one with a comment, and one around
-    a step that only reads or tidies are left alone.""",
+    A handler for one particular error, or with a comment, is left alone. So is one around a step that only tidies
+    or probes, in a script, or in a file that has the habit, unless data is stored there or the error used to be
+    reported.""",
     check=EachSide(check),
     languages=CODE,
     triggers=("except", "catch", "rescue", "!= nil"),
@@ -134,9 +160,9 @@ RULE = Rule(
         ),
         Example("save.py", "try:\n    save()\nexcept Exception:\n    pass"),
         Example("save.ts", "try { save(); } catch (error) {}"),
-        Example(
-            "save.go", "package a\nfunc Save() error {\n\tif err := commit(); err != nil {\n\t\treturn nil\n\t}\n}"
-        ),
+        Example("pay.ts", "try { await charge(order); } catch (error) {}"),
+        Example("Pay.java", "class Pay { void pay() { try { gateway.charge(order); } catch (Exception e) {} } }"),
+        Example("save.go", "package a\nfunc Save() error {\n\tif err := write(); err != nil {\n\t\treturn nil\n\t}\n}"),
     ),
     near_misses=(
         Example("reason.ts", "try { const body = await reply.json(); reason = body.error; } catch (error) {}"),

@@ -14,7 +14,6 @@ _TAG = regex(
     r"(?m)^ *(?:@param +(?:\{.{0,200}\} +|\[[A-Z][^\]]{0,80}\] +)?\[?(?:\.\.\.)?([A-Za-z_$][\w$]*)(?![\w$.\[])"
     r"|:(?:param|arg) (?:[^:\n]{0,80} )?[\\*]*(\w+):)"
 )
-_FEWEST_DESCRIBED = 3  # fewer are not taken for a complete list
 _HOLDS_KEYS = regex(r"(?i)dict|data|opt(?:ion)?s|params|args|props|config|payload|body|event|^req|context|ctx")
 _KEY = regex(r"""['"](\w+)['"]""")
 _MEMBER = regex(r"\w\??\.(\w+)")
@@ -71,7 +70,7 @@ def _left_out(code: Code, function: Function, described: set[str]) -> Iterator[H
     missing = [each for each in function.parameters if each.name not in (*described, "self", "cls")]
     if len(missing) == 1 and len(described) == len(function.parameters) - 1 - (function.parameters[0].name == "self"):
         name, doc = missing[0].name, function.doc
-        is_custom = len(described) >= _FEWEST_DESCRIBED and not name.startswith("_")
+        is_custom = bool(described) and not name.startswith("_")
         if is_custom and not any(map(code.is_changed, doc)) and name not in "".join(node.text() for node in doc):
             yield Hit(
                 first_line(missing[0].node),
@@ -104,7 +103,6 @@ def _entries(code: Code, doc: Doc) -> Iterator[tuple[str, int]]:
 
 
 _SEND = "/** Sends it.\n * @param {{string}} {} who gets it\n */\nfunction send({}) {{}}"
-_POST = "/**\n * @param to\n * @param title\n * @param text\n */\nfunction post(to, title, text%s) {}"
 _KEYED = 'def send(payload):\n    """\n    :param %s: who gets it\n    """\n    post(payload["to"])'
 
 RULE = Rule(
@@ -119,7 +117,7 @@ RULE = Rule(
     check=EachSide(check),
     languages=CODE,
     fires=(
-        Example("mail.js", _POST % ", copy", before=_POST % ""),
+        Example("mail.js", _SEND.format("to", "to, copy"), before=_SEND.format("to", "to")),
         Example("mail.js", _SEND.format("to", "recipient"), before=_SEND.format("to", "to")),
         Example("mail.js", _SEND.format("user", "to"), before=_SEND.format("to", "to")),
         Example("mail.py", 'def send(to):\n    """Sends it.\n\n    Args:\n        user: who gets it\n    """'),
@@ -130,7 +128,6 @@ RULE = Rule(
         Example("mail.js", "/**\n * @param to\n * @param cc\n */\nfunction send(to, options) { post(options.cc); }"),
         Example("mail.js", "/** @param text */\n" + _SEND.format("to", "to")),
         Example("mail.py", _KEYED % "user"),
-        Example("mail.js", _SEND.format("to", "to, copy"), before=_SEND.format("to", "to")),
         Example("mail.js", _SEND.format("options", "{ to }")),
         Example("mail.py", 'def send(**options):\n    """:param to: who gets it"""'),
     ),

@@ -7,8 +7,8 @@ from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line, text_of
 
-_FEWEST_NEIGHBOURS = 10  # fewer show no custom
-_SHORTEST = 25  # lines; a shorter function is as quick to read as its description
+_FEWEST_NEIGHBOURS = 4  # fewer show no custom
+_SHORTEST = 5  # lines; a shorter function is as quick to read as its description
 
 
 def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
@@ -43,22 +43,22 @@ def _documents_everything(file: FileChange) -> bool:
     return len(public) >= _FEWEST_NEIGHBOURS and all(function.doc for function in public)
 
 
-_OLD = "".join(f'def step_{n}():\n    """Does its part."""\n\n' for n in range(10))
-_NEW = "def forward(mail):\n" + "    mail = send(mail)\n" * 25
+_OLD = "".join(f'def step_{n}():\n    """Does its part."""\n\n' for n in range(4))
+_NEW = "def forward(mail):\n" + "    mail = send(mail)\n" * 5
 
 RULE = Rule(
     id="undocumented-api",
     kind="docs/missing",
     severity="low",
-    about="""A long new public function has no doc comment, in a file where ten or more others all have one.
+    about="""A new public function has no doc comment, in a file where four or more others all have one.
 
-    The rule follows the file's own custom, speaks once for a change, and leaves alone functions of up to 25 lines.""",
+    The rule follows the file's own custom, speaks once for a change, and leaves short functions alone.""",
     check=AllFiles(check, digest=_bare_functions),
     languages=CODE,
     whole_files=True,
     fires=(Example("mail.py", _OLD + _NEW, before=_OLD),),
     near_misses=(
-        Example("mail.py", _OLD + "def forward(mail):\n" + "    send(mail)\n" * 6, before=_OLD),
+        Example("mail.py", _OLD + "def forward(mail):\n" + "    send(mail)\n" * 2, before=_OLD),
         Example("mail.py", f"{_OLD}def bin(): ...\n{_NEW}", before=f"{_OLD}def bin(): ...\n"),
     ),
 )
