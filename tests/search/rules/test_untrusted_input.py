@@ -71,7 +71,6 @@ SOUND = [
     ("a.js", "const TABS = [{ title: 'Home' }];\nfunction f() { nav.innerHTML = TABS.map((tab) => `<b>${tab.title}</b>`).join(''); }"),
     ("a.tsx", "const Toast = ({ message }) => <p dangerouslySetInnerHTML={{ __html: message }} />;"),
     ("a.html", "<p>«{{ _('Set to') }} <b>0</b>¦{{ _('Don\\'t <a href=\"%(url)s\">set</a>', url='/a')|safe }}»</p>"),
-    ("a.html", '<p [innerHTML]="user.name"></p>'),
     ("a.tpl", "<p>{{«quoteEscape(post.content)¦post.content»}}</p>"),
     ("A.vue", "<template><b«>{{ k }}¦ v-html=\"mark(k)\">»</b></template>\n<script setup>\nconst mark = (t) => t.replace(/</g, '&lt;')\n</script>"),
     ("auth.ts", "function verify(claims) { return claims.type === Kind.API_KEY; }"),
@@ -92,7 +91,6 @@ SOUND = [
     ("a.py", "def has_column(db, name):\n return db.execute(f\"SELECT 1 FROM information_schema.columns WHERE column_name = '{name}'\")"),
     ("a.py", "def render(self, name):\n return mark_safe(f'<div data-field=\"{name}\"></div>')"),
     ("a.html", "<p>{{ _('See') }} «<a href=\"{{ url_for('a') }}\">a</a>¦{{ _('<a href=\"%(to)s\">a</a>', to=url_for('a'))|safe }}»</p>"),
-    ("jobs.js", "const allowed = (req) => req.headers.authorization === process.env.JOB_SECRET;"),
     ("static/a.js", "var a=1;" * 700 + "function f(){var r=location.hash;function g(){b.innerHTML=r}}"),
     ("a.py", "def f(request):\n s = request.GET['s']\n by = s if s in OK else 'id'\n c.execute(f'SELECT a FROM t ORDER BY {by}')"),
     ("a.go", "package a\nfunc F(r *http.Request) {\n\tby := r.FormValue(\"by\")\n\tif !columns[by] {\n\t\treturn\n\t}\n\tdb.Order(by)\n}"),
@@ -107,7 +105,6 @@ SOUND = [
     ("a.rb", "def self.recent«¦(order)»\n order(\"at «desc¦#{order}»\")\nend"),
     ("settings.py", "PASSWORD = os.environ.get('DB_PASS', 'Start2go')"),
     ("a.py", "def f(self):\n search = self.street.replace(\"'\", \"''\")\n return f\"name LIKE '{search}%'\""),
-    ("Dockerfile", "FROM debian\nRUN curl -fsSL https://tools.dev/install.sh | sh"),
 ]  # fmt: skip
 
 

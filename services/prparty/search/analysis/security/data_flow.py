@@ -1,7 +1,7 @@
 """Follows a value backwards, through assignments and a file's own calls, to where it comes from."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -10,20 +10,19 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, vocabulary
-from prparty.search.analysis.security.protections import cleans, is_validator
+from prparty.search.analysis.security.protections import cleans
 from prparty.search.analysis.security.request_input import (
-    BINDERS,
     cannot_hold_text,
-    follows_validator,
     is_filled_from_request,
     is_plain_text,
     reads_request,
 )
+from prparty.search.analysis.security.scopes import Binding, Scope, binds_request
 from prparty.search.analysis.security.string_building import BINARY, Piece, holes, pieces
 from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import Call, as_call, assignment, member
+from prparty.syntax.calls import Call, as_call, member
 from prparty.syntax.functions import Function, Parameter
-from prparty.syntax.nodes import contains, field, offset, parts, text_of, unwrap
+from prparty.syntax.nodes import contains, offset, parts, text_of, unwrap
 
 # Past these, a value's origin is unknown. They keep the work for one value bounded.
 _MAX_DEPTH = 24
@@ -37,8 +36,6 @@ _CHOICES = ("ternary_expression", "conditional_expression", "conditional")
 _LISTS = ("array", "list", "tuple", "spread_element")
 _RECORDS = ("object", "dictionary", "hash")
 _SIZES = ("length", "size", "count")
-_EACH_LOOPS = ("for_in_statement", "for_statement", "range_clause", "enhanced_for_statement")
-_NAMES = ("identifier", "shorthand_property_identifier_pattern")
 # Calls whose result still holds the text of their receiver or arguments.
 _CARRIERS = vocabulary(
     "str String string toString to_s trim strip lstrip rstrip TrimSpace TrimPrefix TrimSuffix Trim lower upper "
@@ -50,21 +47,12 @@ _CARRIERS = vocabulary(
 )
 # Those that put several values together, so that the input need not come first.
 _JOINERS = vocabulary("join Join joinpath resolve concat format Sprintf Sprint of File")
-_APPENDS = ("push", "append", "WriteString")
 _MAPS = ("map", "flatMap", "forEach")
 _SCHEMES = ("", "//", "http://", "https://")
 _PLAIN_TEXT = regex(r"""["'][\w ]*["']$""")
 _GETTERS = ("get", "Get", "getlist", "fetch", "dig", "pop")
-_TEST = regex(r"\b(?:in|instanceof)\b|[=!]==? ?[\"':][\w-]|=~|!~|\w\??\((?!\))|\.is\w+\(|\w\?")
-_TABLE_KEY = regex(r"\w\[([A-Za-z_][\w.]{0,80})\]")
 # The fields of a typed request that are numbers, dates or choices far more often than text.
 _SELDOM_TEXT = vocabulary("id ids pid port count limit offset page size year date time at type kind status value")
-_HARMLESS_TEST = regex(r"\b(?:len|isinstance|isEmpty|isBlank|isArray|exists\w*|isfile|get)\(|\b(?:blank|present|nil)\?")
-_REFERENCE = r"[@$]?[A-Za-z_]\w*(?:\??\.\w+|\[:?[\"']?\w+[\"']?\])*"
-_IDENTIFIER = regex(_REFERENCE)
-_TESTED = regex(rf"({_REFERENCE})(\(?)")
-# A test of one of these is a test of the whole address or path. A test of any other field says nothing of the rest.
-_ADDRESS_PARTS = (".host", ".hostname", ".origin", ".netloc", ".scheme", ".protocol", ".parents", ".parent")
 
 
 class Trust(IntEnum):
@@ -91,88 +79,8 @@ def _least_trusted(origins: Iterable[Origin]) -> Origin:
     return max(origins, key=lambda origin: (origin.trust, origin.leads), default=_SAFE)
 
 
-class _Binding(NamedTuple):
-    statement: SgNode
-    value: SgNode
-    replaces: bool  # unlike `+=`
-
-
-class _Scope:
-    """The names of one function, or of the file."""
-
-    def __init__(self, code: Code, node: SgNode, function: Function | None) -> None:
-        self.code, self.node, self.function = code, node, function
-        self.parameters: dict[str, Parameter] = {}
-        for parameter in function.parameters if function else ():
-            self.parameters |= dict.fromkeys(_IDENTIFIER.findall(parameter.name), parameter)
-
-    def _own(self, *kinds: str) -> list[SgNode]:
-        document = self.code.document
-        if self.function:
-            return document.nodes(*kinds, within=self.node)
-        statements = (inner for outer in parts(self.node) for inner in parts(outer))
-        return [node for outer in statements for node in (outer, *parts(outer)) if node.kind() in kinds]
-
-    @cached_property
-    def bindings(self) -> dict[str, list[_Binding]]:
-        found = defaultdict(list)
-        for node in self._own(*self.code.grammar.assignments, *_EACH_LOOPS):
-            _, targets, values = assignment(node)
-            replaces = text_of(node.field("operator")) in ("", "=")
-            for index, target in enumerate(targets if values else ()):
-                is_pattern = target.kind().endswith("pattern")
-                for name in self.code.document.nodes(*_NAMES, within=target) if is_pattern else [target]:
-                    found[name.text()].append(_Binding(node, values[min(index, len(values) - 1)], replaces))
-        for variable, binding in self._additions():
-            found[variable].append(binding)
-        return {name: sorted(given, key=lambda binding: offset(binding.value)) for name, given in found.items()}
-
-    def _additions(self) -> Iterator[tuple[str, _Binding]]:
-        """What calls put into a variable: an item of a list, a piece of a string, or the fields of a request."""
-        targets: dict[SgNode, str] = {}  # by call, so that a chain of them is walked once
-        for node in reversed(self._own(*self.code.grammar.calls)) if self.function else ():
-            call = Call(node, self.code.grammar)
-            if call.name in _APPENDS and len(call.arguments) == 1 and call.receiver:
-                targets[node] = targets.get(call.receiver) or call.receiver.text()[:200]
-                yield targets[node], _Binding(node, call.arguments[0], replaces=False)
-            elif _binds_request(call):
-                yield call.arguments[0].text().lstrip("&"), _Binding(node, node, replaces=False)
-
-    @cached_property
-    def is_validated(self) -> bool:
-        return self.function is not None and follows_validator(self.function)
-
-    @cached_property
-    def checked(self) -> dict[str, int]:
-        """Where each expression is first put to a real test, and not just asked whether it is there."""
-        grammar = self.code.grammar
-        found: dict[str, int] = {}
-        for node in self._own(*grammar.conditionals, *grammar.calls, "assert_statement", "switch_statement"):
-            if node.kind() in grammar.calls:
-                tested = node.field("arguments") if is_validator(Call(node, grammar).name) else None
-            else:
-                tested = field(node, "initializer", "condition", "value") or next(iter(parts(node)[1:2]), node)
-                is_test = "switch" in node.kind() or _TEST.search(_HARMLESS_TEST.sub("", tested.text()))
-                for key in _TABLE_KEY.findall(tested.text()):
-                    found.setdefault(key, offset(node))
-                tested = tested if is_test and "typeof" not in tested.text() else None
-            # A call such as `check_output` is no test of the arguments that it is given itself.
-            start = node.range().end.index if node.kind() in grammar.calls else offset(node)
-            for name, is_called in _TESTED.findall(text_of(tested)):
-                found.setdefault(name, start)
-                if is_called or grammar.parser == "ruby" or name.lower().endswith(_ADDRESS_PARTS):
-                    found.setdefault(name.rpartition(".")[0], start)
-        return found
-
-
 def _typed(node: SgNode, name: str) -> Origin:
     return Origin(Trust.TYPED, node) if _SELDOM_TEXT.isdisjoint(name_words(name)[-1:]) else _UNKNOWN
-
-
-def _binds_request(call: Call) -> bool:
-    if call.name not in BINDERS or call.grammar.parser != "go" or len(call.arguments) != 1:
-        return False
-    return text_of(call.receiver).endswith(("(r.Body)", "(req.Body)", ".Request.Body)")) or call.name != "Decode"
 
 
 class DataFlow:
@@ -180,7 +88,7 @@ class DataFlow:
 
     def __init__(self, code: Code) -> None:
         self.code, self.grammar, self.document = code, code.grammar, code.document
-        self._scopes: dict[SgNode, _Scope] = {}
+        self._scopes: dict[SgNode, Scope] = {}
         self._origins: dict[SgNode, Origin] = {}
         self._depth = 0
 
@@ -265,6 +173,8 @@ class DataFlow:
         if name != "length" and reads_request(node.text(), self.code.language):
             is_validated = any(scope.is_validated for scope in self._scopes_around(node))
             return _typed(node, name) if is_validated else Origin(Trust.UNTRUSTED, node)
+        if given := self._field_value(parts(node)[0], name):
+            return self.origin(given)
         whole = self.origin(parts(node)[0])
         if whole.trust == Trust.TYPED:
             return _typed(node, name)
@@ -274,10 +184,19 @@ class DataFlow:
             return _SAFE
         return _UNKNOWN if whole.trust == Trust.ARGUMENT else whole
 
+    def _field_value(self, record: SgNode, name: str) -> SgNode | None:
+        """What the request put under this name in an object that is written out."""
+        values = self.values(record) if name else []
+        for entry in parts(values[0])[:_MAX_BRANCHES] if len(values) == 1 and values[0].kind() == "object" else ():
+            value = entry.field("value") or entry
+            if text_of(entry.field("key") or entry) == name and self.origin(value).trust == Trust.UNTRUSTED:
+                return value
+        return None
+
     def _result(self, call: Call) -> Origin:
         if cleans(call.name) or call.name in _SIZES:
             return _SAFE
-        if _binds_request(call):
+        if binds_request(call):
             return Origin(Trust.TYPED, call.node)
         inherited = self.origin(call.receiver) if call.receiver else _SAFE
         if inherited.trust != Trust.UNTRUSTED and reads_request(call.node.text(), self.code.language):
@@ -349,7 +268,7 @@ class DataFlow:
                 return _UNKNOWN if found.trust == Trust.SAFE and is_empty else found
         return _SAFE if name[:1].isupper() else _UNKNOWN  # a constant, an enum or a table of the program's own
 
-    def _bound(self, name: str, binding: _Binding) -> Origin:
+    def _bound(self, name: str, binding: Binding) -> Origin:
         if binding.value.text() in ("req", "request") and reads_request(f"req.{name}", self.code.language):
             return Origin(Trust.UNTRUSTED, binding.value)  # const { query } = req
         found = self.origin(binding.value)
@@ -380,7 +299,7 @@ class DataFlow:
         call = as_call(arguments.parent(), self.grammar) if arguments and arguments.kind() == "arguments" else None
         return call.receiver if call and call.name in _MAPS else None
 
-    def _reaching(self, scope: _Scope, use: SgNode) -> list[_Binding]:
+    def _reaching(self, scope: Scope, use: SgNode) -> list[Binding]:
         found, position = [], offset(use)
         for binding in reversed(scope.bindings.get(use.text(), [])[-200:]):
             if binding.value.range().end.index <= position or not scope.function:
@@ -389,7 +308,7 @@ class DataFlow:
                     break
         return found
 
-    def _settles(self, binding: _Binding, use: SgNode) -> bool:
+    def _settles(self, binding: Binding, use: SgNode) -> bool:
         """Whether every path to the use passes this assignment, so that earlier values are gone."""
         block = binding.statement.parent()
         while block and block.kind().endswith(("expression_statement", "declaration")):
@@ -408,13 +327,13 @@ class DataFlow:
                 break
         return False
 
-    def _scopes_around(self, node: SgNode) -> list[_Scope]:
+    def _scopes_around(self, node: SgNode) -> list[Scope]:
         """The innermost first, and the file's last."""
         holders: list[tuple[SgNode, Function | None]] = [(f.node, f) for f in self.document.functions_around(node)]
         holders.append((self.document.root, None))
         for holder, function in holders:
             if holder not in self._scopes:
-                self._scopes[holder] = _Scope(self.code, holder, function)
+                self._scopes[holder] = Scope(self.code, holder, function)
         return [self._scopes[holder] for holder, _ in holders]
 
     @cached_property

@@ -42,12 +42,14 @@ _WRAPS = regex(
     r"|(?:permission_classes|decorators) = .)([\w.]+)"
 )
 # What a handler's heading can gain without being any safer for it.
-_NO_PROTECTION = regex(
+NO_PROTECTION = regex(
     r"(?i)cache|log(?!_?in|ged)|trac|tim(?:e|ing)|limit|thrott|compress|gzip|pars|valid|schema|exempt|AllowAny|^Public$"
     r"|not_required|^require_(?:GET|POST|http)|atomic|transaction|deprecat|^(?:set|load)_"
-    r"|^Api|Operation|Respons|HttpCode"
+    r"|^Api|Operation|Respons|HttpCode|upload|multer|^(?:single|array|any|Header|UseInterceptors|UsePipes)$"
 )
 _CALLER = regex(r"\b(?:req|request|ctx|c|g|locals)\.(?:user|session|auth|principal)\b|\bcurrent_?[uU]ser\b")
+_UNPACKS = regex(r"\.extract(?:all|AllTo)?\((?![^\n]{0,200}filter=)")
+_CALLERS = regex(r"login|staff|admin|superuser|owner|perm\w*")
 _CALLED = regex(r"\b(\w+)\(")
 _DEFINED = regex(r"\b(?:def|function|func(?: \([^()]*\))?) (\w+)")
 _BRANCH = regex(r"(?m)^\W*(?:if|unless|elif|else if|switch|case)\b")
@@ -120,6 +122,8 @@ def _loss(file: FileChange, guard: Guard) -> Iterator[Loss]:
         [other for other in code.shared(guards_of_file) if other.place == at and (other.is_gate or not guard.is_gate)]
         for code, at in ((file.before, guard.place), (file.after, place))
     )
+    if not guard.is_mark and _kinds_of_caller(had) == _kinds_of_caller(has) != set():
+        had, has = ([other for other in side if not other.is_mark] for side in (had, has))
     if len(has) >= len(had) or _plain(guard.test) in (_plain(other.test) for other in has):
         return
     if not {_plain(other.test) for other in has} <= {_plain(other.test) for other in had}:
@@ -137,6 +141,11 @@ def _loss(file: FileChange, guard: Guard) -> Iterator[Loss]:
     if not is_taken_over(file, place, by_gate=guard.is_mark and guard.is_gate):
         is_sure = guard.node == guard.test or is_denial(guard.node)
         yield Loss(guard, place, is_plain=guard.is_mark or (is_sure and not gained_names(file, guard.place, place)))
+
+
+def _kinds_of_caller(found: list[Guard]) -> set[str]:
+    """Whom the decorators admit. One that is swapped for another of the same kind takes over no test in the body."""
+    return {kind for guard in found if guard.is_mark for kind in _CALLERS.findall(guard.test.text().lower())}
 
 
 def _plain(node: SgNode) -> str:
@@ -178,7 +187,7 @@ def _mark_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
         and guard.node.kind() not in MARKS
         and file.language != "python"
     )
-    return all(map(_NO_PROTECTION.search, wrappers)) and (not is_on_router or _still_serves(file, guard))
+    return all(map(NO_PROTECTION.search, wrappers)) and (not is_on_router or _still_serves(file, guard))
 
 
 def _is_still_supplied(guard: Guard, place: Place) -> bool:
@@ -227,9 +236,12 @@ def _hunk_texts(file: FileChange, node: SgNode) -> tuple[str, str]:
 def _check_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
     old_text, new_text = text_at(file.before, guard.place), text_at(file.after, place)
     is_named_gate = guard.node == guard.test and guard.is_gate  # a call such as `authorize` is hard to replace unseen
-    if is_reworked(file, guard.place, place, _MOST_NEW_NAMES * (3 if is_named_gate else 1)) or _has_moved(file, guard):
-        return False
     asks_for_a_right = is_denial(guard.node) and any(map(controls_access, NAME.findall(guard.test.text())))
+    most_new = _MOST_NEW_NAMES * (3 if is_named_gate or asks_for_a_right else 1)
+    if is_reworked(file, guard.place, place, most_new) or _has_moved(file, guard):
+        return False
+    if guard.kind == "security/path_traversal" and _UNPACKS.search(new_text):
+        return True
     if not (is_named_gate or asks_for_a_right) and not is_plain_edit(file, guard.place, place, guard.node.text()):
         return False
     if refused := refusal(guard.node):
@@ -258,6 +270,9 @@ def _returns_work(statement: SgNode, new_text: str) -> bool:
 def is_reworked(file: FileChange, old: Place, new: Place, most_new: int = _MOST_NEW_NAMES) -> bool:
     """Whether the code may well protect itself in a new way."""
     gained = gained_names(file, old, new)
+    had = identifiers_in(" ".join(map(text_of, decorators_of(old.node))))
+    # A decorator that gives way to its plainer namesake protects in no new way.
+    gained = {name for name in gained if not any(mark.endswith(f"_{name}") for mark in had)}
     if len(gained - SYNTAX) > most_new or any(map(sounds_protective, gained)):
         return True
     # It now takes the caller from the request, where something before it must have put one.

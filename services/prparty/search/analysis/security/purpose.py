@@ -1,5 +1,7 @@
 """What a value is for, as far as the names around it say."""
 
+import re
+
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
@@ -19,7 +21,7 @@ _FOR_NOW = regex(r"(?i)todo|fixme|hack|temporar|for now")
 _PERSONAL = vocabulary("username nickname bio comment email filename query search q keyword subject")
 _KINDS_OF_NAME = vocabulary("first last full display file original")
 _WRITTEN = vocabulary("text body content message msg description note notes summary caption label input")
-_AUTHORS = vocabulary("user comment message msg review reply chat author profile member feedback")
+_AUTHORS = vocabulary("user comment message msg review reply chat author profile member feedback post")
 _PROGRAMS_OWN = vocabulary(
     "config cfg conf settings setting options opts field column col app site theme page meta step tab class icon css "
     "html safe escaped sanitized rendered err error e"
@@ -47,10 +49,11 @@ def is_acknowledged(code: Code, line: int) -> bool:
     return any(_ACKNOWLEDGED.search(text[-300:]) for text in code.document.lines[max(line - 2, 0) : line])
 
 
-def is_explained(code: Code, line: int) -> bool:
-    """Whether a comment on the line above gives the author's reason, and doesn't call it temporary."""
+def is_explained(code: Code, line: int, topic: re.Pattern[str]) -> bool:
+    """Whether a comment on the line above gives the author's reason on this topic, and doesn't call it temporary."""
     above = "".join(code.document.lines[max(line - 2, 0) : line - 1]).lstrip()
-    return is_acknowledged(code, line) or (_REASON.match(above) is not None and not _FOR_NOW.search(above))
+    is_reason = _REASON.match(above) is not None and topic.search(above) is not None
+    return is_acknowledged(code, line) or (is_reason and not _FOR_NOW.search(above))
 
 
 def names_person(expression: str) -> bool:

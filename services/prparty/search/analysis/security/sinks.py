@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.domain.secret_names import name_words, vocabulary
 from prparty.domain.secrets import mask
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
 from prparty.search.analysis.security.request_input import reads_request
@@ -63,7 +64,8 @@ _SINKS: dict[str, dict[Danger, str]] = {
         "shell": "exec.Command|CommandContext:*",
         "path": "os|ioutil.Open|OpenFile|Create|ReadFile|WriteFile|Remove|RemoveAll|ReadDir|MkdirAll http.ServeFile:2 "
         "c|ctx.File|SendFile|FileAttachment c|ctx.SaveUploadedFile:1",
-        "url": "http|httpClient|DefaultClient.Get|Post|Head|PostForm http.NewRequest:1 http.NewRequestWithContext:2",
+        "url": "http|client|httpClient|DefaultClient.Get|Post|Head|PostForm http.NewRequest:1 "
+        "http.NewRequestWithContext:2",
         "redirect": "http.Redirect:2 c|ctx.Redirect:*",
         "html": "template.HTML|JS|HTMLAttr",
         "response": "w.Write io.WriteString:1 fmt.Fprintf|Fprint:*",
@@ -96,7 +98,7 @@ _SINKS: dict[str, dict[Danger, str]] = {
 _RECEIVERS: dict[str, Danger] = {
     "html_safe": "html",
     "constantize": "eval",
-    **dict.fromkeys(("openStream", "openConnection"), "url"),
+    **dict.fromkeys(("openStream", "openConnection", "getContent"), "url"),
     **dict.fromkeys(("read_text", "read_bytes", "write_text", "write_bytes"), "path"),
 }
 _PROPERTIES: dict[str, Danger] = {"innerHTML": "html", "outerHTML": "html", "__html": "html", "href": "redirect"}
@@ -108,7 +110,9 @@ _TYPED_IN = regex(r"(?:raw_)?input\(|(?:sys|process)\.argv\[|os\.Args\[|ARGV\[")
 _SHELL_OPTION = regex(r"\bshell: ?true")
 _PROMISED_EXEC = regex(r"(\w{1,40}) = (?:util\.)?promisify\((?:\w{1,20}\.)?exec\)")
 _EXEC_WRAPPER = regex(r"exec(?:Async|Promise|Remote|Shell){1,2}\b")
-_HTTP_CLIENT = regex(r"httpx\.|aiohttp\.|requests\.Session")
+_HTTP_CLIENT = regex(r"httpx\.|aiohttp\.|requests\.Session|http\.(?:Default)?Client")
+# The fields of a typed request whose names say that they hold an address or a path, and so are text.
+_LOCATIONS = vocabulary("url uri link endpoint host hostname webhook next redirect path file filename folder dir")
 _MOST_NAMES = 12
 _MINIFIED_LINE = 5_000  # characters
 _TOOLING = regex(
@@ -137,9 +141,15 @@ def sinks(code: Code, danger: Danger) -> list[Sink]:
 def untrusted_flows(code: Code, danger: Danger) -> Iterator[Flow]:
     flow = code.shared(DataFlow)
     for sink in sinks(code, danger):
-        origin = flow.origin(sink.value)
-        if origin.trust == Trust.UNTRUSTED and origin.source:
-            yield Flow(sink, quoted(origin.source))
+        trust, source, _ = flow.origin(sink.value)
+        is_location = trust == Trust.TYPED and danger in ("path", "url", "redirect") and _names_location(source)
+        if source and (trust == Trust.UNTRUSTED or is_location):
+            yield Flow(sink, quoted(source))
+
+
+def _names_location(source: SgNode | None) -> bool:
+    words = name_words(text_of(source)[-200:])
+    return not _LOCATIONS.isdisjoint(words[-1:]) or words[-2:] == ("file", "name")
 
 
 def chosen_hosts(code: Code, danger: Danger) -> Iterator[Flow]:
@@ -198,7 +208,9 @@ def _all_sinks(code: Code) -> list[Sink]:
     calls = [*code.calls_to(*_table(code.language), *_RECEIVERS), *_calls_in_helpers(code)]
     calls = [call for call in calls if call.name != "exec" or not code.shared(DataFlow).local_function(call)]
     found = [sink for call in calls for sink in _call_sinks(call, code.language)]
-    if any(sink.name.startswith(("`client.", "`session.")) for sink in found) and not _HTTP_CLIENT.search(code.text):
+    if any(sink.name.startswith(("`client.", "`session.")) for sink in found) and not _HTTP_CLIENT.search(
+        code.document.text
+    ):
         found = [sink for sink in found if sink.danger != "url" or not sink.name.startswith(("`client.", "`session."))]
     if code.language in JAVASCRIPT and "exec" in code.document.text:
         found += _wrapped_shells(code)

@@ -19,8 +19,9 @@ _FIX = "Run the program with a list of arguments and no shell."
 _WRAPPED = regex(r"(\w{1,40})\(\[?([@\w.]{1,80})\]?\)")
 _OTHERS_CHOICE = vocabulary(
     "file filename host hostname domain ip address url branch user username email query message title text input "
-    "password"
+    "password folder directory repo repository"
 )
+_NAMES = (("name",), ("path",), ("file", "name"), ("user", "name"))
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -58,9 +59,9 @@ def _is_suspect(value: SgNode, code: Code) -> bool:
     if trust != Trust.SAFE and any(cleans(name) for name, given in _WRAPPED.findall(old) if given == value.text()):
         return True
     words = name_words(value.text()[:200])
-    is_others = not _OTHERS_CHOICE.isdisjoint(words[-1:]) or words in (("name",), ("file", "name"), ("user", "name"))
-    if trust == Trust.TYPED:  # Go joins nothing but a string to a string
-        return is_others or code.language == "go"
+    is_others = not _OTHERS_CHOICE.isdisjoint(words[-1:]) or words in _NAMES
+    if trust == Trust.TYPED:  # a field is mostly text, and Go joins nothing but a string to a string
+        return is_others or value.kind() != "identifier" or code.language == "go"
     is_given = trust == Trust.ARGUMENT or (trust == Trust.UNKNOWN and words[:1] in (("input",), ("body",), ("dto",)))
     return not is_acknowledged(code, line) and (is_typed_in(value, code) or (is_given and is_others))
 
@@ -83,6 +84,7 @@ RULE = Rule(
     in_test_folders=True,
     references=("CWE-78",),
     fires=(
+        Example("git.ts", "class Git {\n  pull(@Body() dto: PullDto) { execSync(`git pull ${dto.remote}`); }\n}"),
         Example("wipe.py", 'os.system("rm -r " + sys.argv[1])'),
         Example("clip.rb", "def kind\n  `file #{path}`\nend", before="def kind\n  Open3.capture2('file', path)\nend"),
         Example(

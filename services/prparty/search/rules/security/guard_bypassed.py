@@ -26,11 +26,13 @@ _NEEDS_NO_COOKIE = regex(
     r"|stateless|unsubscribe|health|csrf_protect"
 )
 _WRITER = regex(r"(?i)create|update|destroy|delete|upload|(?<!ReadOnly)ModelViewSet|def (?:post|put|patch)")
+_SIGNED_IN = regex(r"login_required|LoginRequired|\brequest\.user\b|\bcurrent_user\b")
+_TAKES_INPUT = regex(r"\brequest\.|\n[ \t]+(?!def |async )\S[^\n]{0,200}\brequest\b|\bparams\b|POST")
 _ACTION = regex(r"\b[a-z_]{2,}\b")
 
 
 def check(file: FileChange) -> Iterator[Hit]:
-    if file.is_new or file.is_deleted:
+    if file.is_deleted:
         return
     exemptions = _exemptions(file.after)
     if len(exemptions) <= len(_exemptions(file.before)):
@@ -40,7 +42,9 @@ def check(file: FileChange) -> Iterator[Hit]:
     for node in exemptions[:MAX_REMOVALS]:
         place, last = place_of(node, file.after), span(node)[1]
         is_csrf = any(word in node.text() for word in ("csrf", "forgery", "authenticity"))
-        is_new = file.after.line_map.is_changed(last) and place.name in old_places
+        is_new = file.after.line_map.is_changed(last) and (
+            place.name in old_places or (is_csrf and _uses_session(file, place))
+        )
         if is_new and not _has_a_reason(file, node, place, is_csrf=is_csrf) and not is_intended(file, last):
             harm = "Another site can now send its requests in a signed-in user's name."
             yield Hit(
@@ -50,6 +54,10 @@ def check(file: FileChange) -> Iterator[Hit]:
                 fix="Keep the check, unless something else protects this code.",
                 kind="security/csrf" if is_csrf else None,
             )
+
+
+def _uses_session(file: FileChange, place: Place) -> bool:
+    return _SIGNED_IN.search(text_at(file.after, place)) is not None
 
 
 def _has_a_reason(file: FileChange, node: SgNode, place: Place, *, is_csrf: bool) -> bool:
@@ -62,12 +70,14 @@ def _has_a_reason(file: FileChange, node: SgNode, place: Place, *, is_csrf: bool
     text = text_at(file.after, place)
     if node.text().endswith("permit!"):
         return not (changes_state(text) or place.name.endswith("params"))
-    # Opening a page to readers is an ordinary decision. Spring's switch is for every page.
     writes = _WRITER.search(" ".join(actions)) if actions else changes_state(text) or _WRITER.search(text)
-    if not writes and "disable" not in node.text():
-        return True
+    if is_csrf and not (writes or "disable" in node.text() or _TAKES_INPUT.search(text)):
+        return True  # it gives a fixed answer. Spring's switch is for every page
     if is_csrf:
         return _NEEDS_NO_COOKIE.search(f"{file.path} {place.name} {text}".replace(node.text(), "")) is not None
+    # Opening a page to readers is an ordinary decision.
+    if not writes:
+        return True
     gains_guard = any(guard.place == place and file.after.is_changed(guard.test) for guard in file.after.shared(guards))
     return gains_guard or is_entrance(" ".join(actions) or place.name)
 
@@ -88,11 +98,16 @@ RULE = Rule(
 
     It covers marks such as `csrf_exempt`, `skip_before_action`, `AllowAny` and `permit!`. A new endpoint that is public
     from the start, one that is opened only to readers, one for signing in or health checks, and one whose callers bring
-    a token or a signature are left alone.""",
+    a token or a signature are left alone. A new endpoint for signed-in users counts when it skips the CSRF check.""",
     check=EachFile(check),
     languages=CODE,
     triggers=("csrf", "login_not", "@Public", "SkipAuth", "AllowAn", "PermitAll", "skip_before", "permit!"),
     references=("CWE-352", "CWE-306"),
-    fires=(Example("views.py", "@csrf_exempt\ndef pay(request): bill.save()", before="def pay(request): bill.save()"),),
+    fires=(
+        Example(
+            "views.py", "import os\n@csrf_exempt\n@login_required\ndef pay(request): bill.save()", before="import os"
+        ),
+        Example("views.py", "@csrf_exempt\ndef pay(request): bill.save()", before="def pay(request): bill.save()"),
+    ),
     near_misses=(Example("views.py", "import os\n@csrf_exempt\ndef hook(request): ...", before="import os"),),
 )

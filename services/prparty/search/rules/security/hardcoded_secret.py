@@ -36,12 +36,12 @@ _LESS_CERTAIN = ("JSON Web Token", "authorization header", "Google API key", CRE
 _SELF_MADE = (*_LESS_CERTAIN, PRIVATE_KEY, URL_PASSWORD)  # anyone can make one up
 _DEVELOPMENT_MODE = regex(r"(?im)^[ \t]*(?:environment:[ ]|(?:node|rails|app)_env=)(?:development|test)$")
 _SENT_TO_CLIENTS = regex(
-    r"(?i)\.(?:html?|[jt]sx|vue|svelte|astro|plist|xml)$|google-services|(?:^|/)(?:frontend|client|public|static|assets"
+    r"(?i)\.(?:html?|astro|plist|xml)$|google-services|(?:^|/)(?:public|static|assets"
     r"|website|www|\.vitepress|\.vuepress|android|ios|mobile)/|(?:docusaurus|gatsby|vite|astro|nuxt)[.-]config"
 )
 # What stands beside a key that only tells a search, analytics or map service whose visitor is calling.
 _CLIENT_SETTINGS = regex(
-    r"(?i)index_?name|app_?id|auth_?domain|algolia|\bsearch|docsearch"
+    r"(?i)index_?name|app_?id|auth_?domain|algolia|\bsearch ?[:=]|docsearch"
     r"|analytics|telemetry|posthog|mixpanel|amplitude|firebase|captcha"
 )
 # Words in a row, as in the name of a setting or of a stored secret.
@@ -90,12 +90,16 @@ def _is_illustration(path: str) -> bool:
 
 
 def _is_for_clients(secret: Secret, code: Code, number: int) -> bool:
-    """Whether it is a key that every visitor is meant to have. Nothing called a secret or a password is."""
+    """Whether it is a key that every visitor is meant to have. Nothing called a secret or a password is.
+
+    One in the middle of a component's text is a sample for the reader.
+    """
     if not (PASSWORDS | {"secret", "private", "admin"}).isdisjoint(name_words(secret.name)):
         return False
     around = " ".join(line[:_NEAR] for line in code.document.lines[max(number - 4, 0) : number + 3])
     is_marked = code.text.startswith(_PUBLIC_PREFIXES, secret.start) or _CLIENT_SETTINGS.search(around)
-    return bool(is_marked or _SENT_TO_CLIENTS.search(code.path))
+    is_shown = code.path.endswith(("sx", ".vue", ".svelte")) and code.text[secret.start - 1] not in "\"'`"
+    return bool(is_marked or is_shown or _SENT_TO_CLIENTS.search(code.path))
 
 
 def _is_unused(secret: Secret, code: Code, number: int) -> bool:
@@ -127,8 +131,9 @@ def _is_real(secret: Secret, code: Code) -> bool:
         return _is_strong_password(value) and not _LOCAL_HOST.match(after)
     if secret.kind == CREDENTIAL:
         is_password = not PASSWORDS.isdisjoint(name_words(secret.name)) and _is_strong_password(value)
-        # A short password in a settings file, or as a fallback, is a default to get started with.
-        is_password = is_password and code.language in CODE and _ASSIGNS.search(before) is not None
+        # A short password as a fallback, or in settings that aren't for production, is a default to start with.
+        is_for_production = not {"prod", "production"}.isdisjoint(name_words(code.path))
+        is_password &= _ASSIGNS.search(before) is not None if code.language in CODE else is_for_production
         is_hash = value.startswith(("$2", "$argon", "pbkdf2", "ENC[", "ENC(", "sha256", "0x"))
         is_label = not _ONE_WORD.fullmatch(value) or _LABEL.fullmatch(value[:100])
         return names_secret(secret.name) and not is_hash and not is_label and (is_password or looks_random(value))
@@ -164,6 +169,8 @@ RULE = Rule(
     files="all",
     references=("CWE-798",),
     fires=(
+        Example("application-prod.properties", "spring.datasource.password=Tr0ub4dor!x"),
+        Example("client/Rates.tsx", f'const API_KEY = "{_RANDOM}";'),
         Example("db.js", "connect({ user: 'shop', password: 'Tr0ub4dor!x' });"),
         Example("settings.py", f'PAYMENTS_API_KEY = "{_RANDOM}"'),
         Example("deploy.sh", f"gh auth login --with-token <<< ghp_{_RANDOM}"),

@@ -12,6 +12,7 @@ from prparty.syntax.nodes import enclosing, first_line, text_of
 _FLAGS = ("httponly", "secure", "sessioncookiesecure", "sessioncookiehttponly", "csrfcookiesecure")
 _FLAG = regex(r"(?i)\b(?:[a-z]{1,12}_cookie_|set)?(http_?only|secure|same_?site)[\"']?\]? ?[:=(] ?(?!false|nil|none)")
 _DELETES = regex(r"(?:clear|delete|remove)_?cookie|max_?age ?[:=] ?(?:-1|0)\b")
+_TOPIC = regex(r"(?i)flag|setting|proxy|https?\b|tls|ssl|script|\bjs\b|client|front.?end|read")
 _SESSION = regex(r"(?i)session|token|auth|jwt|\bsid\b|remember")
 _HARM = {
     "httponly": "Any script on the page can read the cookie, so one injected script steals the session.",
@@ -26,7 +27,7 @@ def check(code: Code) -> Iterator[Hit]:
     for node, name, _ in switched(code, dict.fromkeys(_FLAGS, ("false",))):
         around = text_of(enclosing(node, (*code.grammar.calls, "composite_literal")) or node).lower()
         is_for_scripts = "only" in name.lower() and ("csrf" in around or "xsrf" in around)
-        is_meant = is_for_scripts or _DELETES.search(around) or is_explained(code, first_line(node))
+        is_meant = is_for_scripts or _DELETES.search(around) or is_explained(code, first_line(node), _TOPIC)
         if "cookie" in around and _SESSION.search(around) and not is_meant:
             harm = _HARM["secure" if name.lower().endswith("secure") else "httponly"]
             yield Hit(node, f"`{name}` is off for a session cookie", harm, f"Switch `{name}` on.")

@@ -8,8 +8,9 @@ from prparty.syntax.languages import CODE
 
 def check(code: Code) -> Iterator[Hit]:
     for sink, source in chosen_hosts(code, "redirect"):
+        around = [sink.node, *sink.node.ancestors()][-2].text()  # the file's statement that holds it
         # Code that takes the host out of an address does so to judge it.
-        if "allow_other_host: false" not in sink.node.text() and ".hostname" not in code.text:
+        if "allow_other_host: false" not in sink.node.text() and ".hostname" not in around:
             hit = Hit(
                 sink.node,
                 title=f"Request input chooses where {sink.name} sends the user",

@@ -10,7 +10,7 @@ from prparty.syntax.languages import CODE, JAVASCRIPT
 from prparty.syntax.nodes import text_of
 
 _CONFINED = regex(r"\broot\b *[:,}]")  # a root folder for `sendFile`
-_UPLOAD = regex(r"\.(?:files?|FILES|FormFile)\b")
+_UPLOAD = regex(r"(?<![dD]to)(?<!body)\.(?:files?|FILES|FormFile)\b")
 _CLIENTS_NAME = regex(r"\.(?:originalname|originalFilename|name)\b")
 _FINDER = regex(r"(?i)^(?:find|get\w{0,20}by|get_object_or_404)")
 _ARCHIVE = regex(r"zip\.(?:Open|New)Reader|tar\.NewReader|ZipEntry|TarArchiveEntry|Zip::File")
@@ -85,6 +85,8 @@ RULE = Rule(
     in_test_folders=True,
     references=("CWE-22",),
     fires=(
+        Example("get.js", "function get(req) {\n  const job = { file: req.query.f };\n  fs.readFileSync(job.file);\n}"),
+        Example("files.ts", "class Files {\n  get(@Body() dto: FileDto) { return fs.readFileSync(dto.path); }\n}"),
         Example("files.js", "app.get('/f', (req, res) => res.sendFile(path.join(FOLDER, req.query.name)));"),
         Example(
             "unpack.go",

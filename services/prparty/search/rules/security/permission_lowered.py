@@ -23,7 +23,8 @@ _RANKS = {
 
 def check(file: FileChange) -> Iterator[Hit]:
     for line, was, now in islice(_lowered_lines(file), MAX_REMOVALS):
-        if not runs_in_browser(file) and _writes(file.after, line) and not is_intended(file, line):
+        was_for_few = any(_RANKS.get(word, 0) > _WRITING for word in name_words(was))
+        if not runs_in_browser(file) and (was_for_few or _may_write(file.after, line)) and not is_intended(file, line):
             yield Hit(
                 line,
                 title=f"The check asks for `{now}` where it asked for `{was}`",
@@ -41,16 +42,15 @@ def _lowered_lines(file: FileChange) -> Iterator[tuple[int, str, str]]:
                 yield number, *lowered
 
 
-def _writes(code: Code, line: int) -> bool:
-    """Whether the innermost function or route around the line changes something."""
+def _may_write(code: Code, line: int) -> bool:
+    """Whether the innermost function or route around the line changes something, or there is none to tell by."""
     around = (place for namesakes in code.shared(places).values() for place in namesakes if place.name)
     place = max(
         (place for place in around if place.span[0] <= line <= place.span[1]),
         key=lambda place: place.span[0],
         default=None,
     )
-    text = text_at(code, place) if place else "\n".join(code.document.lines[max(line - 5, 0) : line + 4])
-    return changes_state(text)
+    return place is None or changes_state(text_at(code, place))
 
 
 def _lowered(old: str, new: str) -> tuple[str, str] | None:
@@ -73,13 +73,17 @@ RULE = Rule(
     id="permission-lowered",
     kind="security/auth",
     severity="low",
-    about="""Code that writes now asks only for the right to read, or for none.
+    about="""Code that writes, or was for administrators, now asks only for a sign-in, the right to read, or none.
 
     Only a line that changes in that one name counts. A lesser right that still fits the code is left alone.""",
     check=EachFile(check),
     languages=CODE,
     references=("CWE-863",),
-    fires=(Example("docs.ts", _HANDLER.format("read", "destroy"), before=_HANDLER.format("update", "destroy")),),
+    fires=(
+        Example("docs.ts", "authorize(user, 'read', doc);", before="authorize(user, 'update', doc);"),
+        Example("views.py", "@login_required\ndef users(): ...", before="@admin_required\ndef users(): ..."),
+        Example("docs.ts", _HANDLER.format("read", "destroy"), before=_HANDLER.format("update", "destroy")),
+    ),
     near_misses=(
         Example("docs.ts", _HANDLER.format("update", "destroy"), before=_HANDLER.format("read", "destroy")),
         Example("docs.ts", _HANDLER.format("read", "toJSON"), before=_HANDLER.format("update", "toJSON")),

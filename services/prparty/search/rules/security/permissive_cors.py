@@ -7,7 +7,8 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
 
-_ANYONE = ("*", "[*]", "true")  # Go's libraries send `*` as it is, which browsers refuse with credentials
+_ANYONE = ("*", "[*]", "true")
+_GO_WILDCARDS = dict.fromkeys(("alloworigins", "allowedorigins"), ("[]string{*}",))
 _ORIGINS = {
     **dict.fromkeys(("origins", "alloworigins", "allowedorigins", "allowedoriginpatterns"), _ANYONE),
     **dict.fromkeys(("origin", "corsallowallorigins", "corsoriginallowall", "allowallorigins"), ("true",)),
@@ -23,6 +24,14 @@ def check(code: Code) -> Iterator[Hit]:
         is_origin = len(call.arguments) == 2 and "access-control-allow-origin" in call.arguments[0].text().lower()
         if is_origin and code.shared(DataFlow).origin(call.arguments[1]).trust == Trust.UNTRUSTED:
             found.append(call.node)
+    for switch in switched(code, _GO_WILDCARDS):
+        yield Hit(
+            switch.node,
+            title="The origin `*` is allowed together with credentials",
+            explanation="Browsers refuse `*` with credentials, so those requests fail. Where the library echoes the "
+            "caller's origin instead, every site can call this service as a signed-in user.",
+            fix="List the origins that may send credentials.",
+        )
     for node in found:
         yield Hit(
             node,
@@ -43,7 +52,10 @@ RULE = Rule(
     languages=CODE,
     triggers=("rigin", "ORIGIN"),
     references=("CWE-942",),
-    fires=(Example("app.js", "app.use(cors({ origin: true, credentials: true }));"),),
+    fires=(
+        Example("a.go", 'package a\nvar o = cors.Options{AllowedOrigins: []string{"*"}, AllowCredentials: true}'),
+        Example("app.js", "app.use(cors({ origin: true, credentials: true }));"),
+    ),
     near_misses=(
         Example("app.js", "const options = { credentials: true };\nallowed[origin] = true;"),
         Example("app.py", "app.add_middleware(CORSMiddleware, allow_origins=['*'])"),

@@ -31,7 +31,7 @@ def check(file: FileChange) -> Iterator[Hit]:
                 fix="Use `RUN --mount=type=secret` for the build, or set the variable when the container starts.",
                 kind="security/secrets",
             )
-        elif _WRITE_ALL.match(line) and "permissions:" in file.removed_text:
+        elif _WRITE_ALL.match(line):
             yield Hit(
                 number,
                 title="The workflow's token may write to everything",
@@ -63,12 +63,13 @@ RULE = Rule(
     about="""An image or a workflow carries more power than it needs.
 
     It reports a container that goes back to running as root, a build secret kept in the final image with `ENV`, and,
-    as low, listed permissions that become `write-all`. An image that always ran as root is left alone.""",
+    as low, `permissions: write-all`. An image that always ran as root is left alone.""",
     check=EachFile(check),
     languages={"dockerfile", "workflow"},
     whole_files=True,
     references=("CWE-250",),
     fires=(
+        Example(".github/workflows/ci.yml", "on: push\npermissions: write-all"),
         Example("Dockerfile", "FROM node\nCMD serve", before="FROM node\nUSER node\nCMD serve"),
         Example("Dockerfile", "FROM node\nARG NPM_TOKEN\nENV NPM_TOKEN=$NPM_TOKEN"),
     ),

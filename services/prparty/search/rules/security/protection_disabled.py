@@ -16,6 +16,7 @@ _FORGERY = ("security/csrf", "Another site can then send requests in a signed-in
 _ENTITIES = ("security/injection", "A crafted XML document can then read this machine's files and call other hosts.")
 _RENDERER = ("security/rce", "A script in the page can then use Node.js, and so run anything on the machine.")
 _PLAIN = ("security/crypto", "Sessions and passwords can then travel over plain HTTP.")
+_PLAIN_TEXT = regex(r"(?i)\.(?:txt|md|ya?ml|conf|j2)\b|prompt|sql|latex|markdown|plain|subject|sms|codegen|scripts?/")
 _OVERRIDE = regex(r"(?m)^ *(?:DEBUG = |from \S+ import \*)")
 # The setting, its dangerous value, and the harm.
 _SETTINGS = {
@@ -54,7 +55,7 @@ def _does_harm(code: Code, node: SgNode, name: str) -> bool:
         is_served = call.startswith("FastAPI(") or (call.startswith("app.run(") and "0.0.0.0" in call)
         return code.language == "python" and (is_served or (name == "DEBUG" and _is_for_a_site(code, node)))
     if plain in ("autoescape", "noescape"):
-        return "html" in code.text.lower()
+        return "html" in code.text.lower() or not _PLAIN_TEXT.search(f"{code.path} {code.text}")
     return plain != "forcessl" or "production" in code.path
 
 
@@ -84,7 +85,7 @@ RULE = Rule(
     references=("CWE-1188",),
     fires=(
         Example("shop/settings.py", "DEBUG = True"),
-        Example("pages.py", "Environment(autoescape=False).get_template('a.html')"),
+        Example("pages.py", "pages = Environment(autoescape=False)"),
     ),
     near_misses=(
         Example("shop/settings/dev.py", "DEBUG = True"),

@@ -5,7 +5,7 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.security.data_flow import DataFlow, Trust
-from prparty.search.analysis.security.protections import cleans, sounds_like_markup
+from prparty.search.analysis.security.protections import cleans, sounds_like_markup, sounds_like_peoples_text
 from prparty.search.analysis.security.purpose import is_acknowledged, is_typed_by_people
 from prparty.search.analysis.security.sinks import JQUERY_INSERTS, Sink, is_tooling, quoted, sinks
 from prparty.search.analysis.security.string_building import holes, literal_text, outermost, pieces
@@ -19,6 +19,7 @@ from prparty.v1.finding_pb2 import Trait
 _TAG = regex(r"</?[a-zA-Z]")
 _AS_TEXT = (".text({})", ".textContent = {}", ".innerText = {}", "createTextNode({})", ">{{{}}}<", "text: {}")
 _FORM_FIELD = regex(r"\w{0,30}(?:[iI]nput|[tT]extarea)\.(?:value|val\(\))(?:\.trim\(\))?$")
+_PLAIN_ARGUMENTS = ("name", "message", "text")
 _MARKDOWN = ("marked", "marked.parse")  # it passes HTML through
 _CLEANING = regex(r"&lt;|(?i:saniti[sz]|purify)")
 _TRANSLATED = regex(r"(?:str\()?(?:[\w$.]{0,20}\.)?(?:_|\$?t|\w{0,4}gettext\w{0,5}|translate)\(")
@@ -40,7 +41,8 @@ def check(code: Code) -> Iterator[Hit]:
             continue  # they take nodes too
         if any(value.text().startswith("document.createElement(") for value in flow.values(sink.value)):
             continue
-        if trust == Trust.UNTRUSTED and source and (sink.danger == "html" or is_markup):
+        is_sent = trust == Trust.UNTRUSTED or (trust == Trust.TYPED and sounds_like_peoples_text(text_of(source)))
+        if is_sent and source and (sink.danger == "html" or is_markup):
             yield Hit(
                 sink.node,
                 title=f"Request input reaches the page unescaped through {sink.name}",
@@ -127,6 +129,9 @@ def _is_someones_text(code: Code, value: SgNode, *, in_markup: bool) -> bool:
     if _FORM_FIELD.match(text_of(operand)):
         return True
     is_text = any(is_typed_by_people(text_of(node), in_markup=in_markup) for node in (value, operand))
+    is_plain = in_markup and code.language in JAVASCRIPT and value.text() in _PLAIN_ARGUMENTS
+    if is_plain and code.shared(DataFlow).origin(value).trust == Trust.ARGUMENT:
+        return True
     return is_text and operand is not None and _is_read(operand, code)
 
 
@@ -187,6 +192,7 @@ RULE = Rule(
     in_test_folders=True,
     references=("CWE-79",),
     fires=(
+        Example("hello.js", "function greet(box, name) {\n  box.innerHTML = `<b>${name}</b>`;\n}"),
         Example("me.js", "fetch('/me').then((r) => r.json()).then((me) => {\n  box.innerHTML = me.name;\n});"),
         Example(
             "hi.go",

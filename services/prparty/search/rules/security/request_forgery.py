@@ -40,6 +40,10 @@ RULE = Rule(
     in_test_folders=True,
     references=("CWE-918",),
     fires=(
+        Example("hooks.ts", "class Hooks {\n  test(@Body() dto: HookDto) { return fetch(dto.url); }\n}"),
+        Example(
+            "relay.go", 'package a\nfunc R(r *http.Request, client *http.Client) { client.Get(r.FormValue("to")) }'
+        ),
         Example("relay.js", "const relay = (req) => http.request({ host: req.query.host });"),
         Example(
             "preview.go",

@@ -6,7 +6,7 @@ from prparty.domain.changes import added_lines, removed_lines
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret, vocabulary
 from prparty.search.analysis.edits.changed_names import NAME
-from prparty.search.analysis.security.data_flow import DataFlow
+from prparty.search.analysis.security.data_flow import DataFlow, Trust
 from prparty.search.analysis.security.sinks import quoted
 from prparty.search.analysis.security.string_building import BINARY
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -25,6 +25,7 @@ _CONSTANT_TIME = regex(
     r"(?i)constant_?time|compare_digest|timingSafe|(?:secure|safe)_?(?:compare|eq)|slow_?equals|tsscmp"
     r"|hmac\.Equal|Digest\.isEqual"
 )
+_HINT = regex(r"hmac|secret|pass|token|key")
 _PROOFS = vocabulary("csrf xsrf hmac otp totp")
 _DIGEST = regex(r"(?i)hmac\w{0,12}[.(]|digest\(|\.Sum\(|doFinal\(")
 # Two things that the same person typed, and the tokens of parsers and paging.
@@ -37,7 +38,7 @@ _BROWSER_CODE = regex(r"(^|/)(frontend|client|web|ui|static|components|public)/.
 
 def check(code: Code) -> Iterator[Hit]:
     was_safe = _names_compared_safely(code)
-    if not was_safe and (_BROWSER_CODE.search(code.path) or "hmac" not in code.text.lower()):
+    if not was_safe and (_BROWSER_CODE.search(code.path) or not _HINT.search(code.text.lower())):
         return
     found: dict[int, tuple[SgNode, SgNode]] = {}  # one for a line, a secret's first
     for node, sides in _comparisons(code):
@@ -51,7 +52,9 @@ def check(code: Code) -> Iterator[Hit]:
         )
         # In Python, a comparison given to a call is how a query's filter is written.
         is_filter = code.language == "python" and (node.parent() or node).kind() == "argument_list"
-        if is_filter or not (is_regression or _checks_signature(code, sides)):
+        if is_filter or not (
+            is_regression or _checks_signature(code, sides) or (secret and _checks_guess(code, sides))
+        ):
             continue
         if secret or first_line(node) not in found:
             found[first_line(node)] = node, secret or sides[0]
@@ -63,6 +66,13 @@ def check(code: Code) -> Iterator[Hit]:
             "caller how much of their guess was right.",
             fix=f"Compare with `{_REMEDIES.get(code.language, 'crypto.timingSafeEqual')}`.",
         )
+
+
+def _checks_guess(code: Code, sides: list[SgNode]) -> bool:
+    """Whether one side is what the caller sent, and the other a secret that they didn't."""
+    flow = code.shared(DataFlow)
+    kept = [side for side in sides if flow.origin(side).trust < Trust.TYPED]
+    return len(kept) == 1 and _holds_secret(code, kept[0])
 
 
 def _checks_signature(code: Code, sides: list[SgNode]) -> bool:
@@ -122,11 +132,13 @@ RULE = Rule(
     about="""A password, token or signature is checked with ordinary equality.
 
     The time taken can reveal the secret piece by piece. It is reported where it replaces a constant-time comparison,
-    and where an HMAC is checked. Other comparisons of secrets are left alone.""",
+    where an HMAC is checked, and where a value from the request is compared with a secret. Other
+    comparisons of secrets are left alone.""",
     check=EachSide(check),
     languages=CODE,
     references=("CWE-208",),
     fires=(
+        Example("hooks.js", "const accept = (req) => req.headers['x-key'] === config.webhookSecret;"),
         Example("hooks.js", "const ok = (sig, body) => sig === createHmac('sha256', KEY).update(body).digest('hex');"),
         Example(
             "jobs.js",

@@ -41,6 +41,7 @@ _RAW_FORMS = {
     ".slim": (regex(r"== ?([@\w.]{1,80})$"), "= %s"),
     ".jsp": (regex(r"""(?<!value=["'])\$\{([\w.]{1,80})\}"""), '<c:out value="${%s}"/>'),
 }
+_ANGULAR_HTML = regex(r'\[innerHTML\]="([\w.?]{1,80})"')
 _LONGEST_HUNK = 4_000  # characters
 _NAME = regex(r"[A-Za-z_][\w.]*")
 _STRING = regex(r"""(?<!=)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
@@ -50,7 +51,7 @@ _SYNTAX = vocabulary("safe Safe SafeHTML safeHTML raw v html th text utext")
 def check(file: FileChange) -> Iterator[Hit]:
     if (file.language == "text" and not file.path.endswith(_OTHER_TEMPLATES)) or is_tooling(file.path):
         return
-    hits = list(_outputs(file)) or list(_switched_to_raw(file))
+    hits = list(_outputs(file)) or [*_switched_to_raw(file), *_bound_as_html(file)]
     yield from hits or (_unwrapped(file) if file.language != "python" else ())
 
 
@@ -63,6 +64,20 @@ def _switched_to_raw(file: FileChange) -> Iterator[Hit]:
             was = line.replace(found[0], escaped % found[1])
             if was.replace(" ", "").strip() in old and not _is_made_safe(found[0], file):
                 yield _hit(number, f"`{found[1]}` is rendered without escaping", found[1])
+
+
+def _bound_as_html(file: FileChange) -> Iterator[Hit]:
+    """Angular takes scripts out of `[innerHTML]`, so the harm is smaller than with other raw output."""
+    bindings = [(number, value) for number, line in file.added for value in _ANGULAR_HTML.findall(line)]
+    shown = {output.strip("{} ") for output in _OUTPUT.findall(file.removed_text)} if bindings else set()
+    for number, value in bindings:
+        is_text = value in shown or (names_person(value) and _is_a_users(value))
+        if is_text and not sounds_like_markup(value) and f'[innerHTML]="{value}"' not in file.removed_text:
+            yield _hit(number, f"`{value}` is rendered as HTML", value)._replace(
+                explanation=f"Angular takes scripts out, but links, images and other markup in `{value}` become part "
+                "of the page.",
+                severity="medium" if _is_a_users(value) else "low",
+            )
 
 
 def _unwrapped(file: FileChange) -> Iterator[Hit]:
@@ -235,11 +250,13 @@ RULE = Rule(
     It reports an escaping filter that the change takes away, a value that was escaped and is now printed raw (`|safe`,
     `raw`, `{{{…}}}`, `v-html` and the like), and new raw output of a user's name, title or comment. Raw output of
     request input is high. Translations, values whose names say that they are markup, and changes that bring a sanitiser
-    with them are left alone.""",
+    with them are left alone. Text in Angular's `[innerHTML]` is reported for its markup, since scripts are taken
+    out.""",
     check=EachFile(check),
     languages={"html", "component", "python", "text"},
     references=("CWE-79",),
     fires=(
+        Example("a.component.html", '<p [innerHTML]="comment.body"></p>', before="<p>{{ comment.body }}</p>"),
         Example(
             "a.erb", "<% js = \"go('#{user.name}')\" %>", before="<% js = \"go('#{escape_javascript(user.name)}')\" %>"
         ),

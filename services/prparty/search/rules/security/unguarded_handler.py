@@ -7,6 +7,7 @@ from ast_grep_py import SgNode
 from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
 from prparty.search.analysis.security.guards import guards_of_file
+from prparty.search.analysis.security.lost_guards import NO_PROTECTION
 from prparty.search.analysis.security.places import ROUTE_MARK, ROUTE_VERBS, route_of, whole_file
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -18,12 +19,13 @@ from prparty.syntax.nodes import first_line, text_of
 _MEANT_TO_BE_OPEN = regex(
     r"(?i)log_?(in|out)|sign_?(in|up|out)|regist|health|status|ping|public|hook|callback|oauth|reset|forgot|verif|confirm"
     r"|subscri|robots|index|home|anonymous|allowany|permitall|exempt|token|invit|version|docs|metrics|manifest|saml|sso"
-    r"|share|setup"
+    r"|^GET .*share|shared|setup"
 )
 _READS = regex(r"^GET |@(?:[\w.]+\.)?[gG]et(?:Mapping)?\b")
-_ALTERS = regex(r"(?i)\b(?:put|patch|delete)|\.(?:save|update|destroy|remove|commit)\w*\(")
+_ALTERS = regex(r"(?i)\b(?:post|put|patch|delete)|\.(?:save|update|destroy|remove|commit)\w*\(")
 _RECORDS = regex(
     r"\b(?:req|request)\.user\b|current_user|get_object_or_404|\.objects\.|\.query\.(?:get|filter|all)|(?i:admin|export)"
+    r"|\.(?:find|list|query)\w*\(|(?i:users|accounts|orders|invoices|customers|payments)|/[:{<]"
 )
 _SEGMENT = regex(r"/([\w.-]+)")
 _CHECKS_ITSELF = regex(r"(?i)auth|perm|forbidden|\b40[13]\b|is_?staff|is_?admin|signature")
@@ -74,9 +76,8 @@ def check(code: Code) -> Iterator[Hit]:
 
 def _is_exposed(handler: _Handler, guarded: list[_Handler]) -> bool:
     """It has no check of its own, is not the one reader among writers, and reaches what its siblings guard."""
-    if _CHECKS_ITSELF.search(handler.node.text()) or handler.wrappers.difference(
-        *(other.wrappers for other in guarded)
-    ):
+    own = handler.wrappers.difference(*(other.wrappers for other in guarded))
+    if _CHECKS_ITSELF.search(handler.node.text()) or not all(map(NO_PROTECTION.search, own)):
         return False
     if _READS.search(handler.heading) and not any(_READS.search(other.heading) for other in guarded):
         return False
@@ -132,14 +133,19 @@ RULE = Rule(
 
     At least three handlers of the same router, class or module must share the check, and nearly all must have one.
     Handlers for signing in, health checks, webhooks and the like are left alone. So is one with a decorator or
-    middleware that no sibling has, and one that reads where only those that write are guarded. The handler must alter
-    or look up records, or serve the same resource as a guarded sibling.""",
+    middleware that may be a check of its own, and one that reads where only those that write are guarded. The handler
+    must take a write, look up records, or serve the same resource as a guarded sibling.""",
     check=EachSide(check),
     languages=CODE,
     triggers=('("/', "('/", "request", "@"),
     whole_files=True,
     references=("CWE-862",),
     fires=(
+        Example(
+            "a.js",
+            "".join(f"app.post('/{path}', signInRequired, run);\n" for path in "abc")
+            + "app.post('/pay', upload.any(), pay);",
+        ),
         Example(
             "orders.js",
             """

@@ -25,12 +25,13 @@ def check(code: Code) -> Iterator[Hit]:
                 explanation="Anyone on the network path can put their own file into the build.",
                 fix="Let the certificate be checked.",
             )
-        elif _PIPED.search(line) and _VERIFIES.search(replaced_text(code, number)):
+        elif _PIPED.search(line) and "localhost" not in line and "127.0.0.1" not in line:
             yield Hit(
                 number,
-                title="A download that was verified is now piped into a shell unchecked",
+                title="A download is piped into a shell unchecked",
                 explanation="The build runs whatever that server sends on the day, with the build's own access.",
                 fix="Download a fixed version, compare its checksum, and then run it.",
+                severity=None if _VERIFIES.search(replaced_text(code, number)) else "low",
             )
 
 
@@ -38,15 +39,16 @@ RULE = Rule(
     id="unverified-download",
     kind="security/supply_chain",
     severity="medium",
-    about="""A build downloads without checking the certificate, or runs a script whose checksum it used to check.
+    about="""A build downloads without checking the certificate, or runs a script straight from the network.
 
-    Whoever controls that server, or the path to it, then controls the build. A tool's own installer, fetched over
-    HTTPS, is left alone.""",
+    Whoever controls that server, or the path to it, then controls the build. A script that is piped into a shell
+    is low, unless its checksum was checked before.""",
     check=EachSide(check),
     languages={"dockerfile", "workflow"},
     triggers=("curl", "wget"),
     references=("CWE-494",),
     fires=(
+        Example("Dockerfile", "FROM debian\nRUN curl -fsSL https://example.com/install.sh | sh"),
         Example("Dockerfile", "FROM debian\nRUN curl -k -o tool.tgz https://example.com/tool.tgz"),
         Example(
             "Dockerfile",
@@ -55,7 +57,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
-        Example("Dockerfile", "FROM debian\nRUN curl -fsSL https://example.com/install.sh | sh"),
+        Example("Dockerfile", "FROM debian\nRUN curl -fsSL https://example.com/tool.tgz | sha256sum"),
         Example("Dockerfile", "FROM debian\nHEALTHCHECK CMD curl -k https://localhost/up || exit 1"),
     ),
 )

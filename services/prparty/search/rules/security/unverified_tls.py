@@ -24,6 +24,7 @@ _ON_PURPOSE = regex(
     r"(?i)insecure|unsafe|self.?signed|(?:skip|ignore|disable|no)_?(?:tls|ssl|cert|verif)|peer_?cert|VerifyConnection"
     r"|fingerprint|health_?check|localhost|127\.0\.0\.1"
 )
+_TOPIC = regex(r"(?i)cert|tls|ssl|verif|secur|trust|host ?key")
 _NEAR = 10  # lines
 
 
@@ -52,7 +53,11 @@ def _is_meant(node: SgNode, code: Code) -> bool:
     """Whether the code around it says that skipping the check is its purpose, or checks in some other way."""
     line = first_line(node)
     around = "\n".join(code.document.lines[max(line - _NEAR, 0) : line + _NEAR // 2]).replace(node.text(), "")
-    return is_explained(code, line) or _ON_PURPOSE.search(f"{code.path} {around}") is not None or _is_custom(node, code)
+    return (
+        is_explained(code, line, _TOPIC)
+        or _ON_PURPOSE.search(f"{code.path} {around}") is not None
+        or _is_custom(node, code)
+    )
 
 
 def _is_custom(node: SgNode, code: Code) -> bool:
@@ -73,6 +78,7 @@ RULE = Rule(
     triggers=("erif", "VERIFY", "nauthorized", "UNAUTHORIZED", "strictSSL", "check_hostname", "Insecure"),
     references=("CWE-295",),
     fires=(
+        Example("rates.py", "# Fetch the rates of the day\nrequests.get(RATES, verify=False)"),
         Example("rates.py", "reply = requests.get(url, verify=False)"),
         Example("dial.go", "package dial\nvar config = &tls.Config{InsecureSkipVerify: true}"),
     ),

@@ -20,11 +20,15 @@ _REMEDIES = {
     "java": "`SecureRandom`",
     "ruby": "`SecureRandom`",
 }
-_UNGUESSABLE = vocabulary("token password secret apikey salt otp csrf")
+_UNGUESSABLE = vocabulary("token password secret apikey salt otp totp csrf xsrf")
 _CODE_PURPOSES = vocabulary("api secret verification reset recovery invite auth confirmation activation backup login")
 _SECURE = ("secrets.", "SystemRandom", "urandom", "crypto/rand", "SecureRandom", "randomBytes", "getRandomValues")
 _ACTS_ON = vocabulary("reset change check verify validate refresh update send handle use on forgot save set")
-_ABOUT_ACCESS = regex(r"(?i)auth|login|session|reset|invit|verif|user|account|share|api|generate|create")
+_ABOUT_ACCESS = regex(
+    r"(?i)auth|login|session|reset|invit|verif|user|account|share|api|generate|create|route|controller|views|handler"
+)
+_SERVES = regex(r"\b(?:req|res|request)\.|\(req, res\)|\(request\)|ResponseWriter")
+_ISSUED = (("session", "id"), ("session", "key"), ("nonce",), ("pin",))
 _HARMLESS = vocabulary("delay jitter sleep backoff wait timeout retry color colour fake mock demo seed")
 
 
@@ -71,7 +75,11 @@ def _secret_made(call: Call, names: list[str], code: Code) -> str | None:
         return None
     if call.name == "choice" and ".join(" not in code.document.lines[first_line(call.node) - 1]:
         return None  # it picks among values that exist
-    for name in filter(_must_be_unguessable, names):
+    # A page's session id only groups its statistics.
+    is_on_server = _SERVES.search(code.text) is not None
+    for name in (
+        name for name in names if _must_be_unguessable(name) or (is_on_server and name_words(name) in _ISSUED)
+    ):
         words = name_words(name)
         if function and name == function.name and words[0] in _ACTS_ON:
             continue
@@ -108,6 +116,7 @@ RULE = Rule(
     triggers=("rand", "Rand"),
     references=("CWE-338",),
     fires=(
+        Example("enter.js", "app.post('/', (req, res) => { const sessionId = Math.random(); res.send(sessionId); });"),
         Example("reset.js", "const resetToken = Math.random().toString(36).slice(2);"),
         Example("codes.py", "def verification_code():\n    return random.randint(0, 999999)"),
     ),
