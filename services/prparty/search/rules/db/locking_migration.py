@@ -16,6 +16,8 @@ _OPENS_TRANSACTION = regex(r"ActiveRecord::Migration|from alembic import|\(migra
 
 def check(code: Code) -> Iterator[Hit]:
     migration = code.shared(Migration)
+    if not migration.up:  # most files; working out their database would read them whole
+        return
     concurrent = next((step for step in migration.up if step.concurrent), None)
     if concurrent and _is_in_transaction(code, concurrent.line):
         yield Hit(
