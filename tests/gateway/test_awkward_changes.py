@@ -57,13 +57,14 @@ def test_a_program_that_nothing_can_read_is_not_approved(path):
 
 
 def test_overlong_lines():
-    before = {"built.html": IMAGE, "page.html": IMAGE + "<p>Old</p>\n", "data.py": IMAGE, "plain.html": "<p>Old</p>\n"}
+    before = {"logo.html": IMAGE, "page.html": IMAGE + "<p>Old</p>\n", "data.py": IMAGE, "plain.html": "<p>Old</p>\n"}
+    before["built.html"] = "<p>Old</p>" * 20_000
     edited = IMAGE.replace("Logo", "Mark")
     after = dict.fromkeys(before, edited) | {"page.html": IMAGE + '<img src="a.png">\n', "date-min.js": "let a;\n"}
 
     statuses = {path: status.partition(" ")[0] for path, status in left_out(change_between(before, after)).items()}
 
-    assert statuses == {"built.html": "skipped:", "data.py": "failed:", "plain.html": "failed:"}
+    assert statuses == {"built.html": "skipped:", "logo.html": "failed:", "data.py": "failed:", "plain.html": "failed:"}
     result = review_of(before, {"page.html": after["page.html"]})
     assert (result.complete, rules(result)) == (True, {"image-without-alt"})
 
