@@ -50,6 +50,10 @@ _PROJECT_FILES = ("package.json", "go.mod", "Gemfile", "composer.json")
 _BULK_DATA = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".geojson", ".har", ".log", ".po", ".pot")
 
 _BUNDLE_LINE = 500  # characters, on average
+_BUNDLE_NAMES = ("/bundle.js", ".bundle.js", "/vendor.js")
+# Webpack's preamble, or the banner that a library keeps through minifying.
+_BUNDLE_OPENING = regex(r"webpack(?:Chunk|Jsonp|Bootstrap)|\A/\*![^/]{0,80}\bv?\d+\.\d+\.\d")
+_OPENING_CHARACTERS = 200
 _HEADER_CHARACTERS = 3_000
 _COMMENT = regex(r"\s*(?:$|//|#|/?\*|--|<!--|<\?|;|%)")
 _GENERATED_MARK = regex(
@@ -158,7 +162,8 @@ def is_bundle(path: str, text: str) -> bool:
     """A bundler's output where the base doesn't vouch for it: among static assets, or in a new project."""
     if not path.endswith(_BUILT_SUFFIXES) or (_BUILD_FOLDERS | _ASSET_FOLDERS).isdisjoint(path.split("/")[:-1]):
         return False
-    return path.endswith(("/bundle.js", ".bundle.js")) or len(text) > _BUNDLE_LINE * (text.count("\n") + 1)
+    is_packed = len(text) > _BUNDLE_LINE * (text.count("\n") + 1)
+    return is_packed or path.endswith(_BUNDLE_NAMES) or _BUNDLE_OPENING.search(text, 0, _OPENING_CHARACTERS) is not None
 
 
 def is_program(path: str) -> bool:

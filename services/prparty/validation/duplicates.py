@@ -6,10 +6,13 @@ from hashlib import sha256
 
 from prparty.domain.findings import worst_first
 from prparty.domain.taxonomy import kind_of
-from prparty.v1.finding_pb2 import DroppedCandidate, Finding, FindingSource
+from prparty.v1.finding_pb2 import DroppedCandidate, Finding, FindingSource, Severity
 
 # Past this many from one rule in one file, the author has the point.
 _FINDINGS_PER_RULE_AND_FILE = 3
+# And past this many minor findings with one title in a change.
+_MINOR_ALIKE = 3
+_PLACES_NAMED = 10
 _ONCE_PER_CHANGE = "tests/coverage"
 
 
@@ -26,8 +29,7 @@ def merge_duplicates(
         is_coverage = kind_of(candidate) == _ONCE_PER_CHANGE
         twin = coverage if is_coverage else next((other for other in neighbours if _overlaps(candidate, other)), None)
         if twin is not None:
-            reason = f"it repeats the finding at {twin.file}:{twin.line_start}"
-            dropped.append(DroppedCandidate(finding=candidate, reason=reason))
+            dropped.append(_as_repeat(candidate, twin))
             continue
         fingerprint = _fingerprint(candidate, taken)
         if fingerprint not in dismissed and (first := _repeated(candidate, neighbours)) is not None:
@@ -40,7 +42,32 @@ def merge_duplicates(
             neighbours.append(candidate)
             kept.append(candidate)
             coverage = candidate if is_coverage else coverage
+    kept, repeats = _fold_across_files(kept)
+    return kept, dropped + repeats
+
+
+def _fold_across_files(findings: list[Finding]) -> tuple[list[Finding], list[DroppedCandidate]]:
+    """One slip pasted into many files. The last finding that is kept names the other places."""
+    alike: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
+    kept, dropped = [], []
+    for finding in findings:
+        group = []
+        if finding.source == FindingSource.FINDING_SOURCE_RULE and finding.severity == Severity.SEVERITY_LOW:
+            group = alike[finding.rule, finding.title] if not finding.id else []  # a dismissed one hides no other
+        group.append(finding)
+        if len(group) <= _MINOR_ALIKE:
+            kept.append(finding)
+        else:
+            dropped.append(_as_repeat(finding, group[_MINOR_ALIKE - 1]))
+    for group in alike.values():
+        if places := [f"`{each.file}:{each.line_start}`" for each in group[_MINOR_ALIKE:]]:
+            more = f" and {len(places) - _PLACES_NAMED} more files" if len(places) > _PLACES_NAMED else ""
+            group[_MINOR_ALIKE - 1].explanation += f" The same goes for {', '.join(places[:_PLACES_NAMED])}{more}."
     return kept, dropped
+
+
+def _as_repeat(finding: Finding, twin: Finding) -> DroppedCandidate:
+    return DroppedCandidate(finding=finding, reason=f"it repeats the finding at {twin.file}:{twin.line_start}")
 
 
 def _overlaps(candidate: Finding, other: Finding) -> bool:

@@ -53,8 +53,18 @@ def test_a_new_projects_bundle_is_searched_only_for_serious_security_faults():
     assert rules_of({}, project | {"web/dist/app.js": filler}) == []
     assert rules_of({}, {"web/static/js/chunk.js": filler}) == []
     assert rules_of({}, {"web/assets/bundle.js": filler.replace(";", ";\n")}) == []
+    for opening in ("(function() { // webpackBootstrap\n", "/*! Chart Kit v2.1.0 */\n"):
+        assert rules_of({}, {"web/static/kit.js": opening + filler.replace(";", ";\n")}) == []
     attack = filler + "app.get('/',(req,res)=>{eval(req.query.code)})"
     assert review_of({}, project | {"web/dist/app.js": attack}).total_damage == 100
+
+
+def test_a_minor_slip_in_many_files_is_told_three_times_and_a_serious_one_each_time():
+    pages = review_of({}, {f"page{n}.html": f'<img src="{n}.png">\n' for n in range(5)}).findings
+    assert [finding.file for finding in pages] == ["page0.html", "page1.html", "page2.html"]
+    assert pages[-1].explanation.endswith("The same goes for `page3.html:1`, `page4.html:1`.")
+    handler = "app.get('/', (req, res) => { eval(req.query.code); });\n"
+    assert rules_of({}, {f"route{n}.js": handler for n in range(5)}) == ["code-injection"] * 5
 
 
 def test_an_owner_filter_that_moves_to_another_file_is_not_lost():
