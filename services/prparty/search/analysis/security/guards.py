@@ -90,7 +90,7 @@ _NOT_A_GATE = regex(r"(?i)limit|thrott|helmet|csrf|xsrf|forgery")
 _NOT_A_GUARD = regex(
     r"(?i)(?:repository|controller|router|routes?|service|module|schema|api|config|options|provider|store)$"
     r"|optional|maybe|or_?none|^(?:set|load|init|track|log|attach|inject)(?![a-z]*in|_and_auth)|^authentication_classes"
-    r"|^Enable|plugin$|strategy$|csrf_(?:cookie|token)$"
+    r"|(?<!dis)allow_?anonymous|^Enable|plugin$|strategy$|csrf_(?:cookie|token)$"
 )
 _ENTRANCE = regex(
     r"\b(log ?(in|out)|sign ?(in|up|out)|register|health\w*|ping|public|robots|callback|(forgot|reset) password)$"

@@ -60,10 +60,16 @@ def _leftover(file: FileChange) -> _Leftover | None:
     unused = {name: node for name, node in unused.items() if not _is_handed_on(file, name)}
     if unused and file.source.before and _was_untidy(file.before):
         unused = {name: node for name, node in unused.items() if not file.before.shared(name_counts)[name]}
-    if not unused:
+    if not unused or (file.is_new and _is_scaffold(file.after)):
         return None
     first, last = span(next(iter(unused.values())))
     return _Leftover(list(unused), (first, min(last, first + 9)))
+
+
+def _is_scaffold(code: Code) -> bool:
+    """A generator's stub, which imports what its author will need."""
+    kinds = [node.kind() for node in code.document.root.named_children()]
+    return "comment" in kinds and all("import" in kind or kind == "comment" for kind in kinds)
 
 
 def _was_untidy(code: Code) -> bool:
@@ -138,6 +144,7 @@ RULE = Rule(
         Example("Cart.java", "import java.util.List;\n\nclass Cart {}\n", "class Cart {}\n"),
     ),
     near_misses=(
+        Example("shop/admin.py", "from django.contrib import admin\n\n# Your models go here."),
         Example("shop-samples/cart.py", "import json\n"),
         Example("Cart.tsx", "import { h, Fragment } from 'preact';\nexport const Cart = () => <>Empty</>;\n"),
         Example("cart.py", "import json\nimport os\n", "import json\nimport os\njson.loads(text)\n"),

@@ -26,7 +26,7 @@ _STORES = regex(r"(?i)(?:save|commit|insert|upsert|persist|bulk_?(?:create|updat
 _CHANGES_RECORDS = regex(r"(?i)(?:objects|prisma|repo\w*|db)\.(?:\w+\.)?(?:create|update|delete)")
 _CAN_BE_LOST = regex(
     r"(?i)cache|storage|session(?!\.(?:commit|add|flush|exec))|cookie|cursor(?!\.exec)|scroll"
-    r"|selection|focus|insert(?:Before|Adjacent|Rule|$)"
+    r"|metric|telemetry|analytics|sentry|track|selection|focus|insert(?:Before|Adjacent|Rule|$)"
 )
 _BEST_EFFORT = regex(
     r"(?i)close|unlink|rm|kill|abort|cancel|stop|disconnect|dispose|destroy|release|rollback|clean|stat$|lstat"
@@ -110,7 +110,8 @@ def _loss(attempt: SgNode, handler: SgNode, code: Code) -> str:
     if is_silenced and _REPORTS.search(replaced):
         return "A failure that used to be reported now leaves no trace"
     is_optional = all(_CAN_BE_LOST.search(call.callee) or _BEST_EFFORT.match(call.name) for call in calls)
-    is_probe = code.language == "python" and code.document.function_around(attempt) is None  # as a module loads
+    is_loading = code.language == "python" and code.document.function_around(attempt) is None
+    is_probe = is_loading or "return" in identifiers_in(attempt.text())  # what follows is the fallback
     is_aside = is_one_off(code) or not is_kept_tidy(code.file) or "/static/" in code.path
     if is_optional or is_probe or is_aside or code.file.before.shared(_is_habit):
         return ""
@@ -165,6 +166,8 @@ RULE = Rule(
         Example("save.go", "package a\nfunc Save() error {\n\tif err := write(); err != nil {\n\t\treturn nil\n\t}\n}"),
     ),
     near_misses=(
+        Example("cart.js", "function add() {\n  try {\n    metrics.count('add');\n  } catch (error) {}\n}"),
+        Example("cart.js", "function size() {\n  try {\n    return measure();\n  } catch (error) {}\n  return 0;\n}"),
         Example("reason.ts", "try { const body = await reply.json(); reason = body.error; } catch (error) {}"),
         Example("save.ts", "try { cache.trim(); } catch {}"),
         Example("save.py", "try:\n    remove()\nexcept FileNotFoundError:\n    pass"),

@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.loops import Loop, loops
 from prparty.search.analysis.control.paths import is_conditional, statements
-from prparty.search.analysis.database.migrations import is_migration
 from prparty.search.analysis.database.queries import is_one_off
 from prparty.search.analysis.database.round_trips import (
     Trip,
@@ -56,10 +55,8 @@ def _only_writes(trip: Trip, loop: Loop, code: Code) -> bool:
     """Every round makes the write and nothing else, so one statement could do it all."""
     call, query = trip
     is_certain = query.style != "repository" or (query.table[:1].isupper() and call.name in _MODEL_WRITES)
-    # One-off code may take its time, except that a migration holds its locks meanwhile.
-    has_time = is_one_off(code) and not (is_migration(code.path) and walks_rows(loop, code) and code.language != "ruby")
     is_plain = not is_conditional(call.node, loop.body, code.grammar) and not _HAS_NO_BULK_FORM.search(query.call.name)
-    return is_certain and is_plain and not has_time and not does_other_work(loop, [trip], code)
+    return is_certain and is_plain and not is_one_off(code) and not does_other_work(loop, [trip], code)
 
 
 def _weigh_read(trip: Trip, trips: list[Trip], loop: Loop, code: Code) -> SeverityWord | None:
@@ -129,7 +126,7 @@ RULE = Rule(
     gathers data for what it was given. It is high when the loop only gathers, and follows another query's rows or
     shows two of these: written SQL, an awaited call, a walk over an argument. A write is low, and counts when the loop
     does nothing else. A query in a branch counts when the loop takes the place of a bulk statement. Fixed lists,
-    batches, a page of rows for each element, scripts and reads in migrations are left alone.""",
+    batches, a page of rows for each element, scripts and migrations are left alone.""",
     check=EachSide(check),
     languages=CODE,
     fires=(
@@ -156,10 +153,10 @@ RULE = Rule(
                 return [owner_of(order) for order in orders]""",
         ),
         Example(
-            "shop/migrations/0002_totals.py",
+            "shop/totals.py",
             """
-            def fill(apps, schema_editor):
-                for order in apps.get_model("shop", "Order").objects.all():
+            def fill():
+                for order in Order.objects.all():
                     order.total = order.net + order.tax
                     order.save()""",
         ),
@@ -231,6 +228,14 @@ RULE = Rule(
         Example("orders.rb", "def owners(orders)\n  orders.map { |order| User.find(order.owner_id) }\nend"),
     ),
     near_misses=(
+        Example(
+            "shop/migrations/0002_totals.py",
+            """
+            def fill(apps, schema_editor):
+                for order in apps.get_model("shop", "Order").objects.all():
+                    order.total = order.net + order.tax
+                    order.save()""",
+        ),
         Example(
             "covers.ts",
             before="""

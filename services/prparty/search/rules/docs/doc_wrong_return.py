@@ -12,7 +12,10 @@ _PROMISE = regex(
     r"(?m)^ {0,20}(?:@returns?\b|:returns?:|:rtype:|Returns:"
     r"|(?:\w+ )?[Rr]eturns (?=an? |the |[Tt]rue|whether))\s*(.{0,80})"
 )
-_NOTHING = regex(r"(?i)\W*(?:$|void|none|nothing|nil|undefined|never|promise|a promise|the \w+ to )")
+_NOTHING = regex(
+    r"(?i)\W*(?:$|void|none|nothing|nil|undefined|never|promise|a promise|the \w+ to "
+    r"|(?:the|an?) (?:\w+ ){1,4}to (?:the|its|their) )"
+)
 _TYPE_CLAIM = regex(
     r"(?:@returns? \{(\w+)\}|:rtype: (\w+)$"
     r"|[Rr]eturns? (?:an? )?(?:`*)([Tt]rue|[Ff]alse|list|dict|tuple|string|boolean)\b)"
@@ -68,5 +71,8 @@ RULE = Rule(
         Example("mail.ts", "/** @returns the message's id */\nfunction send(): void {}"),
         Example("mail.py", 'def unread() -> int:\n    """Return True if there is mail."""'),
     ),
-    near_misses=(Example("mail.py", 'def unread() -> bool:\n    """Return True if there is mail."""'),),
+    near_misses=(
+        Example("mail.py", 'def unread() -> bool:\n    """Return True if there is mail."""'),
+        Example("pool.go", "package pool\n\n// Put returns a used buffer to the pool.\nfunc Put(b []byte) {}"),
+    ),
 )

@@ -207,6 +207,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("views.py", "def show(request): ...", before="@auth_allow_anonymous_access\ndef show(request): ..."),
         Example(
             "notes.js",
             "function drop(id) {\n  return deleteOwned(id);\n}",
