@@ -25,8 +25,8 @@ _CLOSERS = {
 }
 _COMMENTS = ("<!--", "{{!", "{#", "<%#", "{{/*")
 _OPENER = regex(r"<!--|\{\{!--|\{#(?!if|each|await|key)|<%#|\{\{/\*|\{\{[!{]?|\{%|<%|<\?|\$\{(?!\{)")
-_BLOCK = regex(r"\{%-? ?(?:(comment|blocktrans(?:late)?)\b|(trans)(?: ?-?%\}| trimmed| \w+=))")
-_BLOCK_END = regex(r"\{%-? ?end(?:comment|blocktrans(?:late)?|trans) ?-?%\}")
+_BLOCK = regex(r"\{%-?\s*(?:(comment|blocktrans(?:late)?)\b|(trans)(?:\s*-?%\}|\s+trimmed|\s+\w+=))")
+_BLOCK_END = regex(r"\{%-?\s*end(?:comment|blocktrans(?:late)?|trans)\s*-?%\}")
 _LOGIC = regex(
     r"<%(?![=-])|\{\{~?[#/^]|\{[{%][-~]?\s*(?:if|elif|else|end\w*|for|empty|range|with|load|set|extends|define|spaceless)\b"
 )

@@ -10,6 +10,7 @@ from prparty.syntax.languages import is_test_path
 _COMMENT = regex(r"\s*(?:#|//|/?\*|\{[/#]|<!--)")
 _REASON = regex(
     r"(?i)\b(?:already|intentional\w*|deliberate\w*|on purpose|by design|no need|not need\w*|no longer|trusted|anyone"
+    r"|do not|don't|must not"
     r"|(?:handled|checked|enforced|escaped|saniti[sz]ed|validated|verified) (?:by|in|at|on|upstream)"
     r"|double.(?:enc|esc))"
 )

@@ -22,7 +22,7 @@ from prparty.search.analysis.security.guards import (
     kind_of_guard,
     refusal,
 )
-from prparty.search.analysis.security.places import ROUTE_MARK, Place, places, runs_in_browser, successor
+from prparty.search.analysis.security.places import ROUTE_MARK, ROUTE_VERBS, Place, places, runs_in_browser, successor
 from prparty.search.analysis.security.protections import controls_access, may_admit, sounds_protective
 from prparty.search.analysis.security.takeover import gained_names, is_taken_over, text_at
 from prparty.search.analysis.text.wording import identifiers_in
@@ -50,6 +50,7 @@ NO_PROTECTION = regex(
 _CALLER = regex(r"\b(?:req|request|ctx|c|g|locals)\.(?:user|session|auth|principal)\b|\bcurrent_?[uU]ser\b")
 _UNPACKS = regex(r"\.extract(?:all|AllTo)?\((?![^\n]{0,200}filter=)")
 _CALLERS = regex(r"login|staff|admin|superuser|owner|perm\w*")
+_REGISTERS = regex(rf"(?i)(?:^|[\s.])(?:{'|'.join(ROUTE_VERBS)}|handle|handlefunc)\(")
 _CALLED = regex(r"\b(\w+)\(")
 _DEFINED = regex(r"\b(?:def|function|func(?: \([^()]*\))?) (\w+)")
 _BRANCH = regex(r"(?m)^\W*(?:if|unless|elif|else if|switch|case)\b")
@@ -221,6 +222,8 @@ def _gains_denial(file: FileChange, old: Place, new: Place) -> bool:
 def _still_serves(file: FileChange, guard: Guard) -> bool:
     """For a guard of a router or the whole file: it went alone, and not with its route or its router."""
     old, new = _hunk_texts(file, guard.test)
+    if len(_REGISTERS.findall(new)) < len(_REGISTERS.findall(old)):
+        return False
     lost = identifiers_in(old) - identifiers_in(new) - identifiers_in(guard.test.text())
     return len(lost - identifiers_in(file.source.after)) <= 1 and "/" not in "".join(set(old) - set(new))
 

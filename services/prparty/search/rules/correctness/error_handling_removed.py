@@ -56,6 +56,8 @@ def _handlers_removed(old: Function, new: Function, file: FileChange) -> Iterato
     kept = [node for node in after.document.nodes(*after.grammar.catches, within=new.node) if node.is_named()]
     if len(kept) >= len(handlers) or file.change.shared(_adds_handler):
         return
+    if identifiers_in(new.node.text()) - identifiers_in(old.node.text()):
+        return  # it calls or tests something new, which may be why the error is gone
     new_text = squeezed(new.node.text())
     for handler in handlers:
         attempt = handler.parent()

@@ -7,7 +7,7 @@ from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE, JAVASCRIPT
-from prparty.syntax.nodes import parts
+from prparty.syntax.nodes import parts, text_of
 
 # `x != x` is the old test for NaN.
 _ALIKE_IS_POINTLESS = ("==", "===", "<", ">", "<=", ">=", "&&", "||", "and", "or", "is")
@@ -18,6 +18,8 @@ _EQUALITIES = ("==", "===", "!=", "!==")
 def check(code: Code) -> Iterator[Hit]:
     for node in code.nodes(*OPERATIONS):
         sides = node.children()
+        if text_of(node.next()) == "!":  # the parser reads `a && b!` as `(a && b)!`
+            continue
         if len(sides) == 3 and (verdict := _judge(sides[0], sides[1].text(), sides[2], code)):
             yield Hit(node, f"`{excerpt(node.text())}` {verdict[0]}", _ALWAYS, verdict[1])
     for branch in code.nodes("if_statement", "ternary_expression"):
@@ -84,6 +86,7 @@ RULE = Rule(
         Example("State.java", 'class State { boolean paid(String s) { return s == "paid"; } }'),
     ),
     near_misses=(
+        Example("rows.ts", "const isFull = rows[n] && rows[n]!.length >= most;"),
         Example("same.js", "const size = page && page && page.size;"),
         Example("same.js", "const isNumber = (x) => x === x;"),
         Example("tone.js", "const tone = isOn ? 'dark' : 'dark';"),

@@ -12,6 +12,7 @@ from prparty.syntax.nodes import first_line, text_of
 _UNDOES = {"drop_table": "create_table", "drop_column": "add_column", "drop_index": "create_index"}
 _MAKES = ("create_table", "add_column")
 _DOWN_HEADING = regex(r"(?im)(?:\b(?:def|func|function|async|const|goose|migrate)[ :]|exports\.|^ *)_?down(?:grade)?\b")
+_DJANGO_OPERATION = regex(r"\bmigrations\.(?!RunSQL)")
 _DOWN_FILE = regex(r"(?<=[./_-])down(?=\.sql$)")
 
 
@@ -37,6 +38,8 @@ def check(code: Code) -> Iterator[Hit]:
     start = 0 if up_file else heading.start() if heading else len("\n".join(code.document.lines[: down[0].line - 1]))
     up_words = identifiers_in((up_file.text if up_file else code.document.text[:start]).lower())
     down_words = identifiers_in(code.document.text[start:].lower())
+    # Django reverses its own operations.
+    up = [step for step in up if up_file or not _DJANGO_OPERATION.search(code.document.lines[step.line - 1])]
     left = [
         step
         for step in up
@@ -176,6 +179,17 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "shop/migrations/0001_initial.py",
+            """
+            operations = [
+                migrations.CreateModel(name="Coupon", fields=[]),
+                migrations.RunSQL(
+                    "CREATE INDEX live_codes ON shop_coupon (code);",
+                    reverse_sql="DROP INDEX live_codes;",
+                ),
+            ]""",
+        ),
         Example(
             "migrations/006-tags.ts",
             """

@@ -93,7 +93,8 @@ def _code_left_the_doc(file: FileChange) -> Iterator[Hit]:
                 (was,), (now,) = lost, gained
                 if file.language == "go" and doc.text.startswith(f"{was} "):
                     continue  # doc-wrong-name says it
-                if was not in code and now not in doc.text and code.count(now) == new.count(now):
+                has_moved = was in file.added_text  # into a helper, say
+                if not has_moved and was not in code and now not in doc.text and code.count(now) == new.count(now):
                     yield Hit(
                         doc.line_at(doc.text.find(was)),
                         title=f"The doc comment of `{function.name}` still says `{was}`",

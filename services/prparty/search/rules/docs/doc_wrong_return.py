@@ -39,6 +39,8 @@ def check(code: Code) -> Iterator[Hit]:
         if promise and not _NOTHING.match(promise[1]) and _returns_nothing(function, declared, code):
             position, actual, claimed = promise.start(1), "nothing", "a value"
         elif claim and actual and claimed and actual != claimed and not (actual == "a string" and claim[3]):
+            if f"[{claim[claim.lastindex or 0]}" in declared:  # it speaks of the elements
+                continue
             position = claim.start()
         else:
             continue
@@ -72,6 +74,7 @@ RULE = Rule(
         Example("mail.py", 'def unread() -> int:\n    """Return True if there is mail."""'),
     ),
     near_misses=(
+        Example("mail.py", 'def boxes() -> list[tuple[str, int]]:\n    """Returns a tuple for each box."""'),
         Example("mail.py", 'def unread() -> bool:\n    """Return True if there is mail."""'),
         Example("pool.go", "package pool\n\n// Put returns a used buffer to the pool.\nfunc Put(b []byte) {}"),
     ),

@@ -163,6 +163,8 @@ def _anchor(file: FileChange, guard: Guard) -> int:
     return line_map.follow(first_line(guard.test) if line_map.is_changed(first) else last)
 
 
+_ROUTES = "package web\nfunc routes(r chi.Router) {\n\tr.With(requireAuth).\n\t\tGet(keys, showKeys)\n%s}"
+
 RULE = Rule(
     id="guard-removed",
     kind="security/auth",
@@ -179,6 +181,7 @@ RULE = Rule(
     languages=CODE,
     references=("CWE-862",),
     fires=(
+        Example("routes.go", (_ROUTES % "").replace("With(requireAuth).", ""), before=_ROUTES % ""),
         Example(
             "notes.py",
             "def notes(rows, user):\n    return list(rows)",
@@ -207,6 +210,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("routes.go", _ROUTES % "", before=_ROUTES % '\tr.With(requireAuth).\n\t\tGet(keys+"/qr", showCode)\n'),
         Example("views.py", "def show(request): ...", before="@auth_allow_anonymous_access\ndef show(request): ..."),
         Example(
             "notes.js",

@@ -12,6 +12,7 @@ _SKIP = regex(
     r"|@(?:pytest\.mark\.skip|unittest\.skip|skip|Disabled|Ignore)(?=(?:\(\))?\s*$)|t\.Skip(?:Now)?\(\)|skip$)"
 )
 _REASON = regex(r"(?i)\s(?://|#|/\*) |todo|flaky|manual|require|\{ ?\}\)")
+_TAKES_CONDITION = regex(r"\.skip\(\s*[^\s'\"`)]")
 _COMMENTS = ("//", "#", "*", "/*")
 
 
@@ -21,7 +22,8 @@ def check(code: Code) -> Iterator[Hit]:
         above = lines[number - 2].strip() if number > 1 else ""
         if not (mark := _SKIP.match(line)) or above.startswith((*_COMMENTS, "if ", "unless ", "else", "} else")):
             continue
-        if not _REASON.search("\n".join(lines[number - 1 : number + 1])):
+        written = "\n".join(lines[number - 1 : number + 1])
+        if not _REASON.search(written) and not _TAKES_CONDITION.search(written):
             yield Hit(
                 number,
                 title="A test is switched off, with no reason given",
@@ -50,6 +52,7 @@ RULE = Rule(
         Example("CartTest.java", _CLASS % "  @Disabled\n", before=_CLASS % ""),
     ),
     near_misses=(
+        Example("cart.spec.ts", "test('pays', () => {\n  test.skip(\n    isMobile,\n    'No till there',\n  );\n});"),
         Example("cart.test.ts", "test.skip('placeholder', () => {});"),
         Example("cart.test.ts", "it.skip('adds', () => {\n  // The till is away until May.\n  add(1, 1);\n});"),
         Example("test_cart.py", "@pytest.mark.skip(reason='needs a till')\ndef test_adds():\n    assert add(1, 1)"),

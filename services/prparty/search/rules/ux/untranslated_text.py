@@ -184,6 +184,7 @@ RULE = Rule(
         Example("go.html", "<b>Start</b>", before="<b>{{ 'go.start' | translate }}</b>"),
     ),
     near_misses=(
+        Example("nav.html", "<a>{%\n  trans %}Sign in{% endtrans\n%}</a>", "<a>{% trans %}Sign in{% endtrans %}</a>"),
         Example("go.html", '<b th:utext="#{go}">Go on</b>', before='<b th:text="#{go}">Go on</b>'),
         Example("go.html", "<b i18n>Go on</b>" * 4 + '\n<b i18n-title title="Go back"></b>'),
         Example("nav.html", "<b>RSS</b>", before="<b>{{ _('RSS') }}</b>"),
