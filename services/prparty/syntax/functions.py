@@ -75,6 +75,9 @@ class Function:
         first, last = span(self.declaration)
         return min([first, *map(first_line, self.decorators)]), last
 
+    def holds(self, line: int) -> bool:
+        return self.span[0] <= line <= self.span[1]
+
     @cached_property
     def decorators(self) -> list[SgNode]:
         return decorators_of(self.node)

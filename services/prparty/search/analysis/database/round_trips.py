@@ -99,7 +99,7 @@ def replaces_bulk(trip: Trip, loop: Loop, code: Code) -> bool:
         return False
     line = first_line(trip.call.node)
     for old, new in code.file.shared(edited_scopes):
-        if new.span[0] <= line <= new.span[1] and not new.name.startswith("test"):
+        if new.holds(line) and not new.name.startswith("test"):
             was, now = old.node.text(), new.node.text()
             whole = [f"{loop.label}.{write}" for write in _SET_WRITES] if trip.query.writes else []
             return (

@@ -4,7 +4,7 @@ from collections import Counter
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.text.wording import identifiers_in
-from prparty.search.engine.subjects import Code, FileChange, WholeChange
+from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.languages import CODE, is_test_path, language_of
 
 # Judging a removal reads the whole file, so only this many in a file are judged. Three are shown.
@@ -16,10 +16,6 @@ def is_newly_used(file: FileChange, *names: str) -> bool:
     """Whether another source file of the change uses all of these names more than it did."""
     gains = file.change.shared(_gained_names)
     return any(path != file.path and gained.issuperset(names) for path, gained in gains.get(names[0], ()))
-
-
-def called_names(code: Code) -> set[str]:
-    return {call.name for call in code.calls}
 
 
 def removed_names(file: FileChange) -> set[str]:

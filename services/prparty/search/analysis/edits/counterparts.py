@@ -35,7 +35,7 @@ def from_removal(code: Code, name: str, line: int) -> Span | None:
     file = code.file
     scopes = file.shared(edited_scopes) if code is file.after and name in file.removed_text else []
     for old, new in reversed(scopes):
-        removed = _declaring(name, file.removed, old) if new.span[0] <= line <= new.span[1] else []
+        removed = _declaring(name, file.removed, old) if new.holds(line) else []
         if removed and not _declaring(name, file.added, new) and (gap := counterpart(file, removed[0])) <= line:
             return gap, line if line - gap <= _NEAR else gap
     return None

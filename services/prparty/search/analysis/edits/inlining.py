@@ -104,7 +104,7 @@ def _dissolved(file: FileChange) -> list[Inlining]:
 
 def _is_in_old_function(file: FileChange, line: int) -> bool:
     """In a new one, the body is more likely the helper under another name."""
-    around = [each for each in file.after.functions if each.span[0] <= line <= each.span[1]]
+    around = [each for each in file.after.functions if each.holds(line)]
     return any(not each.name or each.name in file.before.shared(name_counts) for each in around)
 
 

@@ -86,12 +86,12 @@ def edit_at(file: FileChange, old_line: int) -> Edit | None:
     if file.is_deleted or not file.source.hunks:
         return None
     edits = file.shared(_edits)
-    if holders := [pair for pair in file.shared(edited_scopes) if _holds(pair[0], old_line)]:
+    if holders := [pair for pair in file.shared(edited_scopes) if pair[0].holds(old_line)]:
         old, new = holders[-1]
         if old.span not in edits:
             edits[old.span] = Edit(_text(old, file.before), _text(new, file.after), (old, new))
         return edits[old.span]
-    if any(function.name and _holds(function, old_line) for function in file.before.functions):
+    if any(function.name and function.holds(old_line) for function in file.before.functions):
         return None
     return Edit(*sides_of(file, hunk_at(file, old_line)))
 
@@ -138,10 +138,6 @@ def _names(code: str) -> set[str]:
 def _without_prose(code: str) -> str:
     """The words of a message are no names."""
     return _STRING.sub(lambda string: " " if " " in string[0] else string[0], code)
-
-
-def _holds(function: Function, line: int) -> bool:
-    return function.span[0] <= line <= function.span[1]
 
 
 def _text(function: Function, code: Code) -> str:

@@ -14,7 +14,7 @@ _REASON = regex(
     r"|(?:handled|checked|enforced|escaped|saniti[sz]ed|validated|verified) (?:by|in|at|on|upstream)"
     r"|double.(?:enc|esc))"
 )
-_FOR_NOW = regex(r"(?i)todo|fixme|hack|tempor|for now")
+FOR_NOW = regex(r"(?i)todo|fixme|hack|tempor|for now")
 _TEST_TITLE = regex(r"""\s*(?:(?:async )?def test|func Test|(?:public )?void |(?:it|test|t\.Run)[( ]['"`])(.*)""")
 _PERMITS = regex(
     r"\b(?:allow\w*|can|may|without|anonymous\w*|public\w*|accepts?|preserves?|keeps?|not (?:req|esc|enc)\w*)\b"
@@ -27,7 +27,7 @@ def is_intended(file: FileChange, line: int) -> bool:
     numbers = range(max(line - _LINES_AROUND, 1), min(line + _LINES_AROUND, len(file.after.document.lines)) + 1)
     added = (file.after.document.lines[number - 1] for number in numbers if file.after.line_map.is_changed(number))
     remark = " ".join(text for text in added if _COMMENT.match(text) and text.strip() not in file.removed_text)
-    if _REASON.search(remark) and not _FOR_NOW.search(remark):
+    if _REASON.search(remark) and not FOR_NOW.search(remark):
         return True
     subject = set(name_words(PurePosixPath(file.path).stem)) - {"controller", "service"}
     return bool(subject) and any(subject <= words for words in file.change.shared(_permissive_tests))

@@ -89,9 +89,7 @@ def _renamed(old: Place, before: Code) -> Place | None:
     if body is None or not routes or before.is_changed(routes[0]):
         return None
     line = before.line_map.follow(first_line(routes[0]))
-    found = (
-        place_of(function.node, after) for function in after.functions if function.span[0] <= line <= function.span[1]
-    )
+    found = (place_of(function.node, after) for function in after.functions if function.holds(line))
     return next((place for place in found if text_of(place.node.field("body")) == body.text()), None)
 
 

@@ -6,6 +6,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, vocabulary
+from prparty.search.analysis.security.intent import FOR_NOW
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function
 from prparty.syntax.nodes import field, parts
@@ -17,7 +18,6 @@ _ACKNOWLEDGED = regex(
     r"|disable.{0,40}(?:no-eval|no-new-func|no-danger|no-v-html|no-at-html|security/|eval-used|exec-used)"
 )
 _REASON = regex(r"(?:#|//)(?: [\w',.-]+){4}")  # a sentence, and not code
-_FOR_NOW = regex(r"(?i)todo|fixme|hack|temporar|for now")
 _PERSONAL = vocabulary("username nickname bio comment email filename query search q keyword subject")
 _KINDS_OF_NAME = vocabulary("first last full display file original")
 _WRITTEN = vocabulary("text body content message msg description note notes summary caption label input")
@@ -53,7 +53,7 @@ def is_explained(code: Code, line: int, topic: re.Pattern[str]) -> bool:
     """Whether a comment on the line above gives the author's reason on this topic, and doesn't call it temporary."""
     above = "".join(code.document.lines[max(line - 2, 0) : line - 1]).lstrip()
     is_reason = _REASON.match(above) is not None and topic.search(above) is not None
-    return is_acknowledged(code, line) or (is_reason and not _FOR_NOW.search(above))
+    return is_acknowledged(code, line) or (is_reason and not FOR_NOW.search(above))
 
 
 def names_person(expression: str) -> bool:

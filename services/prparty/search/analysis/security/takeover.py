@@ -108,7 +108,7 @@ def _gains_in(file: FileChange) -> Iterator[_Gain]:
     for number, line in code_lines(file.added):
         if not (answers_forbidden(line) or any(map(sounds_protective, IDENTIFIER.findall(line)))):
             continue
-        around = [function for function in file.after.functions if function.span[0] <= number <= function.span[1]]
+        around = [function for function in file.after.functions if function.holds(number)]
         function = next((function for function in reversed(around) if function.name), None)
         if line.strip() in had and not (function and _is_new_in(file, function.name, line)):
             continue

@@ -31,7 +31,7 @@ def check(file: FileChange) -> Iterator[Hit]:
         if not _CUE.search(line):
             continue
         match = _SIZE_TEST.search(line[:_LONGEST_LINE]) or _CHECKED_ASSERTION.search(line[:_LONGEST_LINE])
-        pairs = [pair for pair in file.shared(edited_scopes) if _holds(pair[0], number)] if match else []
+        pairs = [pair for pair in file.shared(edited_scopes) if pair[0].holds(number)] if match else []
         if match and pairs and _is_bare(match[match.lastindex or 0], number, file):
             value, new = match[match.lastindex or 0], pairs[-1][1]
             find = _unchecked_assertion if value.endswith(")") else _unchecked_index
@@ -42,7 +42,7 @@ def check(file: FileChange) -> Iterator[Hit]:
 def _preconditions_removed(number: int, line: str, file: FileChange) -> Iterator[Hit]:
     for cue, test, form, failure in _PRECONDITIONS if "if " in line else ():
         match = test.search(line) if cue in line else None
-        pairs = [pair for pair in file.shared(edited_scopes) if _holds(pair[0], number)] if match else []
+        pairs = [pair for pair in file.shared(edited_scopes) if pair[0].holds(number)] if match else []
         if not match or not pairs:
             continue
         old, new = (function.node.text() for function in pairs[-1])
@@ -74,10 +74,6 @@ def _is_bare(value: str, number: int, file: FileChange, spare: int = 1) -> bool:
     was, now = setting.findall(edit.old), setting.findall(edit.new)
     producers = [name for source in was for name in _CALLED.findall(source)]
     return was == now and is_bare_removal(file, number, spare=spare, relies_on=producers)
-
-
-def _holds(function: Function, line: int) -> bool:
-    return function.span[0] <= line <= function.span[1]
 
 
 def _lines_from(start: int, function: Function, file: FileChange) -> Iterator[tuple[int, str]]:

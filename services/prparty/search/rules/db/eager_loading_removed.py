@@ -117,7 +117,7 @@ def _relations(call: Call) -> list[str]:
 def _what_stays(call: Call, file: FileChange) -> str:
     """The new text of the function or statement, provided that it still builds the same query."""
     first, last = span(call.node)
-    if any(old.span[0] <= first <= old.span[1] for old, _ in file.edited_functions):
+    if any(old.holds(first) for old, _ in file.edited_functions):
         # A new helper is no excuse here: the survey of the whole change sees what it loads.
         edit = edit_at(file, first)
         text = edit.new if edit and len(edit.gained) <= _MOST_NEW_NAMES and not _NO_ROWS & edit.gained else ""

@@ -263,7 +263,7 @@ def _needs_encoding(node: SgNode, kind: str, code: Code) -> bool:
 
 def _is_handed_on(file: FileChange, line: int) -> bool:
     """The function gained a check or a cleaner of another name."""
-    pairs = (pair for pair in file.shared(edited_scopes) if pair[1].span[0] <= line <= pair[1].span[1])
+    pairs = (pair for pair in file.shared(edited_scopes) if pair[1].holds(line))
     gained = (identifiers_in(new.node.text()) - identifiers_in(old.node.text()) for old, new in pairs)
     return any(sounds_protective(name) or cleans(name) for names in gained for name in names)
 

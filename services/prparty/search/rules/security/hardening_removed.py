@@ -184,7 +184,7 @@ def _is_lost(file: FileChange, measure: _Measure, line: int, name: str) -> bool:
     old_line = min(removed, key=lambda number: abs(number - was_at), default=None)
     if old_line is None or any(map(pattern.search, file.change.shared(_new_lines))):
         return False
-    old = next((f for f in reversed(file.before.functions) if f.name and f.span[0] <= old_line <= f.span[1]), None)
+    old = next((f for f in reversed(file.before.functions) if f.name and f.holds(old_line)), None)
     new = next((now for was, now in file.edited_functions if old and was.node == old.node), None)
     if old and (not new or is_reworked(file, Place(old.name, old.node), Place(new.name, new.node))):
         return False
