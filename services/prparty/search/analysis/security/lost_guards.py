@@ -221,11 +221,16 @@ def _gains_denial(file: FileChange, old: Place, new: Place) -> bool:
 
 def _still_serves(file: FileChange, guard: Guard) -> bool:
     """For a guard of a router or the whole file: it went alone, and not with its route or its router."""
-    old, new = _hunk_texts(file, guard.test)
-    if len(_REGISTERS.findall(new)) < len(_REGISTERS.findall(old)):
+    if went_with_a_route(file, guard.test):
         return False
+    old, new = _hunk_texts(file, guard.test)
     lost = identifiers_in(old) - identifiers_in(new) - identifiers_in(guard.test.text())
     return len(lost - identifiers_in(file.source.after)) <= 1 and "/" not in "".join(set(old) - set(new))
+
+
+def went_with_a_route(file: FileChange, removed: SgNode) -> bool:
+    old, new = _hunk_texts(file, removed)
+    return len(_REGISTERS.findall(new)) < len(_REGISTERS.findall(old))
 
 
 def _hunk_texts(file: FileChange, node: SgNode) -> tuple[str, str]:

@@ -9,8 +9,14 @@ from prparty.search.analysis.edits.changed_names import added_names, is_newly_us
 from prparty.search.analysis.edits.counterparts import counterpart, edited_scopes
 from prparty.search.analysis.security.guards import Guard, brief, kind_of_approver
 from prparty.search.analysis.security.intent import is_intended
-from prparty.search.analysis.security.lost_guards import Loss, is_plain_edit, is_reworked, lost_guards
-from prparty.search.analysis.security.places import Place, place_of, runs_in_browser, successor
+from prparty.search.analysis.security.lost_guards import (
+    Loss,
+    is_plain_edit,
+    is_reworked,
+    lost_guards,
+    went_with_a_route,
+)
+from prparty.search.analysis.security.places import ROUTE_METHODS, Place, place_of, runs_in_browser, successor
 from prparty.search.analysis.security.protections import controls_access
 from prparty.search.analysis.security.takeover import is_taken_over
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
@@ -98,6 +104,8 @@ def _questions_dropped(file: FileChange) -> Iterator[Hit]:
         was, now = (Place(function.qualified_name, function.node) for function in (old, new))
         if call is None or (place := successor(place_of(call.node, file.before), file.before)) is None:
             continue  # a wrapper goes with its route
+        if _is_middleware(call) and went_with_a_route(file, call.node):
+            continue
         if not is_plain_edit(file, was, now) or (_only_fetches(call) and not _was_only_wrapper(call, place, file)):
             continue
         if not (is_newly_used(file, call.name) or is_reworked(file, was, now) or is_taken_over(file, now)):
@@ -110,6 +118,11 @@ def _questions_dropped(file: FileChange) -> Iterator[Hit]:
                 kind=kind,
                 severity="high" if _was_only_wrapper(call, place, file) else None,
             )
+
+
+def _is_middleware(call: Call) -> bool:
+    outer = enclosing(call.node, call.grammar.calls)
+    return outer is not None and Call(outer, call.grammar).name.lower() in ROUTE_METHODS
 
 
 def _was_only_wrapper(call: Call, route: Place, file: FileChange) -> bool:
@@ -210,6 +223,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("routes.go", _ROUTES % "", before=_ROUTES % "\tr.With(s.checkUserPerm(mfa)).\n\t\tGet(qr, showCode)\n"),
         Example("routes.go", _ROUTES % "", before=_ROUTES % '\tr.With(requireAuth).\n\t\tGet(keys+"/qr", showCode)\n'),
         Example("views.py", "def show(request): ...", before="@auth_allow_anonymous_access\ndef show(request): ..."),
         Example(
