@@ -15,7 +15,7 @@ _DECLARING_PARENTS = (
     *(*_NAMING_PARENTS, *_ASSIGNING_PARENTS, "lexical_declaration", "variable_declaration"),
     *("export_statement", "decorated_definition", "expression_statement"),
 )
-_DECORATORS = ("decorator", "annotation", "marker_annotation")
+DECORATORS = ("decorator", "annotation", "marker_annotation")
 _REST = ("rest_pattern", "list_splat_pattern", "splat_parameter", "spread_parameter", "variadic_parameter_declaration")
 _KEYWORD_REST = ("dictionary_splat_pattern", "hash_splat_parameter", "block_parameter")
 
@@ -118,13 +118,13 @@ def decorators_of(node: SgNode) -> list[SgNode]:
     found = []
     if parent and parent.kind() in ("decorated_definition", "export_statement", "class_body"):
         sibling = node.prev()
-        while sibling and sibling.kind() in (*_DECORATORS, "export", "default", "comment"):
+        while sibling and sibling.kind() in (*DECORATORS, "export", "default", "comment"):
             found.append(sibling)
             sibling = sibling.prev()
         found.reverse()
     for child in node.named_children():
         found += child.named_children() if child.kind() == "modifiers" else [child]
-    return [candidate for candidate in found if candidate.kind() in _DECORATORS]
+    return [candidate for candidate in found if candidate.kind() in DECORATORS]
 
 
 def comments_above(node: SgNode) -> list[SgNode]:

@@ -8,6 +8,7 @@ from prparty.syntax.grammars import Grammar
 from prparty.syntax.nodes import parts, text_of, unwrap
 
 OPERATIONS = ("binary_expression", "binary", "comparison_operator", "boolean_operator")
+CHOICES = ("ternary_expression", "conditional_expression", "conditional")
 _JOINERS = {"&&": "and", "and": "and", "||": "or", "or": "or"}
 _OPPOSITES = (("!==", "==="), ("!=", "=="), (" not in ", " in "), (" is not ", " is "))
 

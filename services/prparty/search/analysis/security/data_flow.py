@@ -10,6 +10,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, vocabulary
+from prparty.search.analysis.control.conditions import CHOICES
 from prparty.search.analysis.security.protections import cleans
 from prparty.search.analysis.security.request_input import (
     cannot_hold_text,
@@ -32,7 +33,6 @@ _LITERALS = vocabulary(
     "integer float number int_literal decimal_integer_literal true false null nil none simple_symbol"
 )
 _SUBSCRIPTS = ("subscript", "subscript_expression", "index_expression", "element_reference", "slice_expression")
-_CHOICES = ("ternary_expression", "conditional_expression", "conditional")
 _LISTS = ("array", "list", "tuple", "spread_element")
 _RECORDS = ("object", "dictionary", "hash")
 _SIZES = ("length", "size", "count")
@@ -150,7 +150,7 @@ class DataFlow:
 
     def _combination(self, node: SgNode) -> Origin:
         kind, inner = node.kind(), parts(node)
-        if kind in _CHOICES:
+        if kind in CHOICES:
             return self._worst(inner[::2] if self.code.language == "python" else inner[1:])
         if kind in (*BINARY, "boolean_operator"):
             operator = text_of(node.field("operator"))

@@ -14,9 +14,9 @@ from prparty.search.analysis.security.places import Place, place_of, route_of, w
 from prparty.search.analysis.security.protections import controls_access, is_validator
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call
+from prparty.syntax.functions import DECORATORS
 from prparty.syntax.nodes import enclosing, field, parts, text_of
 
-MARKS = ("decorator", "annotation", "marker_annotation")
 _IFS = ("if_statement", "elif_clause", "if", "unless", "if_modifier", "unless_modifier")
 _DENIAL = regex(
     r"(?:\b|render_)40[13]\b|(?i:forbidden|unauthori[sz]ed|unauthenticated|permission_?(?:denied|error)|access_?denied|no_?access|no.privileges"
@@ -341,7 +341,7 @@ def _middleware(code: Code) -> Iterator[tuple[SgNode, str]]:
 
 def _marks(code: Code) -> Iterator[tuple[SgNode, str]]:
     """Decorators, annotations, mixins, dependencies and lists of permission classes."""
-    marks = code.nodes(*MARKS)
+    marks = code.nodes(*DECORATORS)
     yield from _named([mark for mark in marks if "parameter" not in (mark.parent() or mark).kind()])
     if code.language == "ruby":  # without arguments, a declaration parses as a name
         yield from _named(

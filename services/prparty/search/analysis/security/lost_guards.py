@@ -12,7 +12,6 @@ from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, adde
 from prparty.search.analysis.edits.counterparts import hunk_at
 from prparty.search.analysis.edits.removals import SYNTAX
 from prparty.search.analysis.security.guards import (
-    MARKS,
     Guard,
     answers_forbidden,
     guards,
@@ -28,7 +27,7 @@ from prparty.search.analysis.security.takeover import gained_names, is_taken_ove
 from prparty.search.analysis.text.wording import identifiers_in
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.calls import as_call
-from prparty.syntax.functions import decorators_of
+from prparty.syntax.functions import DECORATORS, decorators_of
 from prparty.syntax.languages import JAVASCRIPT, is_test_path
 from prparty.syntax.nodes import contains, enclosing, field, first_line, parts, span, text_of
 
@@ -185,7 +184,7 @@ def _mark_is_lost(file: FileChange, guard: Guard, place: Place) -> bool:
     wrappers = _wrappers(file, guard, place) & gained
     is_on_router = not place.name or (
         guard.place.node.kind() in file.before.grammar.functions
-        and guard.node.kind() not in MARKS
+        and guard.node.kind() not in DECORATORS
         and file.language != "python"
     )
     return all(map(NO_PROTECTION.search, wrappers)) and (not is_on_router or _still_serves(file, guard))
@@ -209,7 +208,7 @@ def _wrappers(file: FileChange, guard: Guard, place: Place) -> set[str]:
     if call := as_call(place.node, grammar):
         nodes = call.arguments[1:-1]
     texts = [node.text().partition("(")[0] for node in nodes]
-    if guard.node.kind() not in MARKS and not call:
+    if guard.node.kind() not in DECORATORS and not call:
         texts += _WRAPS.findall(_hunk_texts(file, guard.test)[1])
     return identifiers_in(" ".join(texts))
 

@@ -4,7 +4,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS
-from prparty.search.analysis.security.guards import MARKS, brief, guards, is_entrance
+from prparty.search.analysis.security.guards import brief, guards, is_entrance
 from prparty.search.analysis.security.intent import is_intended
 from prparty.search.analysis.security.lost_guards import lost_guards
 from prparty.search.analysis.security.places import Place, place_of
@@ -12,6 +12,7 @@ from prparty.search.analysis.security.protections import changes_state
 from prparty.search.analysis.security.takeover import is_taken_over, text_at
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.functions import DECORATORS
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import span
 
@@ -83,7 +84,7 @@ def _has_a_reason(file: FileChange, node: SgNode, place: Place, *, is_csrf: bool
 
 
 def _exemptions(code: Code) -> list[SgNode]:
-    marks = code.nodes(*MARKS)
+    marks = code.nodes(*DECORATORS)
     calls = code.calls_to("skip_before_action", "skip_before_filter", "disable", "csrf", "permit!")
     listed = [item for node in code.nodes("list", "tuple") for item in node.named_children()]
     found = (*marks, *(call.node for call in calls), *listed)

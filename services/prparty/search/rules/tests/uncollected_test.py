@@ -1,9 +1,8 @@
-from collections import Counter
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.testing.suites import test_cases
-from prparty.search.analysis.text.wording import IDENTIFIER
+from prparty.search.analysis.text.wording import name_counts
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.functions import Function
@@ -27,7 +26,7 @@ def check(code: Code) -> Iterator[Hit]:
         name = function.name
         if not name or name in collected or name.lower().startswith(_HOOKS) or not _looks_like_a_test(function, code):
             continue
-        if _ASSERTS.search(text_of(function.body)) and code.shared(_mentions)[name] == 1:
+        if _ASSERTS.search(text_of(function.body)) and code.shared(name_counts)[name] == 1:
             yield Hit(
                 first_line(function.node.field("name") or function.node),
                 title=f"`{name}` asserts things but never runs",
@@ -60,10 +59,6 @@ def _looks_like_a_test(function: Function, code: Code) -> bool:
     is_meant = "test" in function.name.lower() or f"def test_{function.name}(" in code.file.source.before
     is_suite = is_meant or any(f"class {holder}{bases}" in code.document.text for bases in _PLAIN_BASES)
     return is_suite and parameters in (["self"], []) and not enclosing(function.node, code.grammar.functions)
-
-
-def _mentions(code: Code) -> Counter[str]:
-    return Counter(IDENTIFIER.findall(code.document.text))
 
 
 _SUITE = (

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import Span
 from prparty.domain.patterns import regex
+from prparty.search.analysis.control.conditions import CHOICES
 from prparty.search.analysis.text.wording import excerpt, opposite_action, stems_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
@@ -15,7 +16,6 @@ _SUCCESS = regex(r"(?i)\b(\w+ed) success|successfully (\w+ed)\b")
 _FAILURE = regex(r"(?i)(?:failed to|unable to|could ?n[o']t|error(?: while| when)?) (\w+) (?:the |an? )?(\w+)")
 _DONE = regex(r"(?:\w+ ){1,4}(\w+ed)[.!]?$")
 _SETS_UP = regex(r"(?i)(?:create|add)\w*(?:store|slice|router|routes|handlers?|listeners?|actions|columns|menu|app)$")
-_CHOICES = ("ternary_expression", "conditional_expression", "conditional")
 _LONGEST = 50  # lines
 _ANNOUNCES = regex(r"(?i)success|notice|toast(?!\.(?:err|warn))")
 
@@ -26,7 +26,7 @@ def check(code: Code) -> Iterator[Hit]:
         message = string_value(node, code.grammar, "…") or ""
         if not _SENTENCE.fullmatch(message) or not any(each.search(message) for each in (_SUCCESS, _FAILURE, _DONE)):
             continue
-        if (parent := node.parent()) and parent.kind() in ("expression_statement", *_CHOICES):
+        if (parent := node.parent()) and parent.kind() in ("expression_statement", *CHOICES):
             continue  # a docstring, or one side of a toggle
         function = code.document.function_around(node, named=True)
         if not function or _sets_up(function) or not opposite_action(function.name, message, ""):
