@@ -91,6 +91,12 @@ class _RelationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Relation.Val
     """Guidelines for a changed path, from the base revision."""
     RELATION_LOOKALIKE: _Relation.ValueType  # 6
     """It holds a distinctive line of a function that the change adds, which may be a copy."""
+    RELATION_LISTING: _Relation.ValueType  # 7
+    """A document or a sample that lists a changed file's settings or flags, where the change adds one."""
+    RELATION_CATALOGUE: _Relation.ValueType  # 8
+    """A catalogue of messages, in the project's own language, whose keys a changed file uses."""
+    RELATION_ORPHAN: _Relation.ValueType  # 9
+    """It declares something whose last use the change removes. `symbols` has the names."""
 
 class Relation(_Relation, metaclass=_RelationEnumTypeWrapper):
     """Why an unchanged file belongs to a change."""
@@ -108,6 +114,12 @@ RELATION_GUIDELINE: Relation.ValueType  # 5
 """Guidelines for a changed path, from the base revision."""
 RELATION_LOOKALIKE: Relation.ValueType  # 6
 """It holds a distinctive line of a function that the change adds, which may be a copy."""
+RELATION_LISTING: Relation.ValueType  # 7
+"""A document or a sample that lists a changed file's settings or flags, where the change adds one."""
+RELATION_CATALOGUE: Relation.ValueType  # 8
+"""A catalogue of messages, in the project's own language, whose keys a changed file uses."""
+RELATION_ORPHAN: Relation.ValueType  # 9
+"""It declares something whose last use the change removes. `symbols` has the names."""
 Global___Relation: _TypeAlias = Relation  # noqa: Y015
 
 @_typing.final
@@ -214,6 +226,7 @@ class ChangedFile(_message.Message):
     NEWLY_MARKED_GENERATED_FIELD_NUMBER: _builtins.int
     VANISHED_NAMES_FIELD_NUMBER: _builtins.int
     UNUSED_NAMES_FIELD_NUMBER: _builtins.int
+    UNLOCKED_DEPENDENCIES_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     """The new path, or the old one of a deleted file."""
     old_path: _builtins.str
@@ -244,6 +257,10 @@ class ChangedFile(_message.Message):
     def unused_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """New top-level functions that no other file names."""
 
+    @_builtins.property
+    def unlocked_dependencies(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Dependencies that this manifest gains or changes, and that its lock file doesn't record."""
+
     def __init__(
         self,
         *,
@@ -260,10 +277,11 @@ class ChangedFile(_message.Message):
         newly_marked_generated: _builtins.bool = ...,
         vanished_names: _abc.Iterable[_builtins.str] | None = ...,
         unused_names: _abc.Iterable[_builtins.str] | None = ...,
+        unlocked_dependencies: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "hunks", b"hunks", "hunks_only", b"hunks_only", "imports", b"imports", "kind", b"kind", "newly_marked_generated", b"newly_marked_generated", "old_path", b"old_path", "path", b"path", "reason", b"reason", "status", b"status", "unused_names", b"unused_names", "vanished_names", b"vanished_names"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before", "hunks", b"hunks", "hunks_only", b"hunks_only", "imports", b"imports", "kind", b"kind", "newly_marked_generated", b"newly_marked_generated", "old_path", b"old_path", "path", b"path", "reason", b"reason", "status", b"status", "unlocked_dependencies", b"unlocked_dependencies", "unused_names", b"unused_names", "vanished_names", b"vanished_names"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -372,7 +390,7 @@ class RelatedFile(_message.Message):
 
     @_builtins.property
     def symbols(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """For a mention, the symbols that it names."""
+        """For a mention or an orphan, the symbols that it names."""
 
     @_builtins.property
     def imports(self) -> _containers.RepeatedCompositeFieldContainer[Global___Import]:

@@ -33,8 +33,6 @@ _MOST_LOOKALIKES = 3
 
 
 class Additions:
-    """Is used as Mentions is."""
-
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._unnamed: dict[str, ChangedFile] = {}

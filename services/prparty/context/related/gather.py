@@ -1,12 +1,17 @@
 """Adds the related files to a change."""
 
+from typing import Protocol
+
 from prparty.context import limits
 from prparty.context.comparison import Comparison
 from prparty.context.related.additions import Additions
+from prparty.context.related.catalogues import Catalogues
 from prparty.context.related.companions import add_guidelines, add_manifests, add_tests
 from prparty.context.related.cycles import Cycles
 from prparty.context.related.imports import add_dropped_imports, add_imports
+from prparty.context.related.listings import Listings
 from prparty.context.related.mentions import Mentions
+from prparty.context.related.orphans import Orphans
 from prparty.context.related.repository import Repository
 from prparty.context.related.resolver import Resolver
 from prparty.context.skips import Skips
@@ -16,20 +21,36 @@ from prparty.syntax.languages import CODE, language_of
 from prparty.v1.change_pb2 import Change, ChangedFile
 
 
+class _Searches(Protocol):
+    """Looks through the repository in three steps, so that git can search while other work goes on."""
+
+    def note(self, file: ChangedFile) -> None: ...
+
+    def start_searches(self) -> None: ...
+
+    def add(self) -> None: ...
+
+
 def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_model: bool) -> None:
     repository = Repository(change, comparison.head, skips)
     if for_model:
         add_guidelines(repository, comparison.trusted_base)
     followed = _within_budget(list(repository.changed.values()))
     resolver = Resolver(repository)
-    mentions, additions = Mentions(repository, for_model=for_model), Additions(repository)
+    searches: list[_Searches] = [
+        Mentions(repository, resolver, for_model=for_model),
+        Additions(repository),
+        Orphans(repository),
+        Listings(repository),
+        Catalogues(repository),
+    ]
     for file in followed:  # all that needs a file's tree, while the cache still holds it
         checkpoint()
-        mentions.note(file)
-        additions.note(file)
+        for search in searches:
+            search.note(file)
         file.imports.extend(resolver.imports(parse(file.path, file.after)))
-    mentions.start_searches()
-    additions.start_searches()
+    for search in searches:
+        search.start_searches()
     for path in repository.changed:
         add_manifests(repository, path)
         add_tests(repository, path)
@@ -39,8 +60,8 @@ def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_mod
         add_imports(repository, resolver, file)
         add_dropped_imports(repository, resolver, file)
         cycles.mark(file)
-    mentions.add(resolver)
-    additions.add()
+    for search in searches:
+        search.add()
 
 
 def _within_budget(files: list[ChangedFile]) -> list[ChangedFile]:

@@ -25,10 +25,8 @@ Owners = dict[str, list[str]]  # a name, and the changed files that alter it
 
 
 class Mentions:
-    """Use `note` for each file, then `start_searches`, and `add` once other work has given git some time."""
-
-    def __init__(self, repository: Repository, *, for_model: bool) -> None:
-        self._repository, self._for_model = repository, for_model
+    def __init__(self, repository: Repository, resolver: Resolver, *, for_model: bool) -> None:
+        self._repository, self._resolver, self._for_model = repository, resolver, for_model
         self._in_code: Owners = defaultdict(list)
         self._in_docs: Owners = defaultdict(list)
         self._removed: Owners = defaultdict(list)
@@ -51,11 +49,11 @@ class Mentions:
         self._code_search = repository.head.start_search(list(self._in_code), [f"*{end}" for end in suffixes])
         self._docs_search = repository.head.start_search(list(self._in_docs), _DOCUMENTS)
 
-    def add(self, resolver: Resolver) -> None:
+    def add(self) -> None:
         for related in self._relate(self._code_search.paths(), self._in_code):
             if language_of(related.path) in CODE and self._breaking.intersection(related.symbols):
                 checkpoint()
-                related.imports.extend(resolver.imports(parse(related.path, related.text)))
+                related.imports.extend(self._resolver.imports(parse(related.path, related.text)))
         documents = self._docs_search.paths()
         self._relate(documents, self._in_docs)
         self._mark_vanished(documents[:_MOST_READS])

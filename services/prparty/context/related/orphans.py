@@ -1,0 +1,15 @@
+"""Declarations elsewhere whose last use a change removes."""
+
+from prparty.context.related.repository import Repository
+from prparty.v1.change_pb2 import ChangedFile
+
+
+class Orphans:
+    def __init__(self, repository: Repository) -> None:
+        self._repository = repository
+
+    def note(self, file: ChangedFile) -> None: ...
+
+    def start_searches(self) -> None: ...
+
+    def add(self) -> None: ...
