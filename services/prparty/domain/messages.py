@@ -1,0 +1,100 @@
+"""Message keys: those that a catalogue defines, and those that code or a template asks for."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from prparty.domain.patterns import regex
+
+CATALOGUE_SUFFIXES = (".json", ".js", ".ts", ".yml", ".yaml", ".properties", ".toml")
+
+_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+_OBJECT_TOKEN = regex(
+    rf"//.*|/\*(?s:.*?)(?:\*/|\Z)|(?P<key>{_STRING}|[\w$]++)(?:\s*+(?P<colon>:)\s*+(?P<value>{_STRING}|\{{)?)?|[{{}}\[\]]"
+)
+_YAML_ENTRY = regex(r"""( *+)("[^"]*"|'[^']*'|[^\s#"'-][^:]*+):(?: +(.*)|$)""")
+_YAML_NO_VALUE = regex(r"(?:&\S+ *)?(?:#.*)?")
+_FLAT_ENTRY = regex(r"""\s*+(?:\[(.+)\]\s*$|("[^"]+"|[^\s#!=:]++)\s*+[=:]\s*+(.*))""")
+_USE = regex(
+    r"""(?:(?<![\w$-])(?:\$?tc?|\$_|T|Tr|translate)(?:\(\s*+| (?=['"]))"""
+    r"""|\b(?:i18nKey|keypath|data-i18n)=\{?|<(?:FormattedMessage|T)\s++id=\{?|\bformatMessage\(\s*+\{\s*+id:\s*+)"""
+    r"""(?P<quote>['"`])(?P<key>(?:(?!(?P=quote))[^\n\\{}]){1,300})(?P=quote)(?!\s*+\+)"""
+    r"|(?<=[\"'|\[(:?+] )#\{(?P<spaced>[\w-]+\.[\w.-]+)[(}]|(?<=[\"'\[(])#\{(?P<tight>[\w-]+\.[\w.-]+)[(}]"
+)
+
+
+class Message(NamedTuple):
+    line: int
+    text: str  # as written, less its quotes; empty if it is no plain string
+
+
+class Use(NamedTuple):
+    key: str  # as written, so perhaps with a namespace, or relative to one
+    line: int
+    start: int  # offsets of the call's name, and of what follows the key
+    end: int
+
+
+def used_keys(text: str) -> Iterator[Use]:
+    """The keys that are written out whole, as in `t("cart.empty")` or Thymeleaf's `#{cart.empty}`."""
+    line, position = 1, 0
+    for match in _USE.finditer(text):
+        group = "key" if match["key"] else "spaced" if match["spaced"] else "tight"
+        if group == "key" or "th:" in text[max(match.start() - 200, 0) : match.start()]:  # Ruby interpolates so too
+            line, position = line + text.count("\n", position, match.start(group)), match.start(group)
+            yield Use(match[group], line, match.start(), match.end())
+
+
+def defined_keys(path: str, text: str) -> dict[str, Message]:
+    """Each message by its full key, with dots between the levels. Rails's keys start with the language."""
+    if path.endswith((".yml", ".yaml")):
+        return dict(_in_yaml(text))
+    return dict(_in_flat_file(text) if path.endswith((".properties", ".toml")) else _in_object(text))
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] in "\"'`" and text[-1] == text[0] else text
+
+
+def _in_object(text: str) -> Iterator[tuple[str, Message]]:
+    prefixes: list[str | None] = [""]  # None within a list, whose items have no keys
+    line, position = 1, 0
+    for token in _OBJECT_TOKEN.finditer(text):
+        prefix = prefixes[-1]
+        if token["value"] == "{":
+            prefixes.append(None if prefix is None else f"{prefix}{_unquoted(token['key'])}.")
+        elif token["colon"] and prefix is not None:
+            line, position = line + text.count("\n", position, token.start()), token.start()
+            yield prefix + _unquoted(token["key"]), Message(line, _unquoted(token["value"] or ""))
+        elif token[0] in ("{", "["):
+            prefixes.append(prefix if token[0] == "{" else None)
+        elif token[0] in ("}", "]") and len(prefixes) > 1:
+            prefixes.pop()
+
+
+def _in_yaml(text: str) -> Iterator[tuple[str, Message]]:
+    parents: list[tuple[int, str]] = [(-1, "")]  # indentation and prefix
+    value_indent = None  # lines deeper than this continue a value
+    for number, line in enumerate(text.split("\n"), 1):
+        entry = _YAML_ENTRY.match(line)
+        if not entry or (value_indent is not None and len(entry[1]) > value_indent):
+            continue
+        indent, value = len(entry[1]), (entry[3] or "").strip()
+        while parents[-1][0] >= indent:
+            parents.pop()
+        key = parents[-1][1] + _unquoted(entry[2])
+        value_indent = None if _YAML_NO_VALUE.fullmatch(value) else indent
+        if value_indent is None:
+            parents.append((indent, f"{key}."))
+        else:
+            yield key, Message(number, "" if value[0] in "|>" else _unquoted(value))
+
+
+def _in_flat_file(text: str) -> Iterator[tuple[str, Message]]:
+    table, continues = "", False
+    for number, line in enumerate(text.split("\n"), 1):
+        entry = None if continues else _FLAT_ENTRY.match(line)
+        continues = line.endswith("\\")
+        if entry and entry[1]:
+            table = f"{_unquoted(entry[1])}."
+        elif entry:
+            yield table + _unquoted(entry[2]), Message(number, _unquoted(entry[3].strip()))
