@@ -143,6 +143,13 @@ def test_fixed_means_looked_for_and_gone(github, run, files, is_fixed):
     assert (github.status() == "passed") == is_fixed
 
 
+def test_a_finding_that_becomes_another_files_repeat_is_not_fixed(github, run):
+    for page in ("shop.html", "cart.html"):
+        github.push({page: '<img src="logo.png">\n'})
+        run(github)
+    assert [(note.path, note.resolved) for note in github.inline] == [("shop.html", False), ("cart.html", False)]
+
+
 def test_a_fault_that_returns_reopens_its_comment(github, run):
     github.push(FAULT)
     run(github)

@@ -205,6 +205,7 @@ class Finding(_message.Message):
     TRAITS_FIELD_NUMBER: _builtins.int
     ALSO_AT_FIELD_NUMBER: _builtins.int
     QUOTES_REMOVED_CODE_FIELD_NUMBER: _builtins.int
+    ALSO_IN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique within a review."""
     fingerprint: _builtins.str
@@ -260,6 +261,10 @@ class Finding(_message.Message):
     def also_at(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Further lines of the file that repeat this fault."""
 
+    @_builtins.property
+    def also_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Other files that repeat this fault. The explanation names the first ten."""
+
     def __init__(
         self,
         *,
@@ -289,10 +294,11 @@ class Finding(_message.Message):
         traits: _abc.Iterable[Global___Trait.ValueType] | None = ...,
         also_at: _abc.Iterable[_builtins.int] | None = ...,
         quotes_removed_code: _builtins.bool = ...,
+        also_in: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "replacement", b"replacement"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "action", b"action", "also_at", b"also_at", "category", b"category", "characters", b"characters", "code_snippet", b"code_snippet", "confidence", b"confidence", "damage", b"damage", "explanation", b"explanation", "file", b"file", "fingerprint", b"fingerprint", "id", b"id", "line_end", b"line_end", "line_start", b"line_start", "quotes_removed_code", b"quotes_removed_code", "references", b"references", "replacement", b"replacement", "rule", b"rule", "severity", b"severity", "source", b"source", "subcategory", b"subcategory", "suggested_fix", b"suggested_fix", "title", b"title", "traits", b"traits", "validated", b"validated", "validation_notes", b"validation_notes", "voices", b"voices"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replacement", b"_replacement", "action", b"action", "also_at", b"also_at", "also_in", b"also_in", "category", b"category", "characters", b"characters", "code_snippet", b"code_snippet", "confidence", b"confidence", "damage", b"damage", "explanation", b"explanation", "file", b"file", "fingerprint", b"fingerprint", "id", b"id", "line_end", b"line_end", "line_start", b"line_start", "quotes_removed_code", b"quotes_removed_code", "references", b"references", "replacement", b"replacement", "rule", b"rule", "severity", b"severity", "source", b"source", "subcategory", b"subcategory", "suggested_fix", b"suggested_fix", "title", b"title", "traits", b"traits", "validated", b"validated", "validation_notes", b"validation_notes", "voices", b"voices"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__replacement: _TypeAlias = _typing.Literal["replacement"]  # noqa: Y015
     _WhichOneofArgType__replacement: _TypeAlias = _typing.Literal["_replacement", b"_replacement"]  # noqa: Y015

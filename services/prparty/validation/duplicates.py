@@ -10,8 +10,6 @@ from prparty.v1.finding_pb2 import DroppedCandidate, Finding, FindingSource, Sev
 
 # Past this many from one rule in one file, the author has the point.
 _FINDINGS_PER_RULE_AND_FILE = 3
-# And past this many minor findings with one title in a change.
-_MINOR_ALIKE = 3
 _PLACES_NAMED = 10
 _ONCE_PER_CHANGE = "tests/coverage"
 
@@ -47,23 +45,32 @@ def merge_duplicates(
 
 
 def _fold_across_files(findings: list[Finding]) -> tuple[list[Finding], list[DroppedCandidate]]:
-    """One slip pasted into many files. The last finding that is kept names the other places."""
-    alike: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
-    kept, dropped = [], []
+    """A minor slip in many files is told in the first, which names the rest. Its title or its explanation recurs."""
+    first_with: dict[tuple[str, str], int] = {}
+    repeats: defaultdict[int, list[Finding]] = defaultdict(list)
+    kept: list[Finding] = []
     for finding in findings:
-        group = []
-        if finding.source == FindingSource.FINDING_SOURCE_RULE and finding.severity == Severity.SEVERITY_LOW:
-            group = alike[finding.rule, finding.title] if not finding.id else []  # a dismissed one hides no other
-        group.append(finding)
-        if len(group) <= _MINOR_ALIKE:
+        is_minor = finding.source == FindingSource.FINDING_SOURCE_RULE and finding.severity == Severity.SEVERITY_LOW
+        texts = (finding.title, finding.explanation) if is_minor and not finding.id else ()  # dismissed, it hides none
+        first = min((first_with.setdefault((finding.rule, text), len(kept)) for text in texts if text), default=None)
+        if first is None or first == len(kept) or kept[first].file == finding.file:
             kept.append(finding)
         else:
-            dropped.append(_as_repeat(finding, group[_MINOR_ALIKE - 1]))
-    for group in alike.values():
-        if places := [f"`{each.file}:{each.line_start}`" for each in group[_MINOR_ALIKE:]]:
-            more = f" and {len(places) - _PLACES_NAMED} more files" if len(places) > _PLACES_NAMED else ""
-            group[_MINOR_ALIKE - 1].explanation += f" The same goes for {', '.join(places[:_PLACES_NAMED])}{more}."
-    return kept, dropped
+            repeats[first].append(finding)
+            first_with.update({(finding.rule, text): first for text in texts if text})
+    for first, others in repeats.items():
+        _name_repeats(kept[first], others)
+    return kept, [_as_repeat(other, kept[first]) for first, others in repeats.items() for other in others]
+
+
+def _name_repeats(finding: Finding, repeats: list[Finding]) -> None:
+    finding.also_in.extend(dict.fromkeys(each.file for each in repeats))
+    places = [
+        f"`{each.file}:{each.line_start}`" + ("" if each.title == finding.title else f" ({each.title})")
+        for each in repeats[:_PLACES_NAMED]
+    ]
+    more = f" and {len(repeats) - _PLACES_NAMED} more" if len(repeats) > _PLACES_NAMED else ""
+    finding.explanation += f" The same goes for {', '.join(places)}{more}."
 
 
 def _as_repeat(finding: Finding, twin: Finding) -> DroppedCandidate:

@@ -59,10 +59,12 @@ def test_a_new_projects_bundle_is_searched_only_for_serious_security_faults():
     assert review_of({}, project | {"web/dist/app.js": attack}).total_damage == 100
 
 
-def test_a_minor_slip_in_many_files_is_told_three_times_and_a_serious_one_each_time():
+def test_a_minor_slip_in_many_files_is_told_once_and_a_serious_one_each_time():
     pages = review_of({}, {f"page{n}.html": f'<img src="{n}.png">\n' for n in range(5)}).findings
-    assert [finding.file for finding in pages] == ["page0.html", "page1.html", "page2.html"]
-    assert pages[-1].explanation.endswith("The same goes for `page3.html:1`, `page4.html:1`.")
+    assert [(each.file, each.also_in) for each in pages] == [("page0.html", [f"page{n}.html" for n in range(1, 5)])]
+    assert "The same goes for `page1.html:1`, `page2.html:1`" in pages[0].explanation
+    (imports,) = review_of({}, {"cart.py": "import json\n", "shop.py": "import csv\n"}).findings
+    assert imports.explanation.endswith("`shop.py:1` (`csv` is imported and never used).")
     handler = "app.get('/', (req, res) => { eval(req.query.code); });\n"
     assert rules_of({}, {f"route{n}.js": handler for n in range(5)}) == ["code-injection"] * 5
 

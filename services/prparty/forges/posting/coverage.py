@@ -48,8 +48,9 @@ class Outcome:
         """It was silenced, or it lives on in another finding: its line was reworded, or it is now a repeat."""
         if any(ignore.file == entry.path and entry.rule in ignore.rules for ignore in self.result.added_ignores):
             return True
-        return any(
+        alike = [finding for finding in self.result.findings if finding.rule == entry.rule]
+        return any(entry.path in finding.also_in for finding in alike) or any(
             finding.also_at or finding.title[:_TITLE_CHARACTERS] == entry.title
-            for finding in self.result.findings
-            if (finding.file, finding.rule) == (entry.path, entry.rule)
+            for finding in alike
+            if finding.file == entry.path
         )

@@ -1,16 +1,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from prparty.domain.changes import Span
 from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.changed_names import changed_names
 from prparty.search.analysis.edits.upkeep import is_kept_tidy
 from prparty.search.analysis.text.wording import identifiers_in, listed_names, name_counts
-from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.document import Document
 from prparty.syntax.imports import WHOLE_MODULE, ImportStatement
@@ -22,37 +20,27 @@ _GATHERERS = ("__init__", "conftest", "compat", "settings")
 _TEMPLATED = regex(r"(?:^|/)(?:migrations|alembic)/|\.pyi$")  # a tool writes their imports
 _EXCUSED = regex(r"(?i)noqa|pylint:|pyright:|eslint-disable|biome-ignore|@ts-|re-?export|side.effect|(?:#|//).*regist")
 _IMPORTED = regex(r"\bfrom \.*+([\w.]++) import (\([^()]*+|.*)")
+_IMPORT = regex(r"\n *+(?:from|import) (?:[^\n(]*+\([^()]*+|.*)")
 _MEMBER = regex(r"\b(\w++)(?=\.(\w+))")
-_MOST_LISTED = 8  # other files
 _USED_UNSEEN = ("React", "Preact", "h", "jsx", "annotations")
 _JSX_FACTORIES = ("Fragment", "createElement", "Html", "Vue", "m")  # the compiler turns tags into calls of them
 
 
-class _Leftover(NamedTuple):
-    names: list[str]
-    lines: Span  # of the first one's statement
+def check(file: FileChange) -> Iterator[Hit]:
+    if unused := _leftovers(file):
+        names, (first, last) = list(unused), span(next(iter(unused.values())))
+        yield Hit(
+            (first, min(last, first + 9)),
+            title=f"{listed_names(names)} {'is' if len(names) == 1 else 'are'} imported and never used",
+            explanation="After this change the file shows a dependency that it doesn't have.",
+            fix=f"Remove {listed_names(names, most=20)} from the imports.",
+        )
 
 
-def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
-    found = [(file.path, leftover) for file in files if (leftover := file.digest(_leftover))]
-    if not found:
-        return
-    (path, (names, lines)), *others = sorted(found, key=lambda each: -len(each[1].names))
-    more = "; ".join(f"{listed_names(leftover.names)} in {other}" for other, leftover in others[:_MOST_LISTED])
-    yield Hit(
-        lines,
-        title=f"{listed_names(names)} {'is' if len(names) == 1 else 'are'} imported and never used",
-        explanation="After this change the file shows a dependency that it doesn't have."
-        + (f" The same goes for {more}." if more else ""),
-        fix=f"Remove {listed_names(names, most=20)} from the imports.",
-        path=path,
-    )
-
-
-def _leftover(file: FileChange) -> _Leftover | None:
+def _leftovers(file: FileChange) -> dict[str, SgNode]:
     is_for_others = file.language == "python" and (stem_of(file.path) in _GATHERERS or _TEMPLATED.search(file.path))
     if file.is_deleted or is_for_others or not is_kept_tidy(file):
-        return None
+        return {}
     # Most changes touch no name that stands only once, which saves them looking at the imports.
     counts = file.after.shared(name_counts)
     suspects = {name for name in file.shared(changed_names) if counts[name] == 1}
@@ -60,10 +48,7 @@ def _leftover(file: FileChange) -> _Leftover | None:
     unused = {name: node for name, node in unused.items() if not _is_handed_on(file, name)}
     if unused and file.source.before and _was_untidy(file.before):
         unused = {name: node for name, node in unused.items() if not file.before.shared(name_counts)[name]}
-    if not unused or (file.is_new and _is_scaffold(file.after)):
-        return None
-    first, last = span(next(iter(unused.values())))
-    return _Leftover(list(unused), (first, min(last, first + 9)))
+    return {} if unused and file.is_new and _is_scaffold(file.after) else unused
 
 
 def _is_scaffold(code: Code) -> bool:
@@ -84,19 +69,25 @@ def _is_handed_on(file: FileChange, name: str) -> bool:
     if file.source.before and name in file.before.document.definitions:
         return True
     own = "." + file.path.removesuffix(".py").replace("/", ".")
-    return any(own.endswith(f".{module}") for module in file.change.shared(_sources_of_names).get(name, ()))
+    texts = file.change.shared(_texts_by_name).get(stem_of(file.path), ())
+    return any(own.endswith(f".{module}") for text in texts if name in text for module in _sources_of(name, text))
 
 
-def _sources_of_names(change: WholeChange) -> dict[str, set[str]]:
-    """The modules that the Python files in view take each name from, by an import or as a member."""
+def _texts_by_name(change: WholeChange) -> dict[str, list[str]]:
+    """The Python files in view whose imports name a changed module, by that module's name."""
     texts = {path: file.text for path, file in change.related.items()}
     texts |= {path: file.source.after for path, file in change.files.items()}
-    sources = defaultdict(set)
+    stems, found = set(map(stem_of, change.files)), defaultdict(list)
     for text in (text for path, text in texts.items() if path.endswith(".py")):
-        for module, names in (*_IMPORTED.findall(text), *set(_MEMBER.findall(text))):
-            for name in identifiers_in(names):
-                sources[name].add(module)
-    return sources
+        for stem in stems & identifiers_in(" ".join(_IMPORT.findall("\n" + text))):
+            found[stem].append(text)
+    return found
+
+
+def _sources_of(name: str, text: str) -> set[str]:
+    """The modules that a text takes the name from, by an import or as a member."""
+    pairs = (*_IMPORTED.findall(text), *_MEMBER.findall(text))
+    return {module for module, names in pairs if name in names and name in identifiers_in(names)}
 
 
 def _unused(document: Document, suspects: set[str]) -> dict[str, SgNode]:
@@ -130,9 +121,8 @@ RULE = Rule(
 
     It misleads readers about what the file depends on. A name that stands anywhere else in the file counts as used.
     Names that are handed on to other modules, modules that are imported for their effect and lines that silence a
-    linter are left alone. Where a file had unused imports already, only new ones count. The rule speaks once for a
-    change.""",
-    check=AllFiles(check, digest=_leftover),
+    linter are left alone. Where a file had unused imports already, only new ones count.""",
+    check=EachFile(check),
     languages=JAVASCRIPT | {"python", "java"},
     whole_files=True,
     fires=(
