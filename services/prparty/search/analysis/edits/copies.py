@@ -19,8 +19,9 @@ _CALLED_OR_KEY = r"\w++(?=\(|: \S|=[\w\[\"'])|(?<=[ (]):[a-z]\w*+"
 # The group holds what must be equal: strings, members, called names, keys, types, keywords and signs. A variable
 # gives "".
 _TOKEN = regex(rf"({_STRING}|\.\w+|[A-Z0-9]\w*+|{_KEYWORD}|{_CALLED_OR_KEY}|[^\w\s,;])|\w+")
-_SLASH_COMMENT = regex(rf"({_STRING})|//.*|/\*(?s:.*?)(?:\*/|\Z)")
-_HASH_COMMENT = regex(rf'"""(?s:.*?)(?:"""|\Z)|({_STRING})|#.*')
+# Only a comment has a group. Each branch starts with a plain sign, which lets the search skip to the next of them.
+_SLASH_COMMENT = regex(rf"{_STRING}|/(/.*|\*(?s:.*?)(?:\*/|\Z))")
+_HASH_COMMENT = regex(rf'"""(?s:(.*?))(?:"""|\Z)|{_STRING}|#(.*)')
 
 _SEED = 8  # equal tokens that start a comparison
 _WIDEST_GAP = 4
@@ -34,7 +35,7 @@ class Tokens:
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         comment = _HASH_COMMENT if path.endswith((".py", ".rb", ".rake")) else _SLASH_COMMENT
-        code = comment.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+        code = comment.sub(lambda match: "\n" * match[0].count("\n") if match.lastindex else match[0], text)
         texts = list(map(str.strip, code.split("\n")))
         distinct = {line: [token.replace("'", '"') for token in _TOKEN.findall(line)] for line in set(texts)}
         lines = list(map(distinct.__getitem__, texts))

@@ -65,16 +65,23 @@ def _before(file: FileChange) -> Tokens:
     return Tokens(file.path, file.source.before)
 
 
-def _dissolved(change: WholeChange) -> list[tuple[str, Tokens]]:
-    """The functions that are gone, and a call of them too."""
-    files = [file for file in change.files.values() if file.language in CODE and file.removed]
-    uses = Counter(_CALLED.findall("\n".join(file.removed_text for file in files)))
-    return [
-        (function.name, Tokens(file.path, function.node.text()))
-        for file in change.one_by_one(file for file in files if not is_test_path(file.path))
-        for function in file.before.functions
-        if uses[function.name] > 1 and function.name not in file.source.after
-    ]
+def _dissolved(change: WholeChange, callers: list[FileChange]) -> Iterator[tuple[str, Tokens]]:
+    """The functions that are gone, with a call in each of these files. Only a file that lost the name is parsed."""
+    names = [name for name in change.shared(_lost_twice) if all(f"{name}(" in file.removed_text for file in callers)]
+    files = (file for path, file in change.files.items() if file.language in CODE and not is_test_path(path))
+    for file in change.one_by_one(files):
+        if lost := {name for name in names if name in file.removed_text and name not in file.source.after}:
+            yield from ((name, Tokens(file.path, text)) for name, text in file.digest(_old_functions) if name in lost)
+
+
+def _lost_twice(change: WholeChange) -> list[str]:
+    """A function's heading counts once, and each call of it."""
+    removed = "\n".join(file.removed_text for file in change.files.values() if file.language in CODE)
+    return [name for name, count in Counter(_CALLED.findall(removed)).items() if count > 1]
+
+
+def _old_functions(file: FileChange) -> list[tuple[str, str]]:
+    return [(function.name, function.node.text()) for function in file.before.functions]
 
 
 def _added_logic(file: FileChange) -> list[Span]:
@@ -216,10 +223,11 @@ def _was_shared(change: WholeChange, own: Tokens, copy: Copy) -> str:
     files = [change.files[path] for path in {own.path, copy.source.path}]
     tokens = own.all[copy.own.start : copy.own.stop][:_MOST_COMPARED]
     pieces = [tokens[start : start + _PIECE] for start in range(0, len(tokens) - _PIECE + 1, _PIECE // 2)]
-    once = [piece for piece in pieces if sum(file.shared(_before).count(piece) for file in files) <= 1]
     places = ((own, copy.own), (copy.source, copy.theirs))
-    for name, body in change.shared(_dissolved):
-        is_its_code = sum(body.count(piece) > 0 for piece in once) * 2 >= len(pieces)
+    for name, body in _dissolved(change, files):
+        held = (piece for piece in pieces if body.count(piece))
+        once = sum(sum(file.shared(_before).count(piece) for file in files) <= 1 for piece in held)
+        is_its_code = once * 2 >= len(pieces)
         if is_its_code and all(_called(change.files[each.path], each.lines(at), name) for each, at in places):
             return name
     return ""
