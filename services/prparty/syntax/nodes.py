@@ -1,6 +1,7 @@
 """Small questions about one node of a tree."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -67,6 +68,10 @@ def descendants(node: SgNode, kinds: Iterable[str], grammar: Grammar) -> list[Sg
     """The nodes of these kinds, the node itself included, in source order. Kinds that the grammar lacks find none."""
     query = _query(grammar.parser, frozenset(kinds))
     return node.find_all(query) if query else []
+
+
+def identifiers_named(node: SgNode, *names: str) -> list[SgNode]:
+    return node.find_all(kind="identifier", regex=f"^(?:{'|'.join(map(re.escape, names))})$")
 
 
 def index_by_kind(roots: list[SgNode]) -> dict[str, list[SgNode]]:

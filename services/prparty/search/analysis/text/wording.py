@@ -42,6 +42,11 @@ def identifiers_in(text: str) -> set[str]:
     return set(IDENTIFIER.findall(distinct_runs(text)))
 
 
+def has_identifier(text: str, name: str) -> bool:
+    """Quicker than `identifiers_in` for one name, since it reads only the lines that spell it."""
+    return name in text and any(name in identifiers_in(line) for line in text.split("\n") if name in line)
+
+
 def name_counts(code: Code) -> Counter[str]:
     """For `code.shared`: how often each identifier stands in the whole of that side."""
     return Counter(IDENTIFIER.findall(code.document.text))

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from prparty.domain.patterns import regex
 from prparty.search.analysis.names.swaps import swaps
 from prparty.search.analysis.outside_tools import run_tool
-from prparty.search.analysis.text.wording import closest_name, identifiers_in, listed
+from prparty.search.analysis.text.wording import closest_name, has_identifier, identifiers_in, listed
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
-from prparty.syntax.nodes import first_line, offset
+from prparty.syntax.nodes import enclosing, first_line, identifiers_named
 
 _UNDEFINED = (
     "correctness/undefined",
@@ -76,39 +76,43 @@ def _slips(files: list[FileChange]) -> Iterator[Hit]:
         old = Counter((code, message) for code, message, _ in before.get(file, ()))
         if any(code == _SYNTAX for code, _ in old):
             continue
+        syntax_errors = [problem for problem in problems if problem[0] == _SYNTAX]
+        fresh = [problem for problem in syntax_errors[:1] or problems if problem[:2] not in old]
+        names = {_name_in(message) for code, message, _ in fresh if code == "F821"}
+        evaluated = _evaluated_names(file, {name for name in names if not _is_given(name, file, old)})
         fresh = [
-            (code, message, line)
-            for code, message, line in [problem for problem in problems if problem[0] == _SYNTAX][:1] or problems
-            if (code, message) not in old and not (code == "F821" and _is_harmless(message, line, file, old))
+            (code, text, line) for code, text, line in fresh if code != "F821" or (_name_in(text), line) in evaluated
         ]
-        undefined = list(dict.fromkeys(f"`{message.split('`')[1]}`" for code, message, _ in fresh if code == "F821"))
+        undefined = list(dict.fromkeys(f"`{_name_in(message)}`" for code, message, _ in fresh if code == "F821"))
         for code, message, line in fresh:
             kind, severity, consequence, fix = _CHECKS.get(code, _MISPLACED)
             title = _title(code, message, undefined)
             yield Hit(line, title, consequence, fix, severity=severity, kind=kind, path=file.path)  # type: ignore[arg-type]
 
 
+def _name_in(message: str) -> str:
+    return message.split("`")[1]
+
+
 def _title(code: str, message: str, undefined: list[str]) -> str:
     if code == "F821" and len(undefined) > 2:  # so many have one cause, and one title makes them one finding
         return f"Undefined names {listed(undefined)}"
     if code == "F405":
-        return f"Undefined name `{message.split('`')[1]}`"
+        return f"Undefined name `{_name_in(message)}`"
     title = message.partition(". ")[0].rstrip(".").removesuffix(" at end of function scope")
     return f"The file no longer parses: {title}" if code == _SYNTAX else title
 
 
-def _is_harmless(message: str, line: int, file: FileChange, old: Counter[tuple[str, str]]) -> bool:
-    """Whether an undefined name is put there from outside, or never looked up."""
-    name = message.split("`")[1]
-    was_in_use = name in identifiers_in(file.source.before) or _is_meant_as_local(name, file)
+def _is_given(name: str, file: FileChange, old: Counter[tuple[str, str]]) -> bool:
+    """Whether an undefined name is put there from outside."""
+    if has_identifier(file.source.before, name) or _is_meant_as_local(name, file):
+        return False
     # A file that worked with undefined names is given them by whatever runs it, and so are many settings files.
-    if not was_in_use and any(code == "F821" for code, _ in old):
+    if any(code == "F821" for code, _ in old):
         return True
-    if not was_in_use and _SETTINGS.search(file.path) and (name.isupper() or name in ("c", "get_config", "env")):
+    if _SETTINGS.search(file.path) and (name.isupper() or name in ("c", "get_config", "env")):
         return True
-    if not was_in_use and _may_be_injected(name, file):
-        return True
-    return (name, line) not in file.digest(_evaluated_names)
+    return file.is_new and _may_be_injected(name, file)
 
 
 def _may_be_injected(name: str, file: FileChange) -> bool:
@@ -116,7 +120,7 @@ def _may_be_injected(name: str, file: FileChange) -> bool:
     text = file.source.after
     is_object = name.islower() and not re.search(rf"\b{name}\(", text) and name not in sys.stdlib_module_names
     is_slip = f" {name} = " in text or closest_name(name, identifiers_in(text) - {name}, cutoff=0.85) is not None
-    return file.is_new and is_object and not is_slip
+    return is_object and not is_slip
 
 
 def _is_meant_as_local(name: str, file: FileChange) -> bool:
@@ -135,13 +139,12 @@ def _modernised(text: str, file: FileChange) -> str:
     return text
 
 
-def _evaluated_names(file: FileChange) -> set[tuple[str, int]]:
+def _evaluated_names(file: FileChange, names: set[str]) -> set[tuple[str, int]]:
     """Not those in a quoted or postponed annotation. The tree is its own, since this runs beside the other rules."""
     document = Document(file.path, file.source.after)
     is_postponed = "from __future__ import annotations" in document.text
-    notes = document.nodes("type") if is_postponed else []
-    noted = {offset(name) for note in notes for name in document.nodes("identifier", within=note)}
-    return {(name.text(), first_line(name)) for name in document.nodes("identifier") if offset(name) not in noted}
+    nodes = identifiers_named(document.root, *names) if names else []
+    return {(node.text(), first_line(node)) for node in nodes if not (is_postponed and enclosing(node, ("type",)))}
 
 
 def _is_template(file: FileChange) -> bool:

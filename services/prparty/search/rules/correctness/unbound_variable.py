@@ -5,12 +5,12 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.paths import is_conditional, leaves_early, statements
 from prparty.search.analysis.edits.counterparts import from_removal
-from prparty.search.analysis.text.wording import identifiers_in
+from prparty.search.analysis.text.wording import has_identifier, identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import assignment
 from prparty.syntax.functions import Function
-from prparty.syntax.nodes import first_line, offset, parts, span, text_of
+from prparty.syntax.nodes import first_line, identifiers_named, offset, parts, span, text_of
 
 _FORKS = ("if_statement", "try_statement")
 _MAY_RAISE = regex(r"fail|err|exc|abort|exit|retry|raise|throw|skip|handle|die|fatal|redirect|reject")
@@ -35,7 +35,8 @@ def _in_block(block: SgNode | None, later: list[SgNode], function: Function, cod
         following = inner[index + 1 :] + ([] if leaves_early(block) else later)
         ways = _ways(node)
         for name in sorted(_assigned(node, function, code)) if following else ():
-            skips = not all(any(_settles(part, name) for part in way) for way in ways)
+            is_used = any(name in statement.text() for statement in following)
+            skips = is_used and not all(any(_settles(part, name) for part in way) for way in ways)
             if skips and _is_first_mention(name, node, function) and (hit := _hit(name, node, following, code)):
                 yield hit
         for part in dict.fromkeys(part for way in ways for part in way):
@@ -75,7 +76,7 @@ def _settles(block: SgNode, name: str) -> bool:
     may_leave = last.kind() in (*_FORKS, "with_statement") and _LEAVES.search(last.text())
     return bool(
         leaves_early(block)
-        or name in identifiers_in(block.text())
+        or has_identifier(block.text(), name)
         or may_raise
         or may_leave
         or action.startswith("assert")
@@ -85,7 +86,7 @@ def _settles(block: SgNode, name: str) -> bool:
 def _is_first_mention(name: str, node: SgNode, function: Function) -> bool:
     earlier = function.node.find(kind="identifier", regex=f"^{name}$")
     condition = node.field("condition")
-    return earlier is not None and offset(earlier) > offset(node) and name not in identifiers_in(text_of(condition))
+    return earlier is not None and offset(earlier) > offset(node) and not has_identifier(text_of(condition), name)
 
 
 def _hit(name: str, fork: SgNode, following: list[SgNode], code: Code) -> Hit | None:
@@ -111,8 +112,7 @@ def _hit(name: str, fork: SgNode, following: list[SgNode], code: Code) -> Hit | 
 
 
 def _mentions(name: str, within: SgNode) -> list[SgNode]:
-    names = within.find_all(kind="identifier", regex=f"^{name}$")
-    return [node for node in names if not _is_label(node)]
+    return [node for node in identifiers_named(within, name) if not _is_label(node)]
 
 
 def _is_label(node: SgNode) -> bool:
