@@ -20,8 +20,10 @@ def review_events(request: ReviewRequest, server: str | None = None) -> AsyncGen
     if server:
         return _through_gateway(request, server)
     from prparty.search.engine.registry import built_in_rules
+    from prparty.syntax.document import keep_more_trees
 
     threading.Thread(target=built_in_rules, daemon=True).start()  # they load while context waits for git
+    keep_more_trees()
     return Pipeline(embedded()).review(request, run_id=os.urandom(16).hex(), memory=answer_memory())
 
 

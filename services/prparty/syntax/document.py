@@ -19,8 +19,9 @@ from prparty.syntax.nodes import descendants, field, parts, span, text_of
 
 _TYPE_DEFINITIONS = ("interface_declaration", "type_alias_declaration", "enum_declaration", "type_spec", "type_alias")
 _CLASS_WRAPPERS = ("export_statement", "decorated_definition")
-# A tree takes about 30 times its text, so this keeps some 60 MB: enough for the stages of a large review to share.
+# A tree takes about 30 times its text, so this keeps some 60 MB, which a server holds for good.
 _CACHED_CHARACTERS = 2_000_000
+_CACHED_FOR_ONE_REVIEW = 8_000_000  # all that context parses, and that the rules read in one batch
 
 
 class _Scope(NamedTuple):
@@ -147,6 +148,7 @@ class _Cache:
     def __init__(self) -> None:
         self._documents: OrderedDict[tuple[str, str], Document] = OrderedDict()
         self._characters = 0
+        self.room = _CACHED_CHARACTERS
         self._lock = threading.Lock()
 
     def get(self, path: str, text: str) -> Document:
@@ -156,13 +158,18 @@ class _Cache:
                 self._characters += len(path) + len(text)
             self._documents.move_to_end((path, text))
             document = self._documents[path, text]
-            while self._characters > _CACHED_CHARACTERS:
+            while self._characters > self.room:
                 (old_path, old_text), _ = self._documents.popitem(last=False)
                 self._characters -= len(old_path) + len(old_text)
             return document
 
 
 _cache = _Cache()
+
+
+def keep_more_trees() -> None:
+    """For a process that ends with its review. It saves a large one a tenth of its time."""
+    _cache.room = _CACHED_FOR_ONE_REVIEW
 
 
 def parse(path: str, text: str) -> Document:
