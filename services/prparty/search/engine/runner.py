@@ -143,7 +143,7 @@ class _Search:
         donors = [view for file in self.change.files.values() if file.removed for view in file.views]
         for file in self.change.one_by_one(donors):
             for tally in self._applying(file):
-                if tally.gained and file not in tally.compared:
+                if tally.gained and file not in tally.compared and _may_have_had_trigger(tally.rule, file):
                     with self._guard(tally.rule, [file]):
                         if before := _look(tally.rule, file.before):
                             # A file that was searched and not compared has no fault on its new side.
@@ -219,6 +219,9 @@ def _holds_trigger(rule: Rule, code: Code) -> bool:
 def _triggered(rule: Rule, file: FileChange) -> bool:
     if not rule.triggers or _holds_trigger(rule, file.after):
         return True
-    # The old side's view takes a parse, so its whole text is asked first.
-    before = file.source.before
-    return any(trigger in before for trigger in rule.triggers) and _holds_trigger(rule, file.before)
+    return _may_have_had_trigger(rule, file) and _holds_trigger(rule, file.before)
+
+
+def _may_have_had_trigger(rule: Rule, file: FileChange) -> bool:
+    """The old side's view takes a parse, so its whole text is asked first."""
+    return not rule.triggers or any(map(file.source.before.__contains__, rule.triggers))

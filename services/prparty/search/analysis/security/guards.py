@@ -18,10 +18,12 @@ from prparty.syntax.functions import DECORATORS
 from prparty.syntax.nodes import enclosing, field, parts, text_of
 
 _IFS = ("if_statement", "elif_clause", "if", "unless", "if_modifier", "unless_modifier")
+_DENIAL_STATUS = regex(r"(?:\b|render_)40[13]\b")
+# For lowered text. Each branch starts with a plain character, which lets the search skip to the next of them.
 _DENIAL = regex(
-    r"(?:\b|render_)40[13]\b|(?i:forbidden|unauthori[sz]ed|unauthenticated|permission_?(?:denied|error)|access_?denied|no_?access|no.privileges"
-    r"|not_?authori[sz]ed|(?<!method)(?<!method[ _])not[ _]?allowed|Authori[sz]ationError"
-    r"|Authentication(?:Error|Failed)|SuspiciousOp)"
+    r"forbidden|unauthori[sz]ed|unauthenticated|permission_?(?:denied|error)|access_?denied|no_?access"
+    r"|no.privileges|not_?authori[sz]ed|not(?<!methodnot)(?<!method[ _]not)[ _]?allowed"
+    r"|authori[sz]ationerror|authentication(?:error|failed)|suspiciousop"
 )
 _ALARM = regex(r"\b(private|loopback|link local|internal|blocked|symlink|expired|revoked|(deny|block|black) ?list)")
 _ABOUT_THE_CALLER = regex(
@@ -142,7 +144,7 @@ def brief(test: SgNode) -> str:
 
 
 def answers_forbidden(text: str) -> bool:
-    return _DENIAL.search(text) is not None
+    return bool(_DENIAL.search(text.lower()) or ("40" in text and _DENIAL_STATUS.search(text)))
 
 
 def kind_of_guard(text: str) -> str | None:

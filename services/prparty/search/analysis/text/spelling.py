@@ -137,7 +137,8 @@ def _words_of_keys(file: FileChange) -> Iterator[tuple[int, str, str]]:
 
 
 def _is_foreign(text: str) -> bool:
-    return len(_FOREIGN.findall(text[:_SAMPLE])) > max(len(_ENGLISH.findall(text[:_SAMPLE])), 3)
+    foreign = len(_FOREIGN.findall(text[:_SAMPLE]))
+    return foreign > 3 and foreign > len(_ENGLISH.findall(text[:_SAMPLE]))
 
 
 def _may_be_english(phrase: Phrase) -> bool:

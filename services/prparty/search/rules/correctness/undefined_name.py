@@ -117,7 +117,7 @@ def _is_announced(name: str, line: int, file: FileChange) -> bool:
     nearby = " ".join(file.after.document.lines[max(line - 2, 0) : line])
     marks = [f"{start}{name}" for start in ("typeof ", "window.", "global.", "globalThis.")]
     marks += [f"declare {word} {name}" for word in ("const", "let", "var", "function")]
-    texts = _known_texts(file.change)
+    texts = (text for text in _known_texts(file.change) if name in text)
     return any(word in nearby for word in _SILENCERS) or any(mark in text for text in texts for mark in marks)
 
 

@@ -27,8 +27,6 @@ def check(code: Code) -> Iterator[Hit]:
             owner, name = member(node, code.grammar)
             if text_of(owner) == own and not name.startswith("__") and text_of(node.next()) not in ("=", ":", ","):
                 wanted.setdefault(name, []).append(node)
-    if not wanted or not any(map(_stands_alone, code.document.nodes(*code.grammar.classes))):
-        return
     for name, nodes in wanted.items():
         if code.shared(name_counts)[name] == len(nodes) and _is_on_closed_class(nodes[0], code):
             yield Hit(
@@ -55,9 +53,10 @@ def _is_on_closed_class(node: SgNode, code: Code) -> bool:
     is_base = text_of(holder.field("name")).startswith(("Base", "Abstract")) or holder.kind().startswith("abstract")
     constructs = "def __init__(" in holder.text() or "constructor(" in holder.text()
     is_wrapped = code.language == "python" and bool(decorators_of(holder))
-    name = member(node, code.grammar)[1]
-    is_set_outside = any(f".{name} = " in file.source.after for file in code.file.change.files.values())
-    return is_method and constructs and not (is_base or is_wrapped or is_set_outside)
+    if not (is_method and constructs) or is_base or is_wrapped:
+        return False
+    set_outside = f".{member(node, code.grammar)[1]} = "
+    return all(set_outside not in file.source.after for file in code.file.change.files.values())
 
 
 _CART = "class Cart{} {{\n  constructor() {{ this.items = []; }}\n  size() {{ return this.{}.length; }}\n}}"

@@ -14,7 +14,7 @@ from prparty.syntax.calls import Call, string_value
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line, parts, span, text_of
 
-_MENTIONS_SQL = regex(r"(?i)select |insert |update |delete |create table|alter |where|having")
+_MENTIONS_SQL = ("select ", "insert ", "update ", "delete ", "create table", "alter ", "where", "having")
 _STATEMENT = regex(r"\s*(?:SELECT\s|INSERT\s+INTO\s|UPDATE\s+\S+\s+SET\s|DELETE\s+FROM\s|CREATE\s+TABLE\s|ALTER\s)")
 _TAKES_CLAUSE = regex(r"(?i)(?:where|having|whereRaw)$")
 _SPARE_COMMA = regex(r",(?=\s*(?:FROM|WHERE)\s)")
@@ -28,7 +28,7 @@ _SPARE_VALUE = "Most drivers refuse a spare value. The rest ignore it, which hid
 
 
 def check(code: Code) -> Iterator[Hit]:
-    if not _MENTIONS_SQL.search(code.text):
+    if not any(map(code.text.lower().__contains__, _MENTIONS_SQL)):
         return
     strings = [(node, string_value(node, code.grammar, hole="…") or "") for node in code.nodes(*code.grammar.strings)]
     pieces = [(node, masked(text)) for node, text in strings if _is_sql(node, text) and code.is_changed(node)]
