@@ -7,6 +7,7 @@ from prparty.search.analysis.control.conditions import alternatives
 from prparty.search.analysis.control.nullness import NOTHING, Use, compared_with_null, null_tests, uses
 from prparty.search.analysis.control.paths import is_conditional, statement_of, statements
 from prparty.search.analysis.database.queries import is_one_off
+from prparty.search.analysis.edits.counterparts import replaced_text
 from prparty.search.analysis.names.callees import callee_of
 from prparty.search.analysis.text.wording import excerpt, identifiers_in
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
@@ -49,7 +50,7 @@ def check(code: Code) -> Iterator[Hit]:
             yield from _used_despite_error(branch, code)
     if finder := _MAY_FIND_NOTHING.get(code.language):
         for call in code.calls_to("first", "last", "one_or_none", "match", "search", "fullmatch", "find_by"):
-            if finder.match(call.callee) and (use := _unchecked_use(call, code)):
+            if finder.match(call.callee) and _seeks_what_is_given(call, code) and (use := _unchecked_use(call, code)):
                 yield Hit(
                     first_line(use),
                     title=f"The result of `{call.name}` is used without a check",
@@ -148,6 +149,15 @@ def _fails_with_nil(call: Call, code: Code) -> bool:
     return call.name.lower().startswith(_GIVES_POINTER)
 
 
+def _seeks_what_is_given(call: Call, code: Code) -> bool:
+    """A lookup of the program's own values usually finds them. One that only changed its form is as it was."""
+    function = code.document.function_around(call.node)
+    given = {each.name for each in function.parameters} - {"self", "cls"} | {"request", "params"} if function else set()
+    is_reworded = code is code.file.after and "query.get(" in replaced_text(code, first_line(call.node))
+    has_own_pattern = call.chain[0] != "re" or text_of(next(iter(call.arguments), None)).lstrip("r")[:1] in ("'", '"')
+    return has_own_pattern and not is_reworded and not given.isdisjoint(identifiers_in(call.node.text()))
+
+
 def _unchecked_use(call: Call, code: Code) -> SgNode | None:
     parent, statement = call.node.parent(), statement_of(call.node)
     if parent is None or is_one_off(code) or code.shared(_may_know_it_exists):
@@ -176,7 +186,7 @@ RULE = Rule(
     about="""A value is read through where it is, or may well be, null.
 
     That is the branch that has just found it null, a Go result whose error may not be nil, or a lookup such as
-    `first()`, `find_by` or `re.match` that is used at once and never checked.""",
+    `first()`, `find_by` or `re.match` that seeks what the caller gave, and is used at once and never checked.""",
     check=EachSide(check),
     languages=CODE,
     triggers=("nil", "null", "None", "first(", "last(", "one_or_none", "re.", "find_by"),
@@ -205,6 +215,8 @@ RULE = Rule(
         Example("cart.py", "def total(cart):\n    if cart is None:\n        return cart.total"),
     ),
     near_misses=(
+        Example("theme.rb", "def theme\n  row = Setting.find_by(name: 'theme')\n  row.value\nend"),
+        Example("link.py", "def code(self, url):\n    return re.match(self.pattern, url).group(1)"),
         Example("me.go", "package a\nfunc me() {\n\tu, err := GetUser()\n\tname := u.Name\n\tif err != nil {\n\t}\n}"),
         Example(
             "out.go", "package a\nfunc run() {\n\tf, err := os.Create(p)\n\tdefer f.Close()\n\tif err != nil {\n\t}\n}"

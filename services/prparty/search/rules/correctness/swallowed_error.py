@@ -19,7 +19,6 @@ _EMPTY_HANDLER = regex(
     r"|catch\s*(?:\((?:(?P<java>\w+) )?(?!ignore|_|expected)\w+(?:: \w+)?\))?\s*\{\s*\}$"
     r"|rescue ?(?P<ruby>\w*)(?: ?=> \w+)?\s*(?:nil\s*)?$"
 )
-_HABIT = 2  # empty handlers that the file had already
 _LONGEST_REPORT = 4  # lines
 _OTHER_ERROR = regex(r"(\w+[eE]rr|err\w+) != nil$")
 _STORES = regex(r"(?i)(?:save|commit|insert|upsert|persist|bulk_?(?:create|update))")
@@ -111,15 +110,18 @@ def _loss(attempt: SgNode, handler: SgNode, code: Code) -> str:
         return "A failure that used to be reported now leaves no trace"
     is_optional = all(_CAN_BE_LOST.search(call.callee) or _BEST_EFFORT.match(call.name) for call in calls)
     is_loading = code.language == "python" and code.document.function_around(attempt) is None
-    is_probe = is_loading or "return" in identifiers_in(attempt.text())  # what follows is the fallback
+    # What follows an attempt to get a value is its fallback.
+    seeks_value = code.language != "go" and code.document.nodes(*code.grammar.assignments, within=attempt)
+    is_probe = is_loading or seeks_value or "return" in identifiers_in(attempt.text())
+    is_old = code is code.file.after and not code.line_map.is_changed(first_line(attempt))
     is_aside = is_one_off(code) or not is_kept_tidy(code.file) or "/static/" in code.path
-    if is_optional or is_probe or is_aside or code.file.before.shared(_is_habit):
+    if is_optional or is_probe or is_aside or (is_old and code.language != "go") or code.file.before.shared(_is_habit):
         return ""
     return "A failure here, even a plain bug, leaves no trace"
 
 
 def _is_habit(code: Code) -> bool:
-    return sum(map(_drops_everything, code.document.nodes(*code.grammar.catches))) >= _HABIT
+    return any(map(_drops_everything, code.document.nodes(*code.grammar.catches)))
 
 
 def _is_explained(attempt: SgNode, code: Code) -> bool:
@@ -166,6 +168,7 @@ RULE = Rule(
         Example("save.go", "package a\nfunc Save() error {\n\tif err := write(); err != nil {\n\t\treturn nil\n\t}\n}"),
     ),
     near_misses=(
+        Example("feed.js", "for (const line of lines) {\n  try { const row = parse(line); add(row); } catch (e) {}\n}"),
         Example("cart.js", "function add() {\n  try {\n    metrics.count('add');\n  } catch (error) {}\n}"),
         Example("cart.js", "function size() {\n  try {\n    return measure();\n  } catch (error) {}\n  return 0;\n}"),
         Example("reason.ts", "try { const body = await reply.json(); reason = body.error; } catch (error) {}"),

@@ -35,8 +35,8 @@ def _locks(code: Code, migration: Migration) -> Iterator[Hit]:
     was_concurrent = "concurrently" in code.file.removed_text.lower()
     # Django's own index operation leaves the choice to the backend.
     is_portable = not was_concurrent and "migrations.AddIndex" in code.document.text
-    widened = {step.table for step in migration.up if step.action == "add_column"}
-    excused = widened if widened and not was_concurrent and _accepts_locks(code) else set()
+    altered = {step.table for step in migration.up if step.action in ("add_column", "change_type")}
+    excused = altered if altered and not was_concurrent and _accepts_locks(code) else set()
     for step in migration.on_existing_tables if was_concurrent or migration.database == "postgres" else ():
         if step.table in excused:
             continue
@@ -85,8 +85,8 @@ RULE = Rule(
 
     On a large table that is an outage. Building an index concurrently avoids it, but fails inside a transaction,
     which is high. Other or unknown databases, tables that the same change creates, and locks that the migration
-    accepts with `safety_assured` or `squawk-ignore` are left alone. So is a table that the migration also adds a
-    column to, in a project with over 20 migrations and no tool that checks for locks.""",
+    accepts with `safety_assured` or `squawk-ignore` are left alone. So is a table that gains a column or changes a
+    column's type, in a project with over 20 migrations and no tool that checks for locks.""",
     check=EachSide(check),
     languages=LANGUAGES,
     fires=(
