@@ -92,6 +92,12 @@ def test_the_nearest_manifest_and_the_tests_that_belong():
     assert related(change, Relation.RELATION_TEST) == ["tests/shop/test_views.py", "web/src/cart.test.ts"]
 
 
+def test_a_test_beside_a_namesake_belongs_to_that_file():
+    repository = dict.fromkeys(("src/cart/reducer.js", "src/cart/reducer.test.js"), "x")
+    change = change_between(repository, {"src/user/reducer.js": "let a;\n"})
+    assert related(change, Relation.RELATION_TEST) == []
+
+
 def test_a_model_also_gets_the_callers_of_a_function_whose_body_changed():
     before = {
         "tax.py": "def vat_rate():\n    return 20\n\ndef old_rate():\n    return 17\n",

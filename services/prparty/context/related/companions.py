@@ -40,6 +40,7 @@ def add_tests(repository: Repository, path: str) -> None:
     stems = [stem_of(path), *(folders[-1:] if stem_of(path) in _NAMED_BY_FOLDER else ())]
     named = [test for stem in stems for form in _TEST_STEMS for test in repository.by_stem.get(form.format(stem), ())]
     tests = [test for test in named if family_of(test) == family_of(path) and is_test_path(test)]
+    tests = [test for test in tests if not _is_for_a_namesake(repository, test, path)]
     if language_of(path) == "python" and f"{folder_of(path)}tests.py" in repository.paths:
         tests.append(f"{folder_of(path)}tests.py")
     # Test trees mirror the source's folders, so of many namesakes the ones that share the most folder names belong.
@@ -47,6 +48,12 @@ def add_tests(repository: Repository, path: str) -> None:
     most = max(shared.values(), default=0)
     for test in closest_first((test for test, count in shared.items() if count == most), path)[:_MOST_TESTS]:
         repository.relate(test, Relation.RELATION_TEST, path)
+
+
+def _is_for_a_namesake(repository: Repository, test: str, path: str) -> bool:
+    """It stands beside another file of the same name, and so tests that one."""
+    namesake = folder_of(test) + path.rpartition("/")[2]
+    return namesake != path and namesake in repository.paths and not is_test_path(namesake)
 
 
 def add_guidelines(repository: Repository, base: Tree) -> None:
