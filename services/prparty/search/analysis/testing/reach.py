@@ -19,6 +19,7 @@ from prparty.syntax.calls import Call, string_value
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE, JAVASCRIPT, is_test_path, language_of
 from prparty.syntax.nodes import enclosing, offset, span
+from prparty.v1.change_pb2 import Relation
 
 _ROUTING_CALLS = ("get", "post", "put", "patch", "delete", "all", "handle", "handlefunc")
 _ROUTING_DECORATOR = regex(r"""(?i)(?:get|post|put|patch|delete|route|mapping)\((?:\w+ ?= ?)?["']([^"']*)""")
@@ -90,6 +91,19 @@ def known_tests(change: WholeChange) -> dict[str, str]:
     texts = {path: file.text for path, file in change.related.items()}
     texts |= {path: file.source.after for path, file in change.files.items() if not file.is_deleted}
     return {path: text for path, text in texts.items() if is_test_path(path) and language_of(path) in CODE}
+
+
+def own_tests(file: FileChange) -> dict[str, str]:
+    """The text of each unchanged test file that is named for this file, by path."""
+    return file.change.shared(_tests_by_subject).get(file.path, {})
+
+
+def _tests_by_subject(change: WholeChange) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = {}
+    for path, test in change.related.items():
+        for subject in test.for_paths if Relation.RELATION_TEST in test.relations else ():
+            found.setdefault(subject, {})[path] = test.text
+    return found
 
 
 def module_name(path: str) -> str:

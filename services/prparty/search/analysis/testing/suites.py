@@ -8,6 +8,7 @@ from prparty.domain.patterns import regex
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call, string_value
+from prparty.syntax.document import Document
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import JAVASCRIPT
 from prparty.syntax.nodes import enclosing, parts, text_of
@@ -45,16 +46,25 @@ class TestCase(NamedTuple):
 
 def test_cases(code: Code) -> list[TestCase]:
     """Those in view. Use it as `code.shared(test_cases)`."""
-    found = []
-    for function in code.functions:
+    return _cases(code.document, code.functions, code.calls)
+
+
+def all_test_cases(document: Document) -> list[TestCase]:
+    return _cases(document, document.functions, document.calls())
+
+
+def _cases(document: Document, functions: list[Function], calls: list[Call]) -> list[TestCase]:
+    found, language, grammar = [], document.language, document.grammar
+    for function in functions:
         heading = function.node.field("name")
-        if heading and function.body and code.language not in JAVASCRIPT and _is_test(function):
+        if heading and function.body and language not in JAVASCRIPT and _is_test(function):
             found.append(TestCase(function.name, heading, function.declaration, function.body))
-    for call in code.calls if code.language in JAVASCRIPT or code.language == "ruby" else ():
-        if call.arguments and call.chain[0] in _BLOCKS and not any(name in _NOT_TESTS for name in call.chain):
-            title = string_value(call.arguments[0], code.grammar, "…")
+    for call in calls if language in JAVASCRIPT or language == "ruby" else ():
+        opener = call.chain[0].partition(".each")[0]
+        if call.arguments and opener in _BLOCKS and not any(name in _NOT_TESTS for name in call.chain):
+            title = string_value(call.arguments[0], grammar, "…")
             blocks = [*call.arguments[1:], *call.node.field_children("block")]
-            body = next((block.field("body") for block in blocks if block.kind() in code.grammar.closures), None)
+            body = next((block.field("body") for block in blocks if block.kind() in grammar.closures), None)
             if title and body:
                 found.append(TestCase(excerpt(title, 70), call.arguments[0], call.node, body))
     return found
