@@ -21,6 +21,7 @@ def test_a_function_that_replaces_tested_code_is_not_called_untested():
         "shop/cart.py": "def show(cart):\n    return sum(cart)\n",
         "tests/test_cart.py": "def test_show():\n    assert show([])\n",
     }
+    base |= {path: "" for name in ("tax", "till") for path in (f"shop/{name}.py", f"tests/test_{name}.py")}
     assert rules_of(base, {"shop/prices.py": TOTAL}) == ["untested-code"]
     caller = "from shop.prices import total\n\n\ndef show(cart):\n    return total(cart)\n"
     assert rules_of(base, {"shop/prices.py": TOTAL, "shop/cart.py": caller}) == []

@@ -85,3 +85,25 @@ def test_an_addition_to_the_files_own_tests_has_the_benefit_of_the_doubt():
 
 def test_a_test_that_imports_the_file_may_call_the_function_by_another_name():
     assert untested(*CASES[2], "mail", "import charge from './cart';\n") == []
+
+
+def test_a_tested_caller_is_no_excuse_where_each_function_has_a_test_named_after_it():
+    names = ("count", "size", "weight")
+    cart = "".join(f"def {name}(items):\n    return len(items)\n" for name in names)
+    tests = "".join(f"def test_{name}():\n    {name}([])\n" for name in names)
+    fee = PYTHON.replace("> 50", "> 50 or order.is_gift")
+    base = {"cart.py": cart, "till.py": "def ring(order):\n    return 0\n", "test_till.py": "ring(order)\n"}
+    head = {"cart.py": cart + fee, "till.py": "from cart import fee\ndef ring(order):\n    return fee(order)\n"}
+    for text, expected in ((tests, True), (tests.partition("def test_size")[0], False)):
+        rules = [finding.rule for finding in review_of(base | {"test_cart.py": text}, head).findings]
+        assert ("untested-code" in rules) == expected
+
+
+def test_a_new_branch_is_left_alone_once_any_test_changes():
+    tests = "def test_fee():\n    assert fee(a) == fee(b) == fee(c)\n"
+    base = {"cart.py": PYTHON, "test_cart.py": tests}
+    head = {"cart.py": PYTHON.replace("    rate =", "    if order.weight > 30:\n        raise ValueError\n    rate =")}
+    [finding] = [each for each in review_of(base, head).findings if each.rule == "untested-branch"]
+    assert finding.title == "The new `order.weight > 30` branch of `fee` has no test"
+    findings = review_of(base, head | {"tests/orders.json": "[]\n"}).findings
+    assert "untested-branch" not in [each.rule for each in findings]

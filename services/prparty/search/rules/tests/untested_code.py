@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from prparty.domain.changes import added_count
 from prparty.domain.folders import folder_of, stem_of
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.changed_names import added_names
 from prparty.search.analysis.edits.hunks import code_lines
 from prparty.search.analysis.testing.reach import (
     NewFunction,
@@ -12,9 +13,10 @@ from prparty.search.analysis.testing.reach import (
     known_tests,
     module_name,
     new_functions,
+    own_tests,
     with_their_tests,
 )
-from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in, stems_in
+from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in, stems_in, words_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.complexity import complexity
@@ -23,8 +25,11 @@ from prparty.syntax.languages import CODE, is_test_path, language_of
 _SHORTEST = 5  # lines
 _LONGEST_QUOTE = 10  # lines
 _LONGEST_ASIDE = 15  # lines added to a test file; more are most likely there for the new code
-_SMALL_PROJECT = 20  # source files, too few to show which folders are tested by custom
-_FEWEST_NEIGHBOURS = 3
+_FEWEST_NEIGHBOURS = 3  # tested files of its folder, or tested functions of its file
+_MOST_WORDS = 8  # in a function's name
+_TITLE = regex(
+    r"""(?m)^[ \t]*(?:(?:async )?def test|func Test|class Test|(?:public )?void |describe[( ]['"`])([^(\n]*)"""
+)
 _CONSTRUCTORS = {"initialize", "constructor"}
 _CALLED = regex(r"(?<!def )(?<!func )(?<!function )\b(\w+)\(")
 _NOT_UNIT_TESTED = regex(r"(?:migrations|migrate|scripts|examples|docs|tools|cmd)/|\.stories\.|magefile")
@@ -35,7 +40,7 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     wanting = [new for new in change.shared(new_functions) if new.file in searched and _needs_a_test(new)]
     if not wanting or _brings_its_tests(change):
         return
-    untested = [new for new in with_their_tests(change, wanting) if not new.tests]
+    untested = [new for new in with_their_tests(change, wanting) if not new.tests or _is_passed_over(new)]
     expected = {file: _custom_of_testing(file) for file in {new.file for new in untested}}
     untested = [new for new in untested if expected[new.file]]
     if not untested:
@@ -75,10 +80,43 @@ def _needs_a_test(new: NewFunction) -> bool:
         and not _NOT_UNIT_TESTED.search(new.file.path)
         and not _is_called_unnamed(new)
         and _has_logic(new)
-        and not _replaces_code(new)
-        and not _has_a_tested_caller(new)
+        and (_lacks_a_namesake(new) or not (_replaces_code(new) or _has_a_tested_caller(new)))
         and not new.file.after.document.nodes("jsx_element", "jsx_self_closing_element", within=new.function.node)
     )
+
+
+def _is_passed_over(new: NewFunction) -> bool:
+    """Tests may lead to it, but none names it as they do its siblings."""
+    return not new.route and _lacks_a_namesake(new) and new.own_name not in new.file.change.shared(_names_in_tests)
+
+
+def _names_in_tests(change: WholeChange) -> set[str]:
+    return identifiers_in("\n".join(change.shared(known_tests).values()))
+
+
+def _lacks_a_namesake(new: NewFunction) -> bool:
+    """Where each function has a test named after it, the tests of its callers elsewhere are no substitute."""
+    is_helper = new.file.shared(added_names)[new.own_name] > 1 + len(new.function.doc[:1])
+    return not is_helper and bool(new.file.digest(_test_of_each_function))
+
+
+def _test_of_each_function(file: FileChange) -> str:
+    """The test file that has a test named after most of the file's public functions, if there is one."""
+    for path, text in own_tests(file).items():
+        names = file.shared(_old_public_names)
+        titles = {run for title in _TITLE.findall(text) for run in _runs(words_in(title))}
+        count = sum(tuple(words_in(name)) in titles for name in names)
+        if count >= _FEWEST_NEIGHBOURS and count * 4 >= len(names) * 3:
+            return path
+    return ""
+
+
+def _old_public_names(file: FileChange) -> set[str]:
+    return {each.name for each in file.before.document.functions if is_exported(each, file.before)} - _CONSTRUCTORS
+
+
+def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
+    return (tuple(words[start : start + size]) for start in range(len(words)) for size in range(1, _MOST_WORDS + 1))
 
 
 def _has_logic(new: NewFunction) -> bool:
@@ -150,17 +188,16 @@ def _called_by_tested_code(change: WholeChange) -> set[str]:
 
 def _custom_of_testing(file: FileChange) -> str:
     """What shows that this project would test a new function of the file, as a clause. Empty if nothing does."""
+    if test := file.digest(_test_of_each_function):
+        return f"`{test}` has a test named after most functions of this file"
     change, old = file.change, file.before
-    names = {each.name for each in old.document.functions if is_exported(each, old)} - _CONSTRUCTORS
-    names = names or {each.name for each in old.document.functions if each.name}
+    names = file.shared(_old_public_names) or {each.name for each in old.document.functions if each.name}
     for path, text in change.shared(known_tests).items():
         is_own = path in change.related and file.path in change.related[path].for_paths
         is_own = is_own and module_name(path) == module_name(file.path)
         if is_own and names and len(names & identifiers_in(text)) * 3 >= len(names) * 2:
             return f"`{path}` tests other functions of this file"
     sources, tested = change.shared(_sources_and_tested_modules)
-    if len(sources) <= _SMALL_PROJECT and not names:
-        return "The project has tests" if tested else ""
     # Where the file's other functions go without, so may this one. A name that many files share proves nothing.
     modules = Counter(map(module_name, sources))
     folder = folder_of(file.path)
@@ -185,6 +222,10 @@ def total(items):
     return amount
 """
 _TESTS = {"tests/test_cart.py": "from cart import count\n\ndef test_count():\n    assert count([]) == 0\n"}
+_THREE = "".join(_CART.replace("count", name) for name in ("count", "size", "weight"))
+_THREE_TESTS = {
+    "test_cart.py": "".join(f"def test_{name}():\n    assert run() == 0\n" for name in ("count", "size", "weight"))
+}
 
 RULE = Rule(
     id="untested-code",
@@ -193,13 +234,17 @@ RULE = Rule(
     about="""A change adds a public function with some logic, and no test.
 
     Nothing will notice when the function breaks. The rule speaks once for a change, and only where the project tests
-    two in three of that file's public functions by name or, for a new file, three in four of its neighbours (in a small
-    project, anything). It leaves alone moved code, what tested code calls, components, scripts, migrations, and a
-    change that adds to the tests of the code that it touches.""",
+    two in three of that file's public functions by name or, for a new file, three in four of its neighbours. It leaves
+    alone moved code, components, scripts, migrations, and a change that adds to the tests of the code that it touches.
+    What tested code calls is left alone too, unless three in four of the file's functions have a test named after
+    them.""",
     check=AllFiles(check, digest=added_functions),
     languages=CODE,
     whole_files=True,
-    fires=(Example("cart.py", _CART + _TOTAL, before=_CART, unchanged=_TESTS),),
+    fires=(
+        Example("cart.py", _CART + _TOTAL, before=_CART, unchanged=_TESTS),
+        Example("cart.py", _THREE + _TOTAL, before=_THREE, unchanged=_THREE_TESTS),
+    ),
     near_misses=(
         Example("cart.py", _CART.replace(":\n", ":\n    log(total(items))\n") + _TOTAL, _CART, _TESTS),
         Example("cart.py", _CART + "class Sum(Column):" + _TOTAL.replace("\n", "\n    "), _CART, _TESTS),
