@@ -7,7 +7,7 @@ from prparty.search.analysis.text.user_text import TRANSLATORS
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code
-from prparty.syntax.calls import Call, as_call, string_value
+from prparty.syntax.calls import as_call, string_value
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import parts, text_of, unwrap
 
@@ -16,8 +16,11 @@ _FORMATTERS = ("format", "Sprintf", "sprintf", "formatted")
 
 
 def check(code: Code) -> Iterator[Hit]:
+    # A macro or a tag gets the text and its values apart.
+    if "@lingui/" in code.document.text:
+        return
     for call in code.calls_to(*TRANSLATORS):
-        if _is_extracted(call, code):
+        if call.node.text().removeprefix(call.callee).startswith("`"):
             continue
         message = call.arguments[-1 if call.name.startswith("pgettext") else 0] if call.arguments else None
         if message and (template := _filled_template(unwrap(message, code.grammar), code)) and _WORDS.search(template):
@@ -28,11 +31,6 @@ def check(code: Code) -> Iterator[Hit]:
                 "so nothing matches and the text stays in English.",
                 fix=f"Give `{call.name}` the fixed text with placeholders, and fill them in afterwards.",
             )
-
-
-def _is_extracted(call: Call, code: Code) -> bool:
-    """A tag or a macro gets the text and its values apart."""
-    return call.node.text().removeprefix(call.callee).startswith("`") or "@lingui/" in code.document.text
 
 
 def _filled_template(node: SgNode, code: Code) -> str | None:
