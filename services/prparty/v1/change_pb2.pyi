@@ -97,6 +97,8 @@ class _RelationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Relation.Val
     """A catalogue of messages, in the project's own language, whose keys a changed file uses."""
     RELATION_ORPHAN: _Relation.ValueType  # 9
     """It declares something whose last use the change removes. `symbols` has the names."""
+    RELATION_PRECEDENT: _Relation.ValueType  # 10
+    """An earlier migration that takes care not to lock its table."""
 
 class Relation(_Relation, metaclass=_RelationEnumTypeWrapper):
     """Why an unchanged file belongs to a change."""
@@ -120,6 +122,8 @@ RELATION_CATALOGUE: Relation.ValueType  # 8
 """A catalogue of messages, in the project's own language, whose keys a changed file uses."""
 RELATION_ORPHAN: Relation.ValueType  # 9
 """It declares something whose last use the change removes. `symbols` has the names."""
+RELATION_PRECEDENT: Relation.ValueType  # 10
+"""An earlier migration that takes care not to lock its table."""
 Global___Relation: _TypeAlias = Relation  # noqa: Y015
 
 @_typing.final

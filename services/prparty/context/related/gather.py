@@ -12,6 +12,7 @@ from prparty.context.related.imports import add_dropped_imports, add_imports
 from prparty.context.related.listings import Listings
 from prparty.context.related.mentions import Mentions
 from prparty.context.related.orphans import Orphans
+from prparty.context.related.precedents import Precedents
 from prparty.context.related.repository import Repository
 from prparty.context.related.resolver import Resolver
 from prparty.context.skips import Skips
@@ -43,6 +44,7 @@ def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_mod
         Orphans(repository),
         Listings(repository),
         Catalogues(repository),
+        Precedents(repository),
     ]
     for file in followed:  # all that needs a file's tree, while the cache still holds it
         checkpoint()

@@ -45,14 +45,14 @@ class Aliases:
             return _Options()
         seen.add(path)
         config, folder = _table(_parse(self._repository.text(path) or "")), folder_of(path)
-        references = config.get("references")
+        own = _table(config.get("compilerOptions"))
+        references = None if "paths" in own or config.get("include") else config.get("references")
         # Vite's template keeps its options in a referenced file, and none in the one that is found first.
         referenced = [_table(item).get("path") for item in references] if isinstance(references, list) else []
         options = _Options()
         for name in _strings(referenced) + _strings(config.get("extends")):
             other = posixpath.normpath(folder + name)
             options = _merged(options, self._load(other if other.endswith(".json") else f"{other}.json", seen))
-        own = _table(config.get("compilerOptions"))
         base_url = next((posixpath.normpath(folder + url) for url in _strings(own.get("baseUrl"))), None)
         return _merged(options, _Options(base_url, _table(own.get("paths")) or None, folder))
 

@@ -32,6 +32,9 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
 
 
 def _matters(file: FileChange, imported: Import) -> bool:
+    members = (file.change.files.get(path) for path in (file.path, *imported.cycle))
+    if imported.cycle_loads and any(member and member.source.old_path for member in members):
+        return False  # the import follows a file that moved
     # A package's index lists its members, and they reach each other through it, by design.
     if any(stem_of(path) in ("index", "__init__") for path in (file.path, *imported.cycle)):
         return any(old.deferred and old.specifier == imported.specifier for old in file.before.document.imports)
@@ -50,7 +53,7 @@ RULE = Rule(
     A module in a cycle can run before the names that it imports exist. A cycle that still loads, because its files call
     each other only later, is of low severity. Imports of types, imports inside functions, entities that name each
     other in decorators, a registry that its members reach through a third file, and new cycles through a package's
-    index file are left alone.""",
+    index file are left alone, as is a cycle that still loads and of which a file was moved.""",
     check=AllFiles(check),
     languages=JAVASCRIPT | {"python"},
     whole_files=True,

@@ -68,6 +68,9 @@ def _awaited(code: Code) -> list[Call]:
 def _still_needs_waiting(old: Call, call: Call, file: FileChange) -> bool:
     if call.name in ("catch", "finally") or _is_synchronous(call, file) or _NEEDS_NO_WAIT.match(call.callee):
         return False
+    is_handle = f" as {call.chain[0]}:" in file.after.text
+    if is_handle and file.removed_text.count("async with ") > file.added_text.count("async with "):
+        return False  # it is now the object's synchronous twin
     edit = edit_at(file, first_line(old.node))
     if edit is None or len(edit.dropped) > _MOST_DROPPED or not is_bare_removal(file, first_line(old.node)):
         return False
@@ -163,6 +166,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "rates.py",
+            before="async def rates():\n    async with AsyncClient() as client:\n        await client.get(RATES)",
+            after="def rates():\n    with Client() as client:\n        client.get(RATES)",
+        ),
         Example("a.js", "async function f(res) {\n  res.end();\n}", "async function f(res) {\n  await res.end();\n}"),
         Example(
             "a.ts",

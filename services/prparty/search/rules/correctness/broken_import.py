@@ -159,6 +159,17 @@ RULE = Rule(
     ),
     near_misses=(
         Example(
+            "app/src/main.ts",
+            "import { logo } from '@/assets';",
+            unchanged={
+                "app/tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}, '
+                '"references": [{"path": "../kit/tsconfig.json"}]}',
+                "app/src/assets.ts": "export const logo = 1;",
+                "kit/tsconfig.json": '{"compilerOptions": {"baseUrl": "."}}',
+                "kit/src/assets.ts": "export const font = 1;",
+            },
+        ),
+        Example(
             "shop/cart.py", "from . import shop\n\nshop.route('/')\n", unchanged={"shop/__init__.py": "shop = App()\n"}
         ),
         Example(

@@ -101,6 +101,8 @@ def _is_still_needed(test: Test, use: Use, old: Function, file: FileChange) -> b
     if before.language in _TYPED and (edit := edit_at(file, line)) and edit.growth:
         return False
     root = use.value.partition(".")[0]
+    if before.language == "ruby" and use.value.istitle():
+        return False  # a class
     producers = {call.name for value in _assigned(root, old, before) if (call := as_call(value, before.grammar))}
     if root in (parameter.name for parameter in old.parameters) and _is_called_anew(old, file):
         return False
@@ -305,6 +307,7 @@ RULE = Rule(
         Example("owner.rb", before="def name\n  owner&.name\nend", after="def name\n  owner.name\nend"),
     ),
     near_misses=(
+        Example("mail.rb", "def copy\n  Setting.sender\nend", before="def copy\n  Setting&.sender\nend"),
         Example("a.js", _FIRST.format("!rows?.[0]"), before=_FIRST.format("!rows || !rows[0]")),
         Example("a.py", _NAME.format(", ''", ""), before=_NAME.format("", " if name else ''")),
         Example("a.go", _OPENED.format(""), before=_OPENED.format('\tif db == nil {\n\t\tpanic("shut")\n\t}\n')),

@@ -5,6 +5,7 @@ from prparty.domain.patterns import regex
 from prparty.search.analysis.database.migrations import LANGUAGES, Migration, is_migration
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, WholeChange
+from prparty.v1.change_pb2 import Relation
 
 _LONG_HISTORY = 20  # migrations
 _GUARDS = (".squawk.toml", "initializers/strong_migrations.rb", "initializers/online_migrations.rb")
@@ -35,11 +36,8 @@ def _locks(code: Code, migration: Migration) -> Iterator[Hit]:
     was_concurrent = "concurrently" in code.file.removed_text.lower()
     # Django's own index operation leaves the choice to the backend.
     is_portable = not was_concurrent and "migrations.AddIndex" in code.document.text
-    altered = {step.table for step in migration.up if step.action in ("add_column", "change_type")}
-    excused = altered if altered and not was_concurrent and _accepts_locks(code) else set()
-    for step in migration.on_existing_tables if was_concurrent or migration.database == "postgres" else ():
-        if step.table in excused:
-            continue
+    matters = was_concurrent or (migration.database == "postgres" and not code.file.change.shared(_accepts_locks))
+    for step in migration.on_existing_tables if matters else ():
         if step.action == "create_index" and not step.concurrent and "?" not in step.table and not is_portable:
             yield Hit(
                 step.line,
@@ -58,14 +56,11 @@ def _locks(code: Code, migration: Migration) -> Iterator[Hit]:
             )
 
 
-def _accepts_locks(code: Code) -> bool:
-    """A project that has come a long way with no check for locks takes them as part of an upgrade."""
-    history, is_guarded = code.file.change.shared(_practice)
-    return history > _LONG_HISTORY and not is_guarded
-
-
-def _practice(change: WholeChange) -> tuple[int, bool]:
-    return sum(map(is_migration, change.paths)), any(path.endswith(_GUARDS) for path in change.paths)
+def _accepts_locks(change: WholeChange) -> bool:
+    """A project that has come a long way without ever avoiding a lock takes them as part of an upgrade."""
+    has_precedent = any(Relation.RELATION_PRECEDENT in file.relations for file in change.related.values())
+    is_careful = has_precedent or any(path.endswith(_GUARDS) for path in change.paths)
+    return not is_careful and sum(map(is_migration, change.paths)) > _LONG_HISTORY
 
 
 def _is_in_transaction(code: Code, line: int) -> bool:
@@ -74,7 +69,7 @@ def _is_in_transaction(code: Code, line: int) -> bool:
 
 
 _INDEX = "CREATE INDEX books_title ON books (title);"
-_WIDENS = f"ALTER TABLE books ADD COLUMN title text;\n{_INDEX}"
+_CAREFUL = {"migrations/postgres/100.sql": "CREATE INDEX CONCURRENTLY books_year ON books (year);"}
 _HISTORY = {f"migrations/postgres/{number}.sql": "SELECT 1;" for number in range(_LONG_HISTORY)}
 
 RULE = Rule(
@@ -85,13 +80,12 @@ RULE = Rule(
 
     On a large table that is an outage. Building an index concurrently avoids it, but fails inside a transaction,
     which is high. Other or unknown databases, tables that the same change creates, and locks that the migration
-    accepts with `safety_assured` or `squawk-ignore` are left alone. So is a table that gains a column or changes a
-    column's type, in a project with over 20 migrations and no tool that checks for locks.""",
+    accepts with `safety_assured` or `squawk-ignore` are left alone. So is a project with over 20 migrations that has
+    never avoided a lock and has no tool that checks for them, unless the change takes `CONCURRENTLY` out.""",
     check=EachSide(check),
     languages=LANGUAGES,
     fires=(
-        Example("migrations/postgres/108.sql", _WIDENS),
-        Example("migrations/postgres/108.sql", _INDEX, unchanged=_HISTORY),
+        Example("migrations/postgres/108.sql", _INDEX, unchanged=_HISTORY | _CAREFUL),
         Example("migrations/008.sql", _INDEX, before=_INDEX.replace("INDEX", "INDEX CONCURRENTLY")),
         Example("migrations/postgres/008.sql", _INDEX),
         Example("migrations/008.sql", "ALTER TABLE books ALTER COLUMN details TYPE jsonb;"),
@@ -106,7 +100,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
-        Example("migrations/postgres/108.sql", _WIDENS, unchanged=_HISTORY),
+        Example("migrations/postgres/108.sql", _INDEX, unchanged=_HISTORY),
         Example("migrations/008.sql", _INDEX),
         Example("migrations/postgres/008.sql", f"-- squawk-ignore require-concurrent-index-creation\n{_INDEX}"),
         Example("migrations/mysql/008.sql", _INDEX),

@@ -25,6 +25,7 @@ _PAGED = regex(
     r"|order(?:.?by|\()[\s\S]{0,200}first|first[\s\S]{0,200}order.?by"
 )
 _HAS_NO_BULK_FORM = regex(r"(?i)or_?(?:create|update)|upsert|bulk|many$")
+_WHOLE_TABLE = (".all", ".all()", ".findAll()", ".findMany()")
 _MODEL_WRITES = ("create", "update", "destroy")
 
 
@@ -46,9 +47,16 @@ def _weigh(trip: Trip, trips: list[Trip], loop: Loop, code: Code) -> SeverityWor
     if not trip.query.writes:
         return _weigh_read(trip, trips, loop, code)
     length = len(statements(loop.body))
-    is_avoidable = length <= _MOST_STATEMENTS and _only_writes(trip, loop, code)
+    is_avoidable = length <= _MOST_STATEMENTS and _is_the_whole_job(loop, code) and _only_writes(trip, loop, code)
     was_bulk = length < _MOST_STATEMENTS and replaces_bulk(trip, loop, code)
     return "low" if len(trips) == 1 and (is_avoidable or was_bulk) else None
+
+
+def _is_the_whole_job(loop: Loop, code: Code) -> bool:
+    """Other loops of writes, one step among many or over one record's rows, are nearly always short."""
+    function = code.document.function_around(loop.node, named=True)
+    is_unbounded = _is_given(loop, code) or any(each.text().endswith(_WHOLE_TABLE) for each in loop.origins)
+    return is_unbounded and (function is None or len(statements(function.body)) <= _MOST_STATEMENTS)
 
 
 def _only_writes(trip: Trip, loop: Loop, code: Code) -> bool:
@@ -125,8 +133,9 @@ RULE = Rule(
     The number of round trips grows with the data. A read counts when the loop walks another query's rows, or only
     gathers data for what it was given. It is high when the loop only gathers, and follows another query's rows or
     shows two of these: written SQL, an awaited call, a walk over an argument. A write is low, and counts when the loop
-    does nothing else. A query in a branch counts when the loop takes the place of a bulk statement. Fixed lists,
-    batches, a page of rows for each element, scripts and migrations are left alone.""",
+    walks an argument or a whole table, does nothing else, and is most of its function. Any query counts when the loop
+    takes the place of a bulk statement. Fixed lists, batches, a page of rows for each element, scripts and migrations
+    are left alone.""",
     check=EachSide(check),
     languages=CODE,
     fires=(
@@ -228,6 +237,7 @@ RULE = Rule(
         Example("orders.rb", "def owners(orders)\n  orders.map { |order| User.find(order.owner_id) }\nend"),
     ),
     near_misses=(
+        Example("users.py", "def leave(user):\n    for pin in Pin.objects.filter(user=user):\n        pin.delete()"),
         Example(
             "shop/migrations/0002_totals.py",
             """

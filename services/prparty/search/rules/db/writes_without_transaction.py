@@ -51,9 +51,17 @@ def check(code: Code) -> Iterator[Hit]:
     for function, writes in by_function.values():
         for first, second in pairwise(writes):
             if _follows(first.query, second.query, code) and (harm := _harm(first, second, function, code)):
-                if not _may_be_in_transaction(function, first.query, code):
+                if not _may_be_in_transaction(function, first.query, code) and not _were_there(first, second, code):
                     yield _hit(first, second, harm, code)
                 break
+
+
+def _were_there(first: _Write, second: _Write, code: Code) -> bool:
+    """Both were moved or reworded, and had no transaction before either."""
+    files = [file for file in code.file.change.files.values() if first.query.table in file.source.before]
+    olds = (file.source.before for file in files if file is code.file or first.query.table in file.removed_text)
+    names = [f"{write.query.table}.{write.query.call.name}" for write in (first, second)]
+    return code is code.file.after and any(all(map(old.count, names)) and not _TRANSACTION.search(old) for old in olds)
 
 
 def _commits_alone(query: Query, code: Code) -> bool:
@@ -101,6 +109,8 @@ def _harm(first: _Write, second: _Write, function: Function, code: Code) -> str:
         return ""
     if first.operation == "insert" and _uses_result(second.query, first.query, code):
         return f"the new row of `{one}` stays, without the write to `{other}` that goes with it"
+    if first.operation == second.operation == "delete" and first.query.style != "sql":
+        return ""  # a clean-up, which the next run finishes
     is_related = code.language == "java" or not _values(first, code).isdisjoint(_values(second, code))
     return f"`{one}` has changed and `{other}` has not" if is_related else ""
 

@@ -21,6 +21,7 @@ _LOGGER = regex(r"(?i)log|^console$|^zap$")
 _REFERENCE = regex(r"[@\w.?]+(?:\[[\"':]?[\w-]+[\"']?\])?$")
 _NOT_THE_VALUE = vocabulary(
     "has is use uses should can needs need with include require requires show allow enable force skip send "
+    "fallback disable "
     "num max next page masked hashed redacted encrypted missing valid invalid cancellation tpl template "
     "device push fcm sync continuation public"
 )

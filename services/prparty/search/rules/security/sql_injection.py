@@ -96,7 +96,13 @@ def _sql_texts(code: Code) -> list[SgNode]:
             text = literal_text(pieces(whole, code.grammar))
             if "\0" in text and (_STATEMENT.search(text) or _FRAGMENT.search(text)) and _is_executed(code, whole):
                 found[whole] = None
-    return list(found)
+    return [text for text in found if not _has_typed_tag(text, code)]
+
+
+def _has_typed_tag(text: SgNode, code: Code) -> bool:
+    """The grammar reads a tag with a type, `sql<Row>`, as two comparisons."""
+    start = text.range().start.index
+    return code.document.text.startswith(">`", start - 1) and code.document.text[start - 2] != "="
 
 
 def _is_executed(code: Code, text: SgNode) -> bool:
@@ -232,6 +238,10 @@ RULE = Rule(
         Example("orders_controller.rb", """def index\n  Order.where("name = '#{params[:name]}'")\nend"""),
     ),
     near_misses=(
+        Example(
+            "books.ts",
+            "app.get('/', (req) => sql<Book>`SELECT * FROM books WHERE id = ${req.query.id}`.execute(database));",
+        ),
         Example("orders.ts", "const find = (req) => db.query('SELECT * FROM orders WHERE id = $1', [req.params.id]);"),
         Example("orders.ts", "const find = (req) => sql`SELECT * FROM orders WHERE id = ${req.params.id}`;"),
         Example(

@@ -11,6 +11,10 @@ _STRANGERS_TEXT = regex(
 )
 _TRIGGERS = regex(r"""(?m)^["']?on["']?:.*(?:\n(?![a-z]).*){0,100}""")
 _PRIVILEGED = regex(r"\b(?:pull_request_target|issue_comment|issues|workflow_run|discussion(?:_comment)?)\b")
+_NAMED_BRANCHES = regex(
+    r"""\n( +)workflow_run:\n(?:\1 .*\n){0,20}?\1 +branches: ?"""
+    r"""(?:\[[\w/.,"' -]+\]|(?:\n *- [\w/."'-]+(?=\n))++(?!\n *-))"""
+)
 _MAINTAINERS_TEXT = ("github.event.release", "github.event.head_commit", "github.event.commits", "github.event.inputs")
 
 
@@ -22,6 +26,8 @@ def check(code: Code) -> Iterator[Hit]:
             continue
         for number, line in enumerate(script.text().split("\n"), first_line(script)):
             for found in _STRANGERS_TEXT.finditer(line):
+                if found[1].endswith("workflow_run.head_branch") and _NAMED_BRANCHES.search(code.document.text):
+                    continue
                 yield Hit(
                     number,
                     title=f"`{found[1]}` is pasted into a script",
@@ -33,6 +39,12 @@ def check(code: Code) -> Iterator[Hit]:
                 )
 
 
+_AFTER_TESTS = """on:
+  workflow_run:
+    branches: %s
+steps:
+  - run: echo ${{ github.event.workflow_run.head_branch }}"""
+
 RULE = Rule(
     id="workflow-injection",
     kind="security/injection",
@@ -40,13 +52,17 @@ RULE = Rule(
     about="""A workflow pastes a stranger's text, such as a title or a branch name, into a script.
 
     It is high where strangers can start the workflow with the repository's secrets, and otherwise medium. Values passed
-    through `env:` are left alone.""",
+    through `env:`, and a branch that the trigger limits to fixed names, are left alone.""",
     check=EachSide(check),
     languages={"workflow"},
     triggers=("github.",),
     references=("CWE-78",),
     fires=(
         Example(".github/workflows/greet.yml", 'on: issues\nsteps:\n  - run: echo "${{ github.event.issue.title }}"'),
+        Example(".github/workflows/ship.yml", _AFTER_TESTS % "\n      - main\n      - fix/*"),
     ),
-    near_misses=(Example(".github/workflows/greet.yml", "on: issues\nenv:\n  TITLE: ${{ github.event.issue.title }}"),),
+    near_misses=(
+        Example(".github/workflows/greet.yml", "on: issues\nenv:\n  TITLE: ${{ github.event.issue.title }}"),
+        Example(".github/workflows/ship.yml", _AFTER_TESTS % "[main]"),
+    ),
 )
