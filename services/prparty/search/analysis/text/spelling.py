@@ -3,16 +3,19 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import small_edits
+from prparty.search.analysis.edits.upkeep import is_kept_tidy
 from prparty.search.analysis.outside_tools import run_tool
+from prparty.search.analysis.text.declared_names import declared_names
 from prparty.search.analysis.text.documentation import prose
 from prparty.search.analysis.text.user_text import Phrase, phrases
 from prparty.search.analysis.text.wording import ACCENTED, closest_name, identifiers_in, words_in
 from prparty.search.engine.subjects import FileChange, WholeChange
-from prparty.syntax.languages import is_test_path
+from prparty.syntax.languages import CODE, is_test_path
 
 # A plain word: not part of a name, a path, an address or quoted code. Short ones are mostly abbreviations.
 _WORD = regex(r"`[^`\n]{0,200}`|(?<![\w/\\.@#$%&{=:-])([A-Za-z][a-z]{3,29}|teh|adn|hte)(?![\w/\\@(=}-]|\.\w)")
@@ -23,11 +26,22 @@ _QUERY = regex(r"(?i)^\s*(?:select|with|insert|update|delete)\s[^;]{0,3000}?\n")
 _SAMPLE = 50_000  # characters
 _STUTTER = regex(r"([a-z])\1\1")
 _REPEAT = regex(r"([a-z])\1+")
-_ENGLISH = regex(r"(?i)\b(?:the|to|of|and|is|are|for|with|this|that|you|your|not|be|has|have|from|by|or)\b")
+_ENGLISH = regex(
+    r"(?i)\b(?:the|to|of|and|is|are|for|with|this|that|you|your|not|be|has|have|from|by|or"
+    r"|can|cannot|could|when|while|if|it|failed|unknown|unexpected|invalid|please|an error|logged)\b"
+)
+_LETTERS = regex(r"[^\W\d]+")
+# A line of release notes that a tool copied from a commit's subject.
+_COPIED_SUBJECT = regex(r"/commit/|\b(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{7,40}\b| by @\w|@[\w-]+ \(\[?#\d")
+# Sphinx's markup shows that a docstring is published.
+_SPHINX = regex(r":(?:py:\w+|ref|doc):`|\.\. [\w:-]{1,30}:: ?")
+_LONGEST_NAME = 200  # characters
+_MOST_NAMES = 200  # for a file
+_SHORTEST_IN_A_NAME = 6  # letters; a shorter part is often an abbreviation
 # Other languages, and lists of people and packages.
 _UNCHECKED_PATH = regex(
     r"(?i)[/._-](?:de|fr|es|pt|it|nl|pl|ru|tr|sv|da|nb|fi|cs|ro|ca|hu|vi|zh|ja|ko|uk)(?:[-_][a-z]{2})?[/.]"
-    r"|(?:^|/)(?:authors|contributors|credits|changelog|changes|releases)\b"
+    r"|(?:^|/)(?:authors|contributors|credits)\b"
 )
 
 
@@ -36,7 +50,8 @@ class Misspelling(NamedTuple):
     line: int
     word: str
     corrections: tuple[str, ...]
-    role: str  # that of its phrase
+    role: str  # that of its phrase, or "key" or "name"
+    name: str  # the declared name that it is part of, if any
 
     @property
     def fix(self) -> str:
@@ -59,17 +74,17 @@ def misspellings(change: WholeChange) -> list[Misspelling]:
     replaced = {
         right for path in {place[0] for place in places} for right in change.files[path].digest(_slips).values()
     }
-    words = "\n".join(sorted({word for _, _, word, _ in places} | replaced))
+    words = "\n".join(sorted({word for _, _, word, _, _ in places} | replaced))
     report = run_tool("typos", ["--isolated", "--format", "json", "words.txt"], {"words.txt": words}, ok=(0, 2))
     typos = [json.loads(line) for line in report.splitlines()]
     corrections = {typo["typo"]: typo["corrections"] for typo in typos if typo.get("corrections")}
     found = []
-    for path, line, word, role in places:
-        slip = None if word in corrections else change.files[path].digest(_slips).get(word)
+    for path, line, word, role, name in places:
+        slip = None if word in corrections or name else change.files[path].digest(_slips).get(word)
         meant = [slip] if slip and slip not in corrections else corrections.get(word, [])
         # "Parseable" and its like are accepted variants.
         if meant and word.replace("eable", "able") not in meant and word != "discernable":
-            found.append(Misspelling(path, line, word, tuple(meant), role))
+            found.append(Misspelling(path, line, word, tuple(meant), role, name))
     return found
 
 
@@ -106,16 +121,28 @@ def _words_after(file: FileChange) -> Counter[str]:
     return Counter(words_in(file.source.after))
 
 
-def new_words(file: FileChange) -> list[tuple[int, str, str]]:
-    """A digest: the line, the word, and its phrase's role."""
-    return list(_new_words(file))
-
-
-def _new_words(file: FileChange) -> Iterator[tuple[int, str, str]]:
+def new_words(file: FileChange) -> list[tuple[int, str, str, str]]:
+    """A digest: the line, the word, its role, and the name that it is part of."""
     if file.is_deleted or is_test_path(file.path) or _UNCHECKED_PATH.search(file.path):
-        return
-    yield from _words_of_keys(file)
-    texts = [phrase for phrase in (*file.after.shared(phrases), *file.after.shared(prose)) if _may_be_english(phrase)]
+        return []
+    in_text = [(*place, "") for place in (*_words_of_keys(file), *_words_of_text(file))]
+    return [*in_text, *_words_of_names(file)]
+
+
+def _words_of_names(file: FileChange) -> Iterator[tuple[int, str, str, str]]:
+    names = list(islice(declared_names(file.after), _MOST_NAMES)) if is_kept_tidy(file) else []
+    # Most words of a new name are old ones, and then `typos` need not run.
+    known = file.source.before.lower() if names else ""
+    for number, name in names:
+        words = (
+            word for word in words_in(name[:_LONGEST_NAME]) if len(word) >= _SHORTEST_IN_A_NAME and word not in known
+        )
+        yield from ((number, word, "name", name) for word in words)
+
+
+def _words_of_text(file: FileChange) -> Iterator[tuple[int, str, str]]:
+    shown = [phrase for view in file.views for phrase in view.after.shared(phrases)]
+    texts = list(filter(_may_be_english, (*shown, *_published_prose(file))))
     if not texts or _is_foreign(file.source.after):
         return
     # A word that the old file had is an old fault, or the project's own term.
@@ -126,6 +153,13 @@ def _new_words(file: FileChange) -> Iterator[tuple[int, str, str]]:
                 # A document quotes what others wrote, in any language.
                 own = _QUOTATION.sub("", line) if phrase.role == "document" else line
                 yield from ((number, word, phrase.role) for word in _WORD.findall(own) if word and word not in known)
+
+
+def _published_prose(file: FileChange) -> list[Phrase]:
+    if file.language in CODE:
+        is_published = file.language == "python" and _SPHINX.search(file.source.after)
+        return [phrase for phrase in file.after.shared(prose) if _SPHINX.search(phrase.text)] if is_published else []
+    return [phrase for phrase in file.after.shared(prose) if not _COPIED_SUBJECT.search(phrase.text)]
 
 
 def _words_of_keys(file: FileChange) -> Iterator[tuple[int, str, str]]:
@@ -147,6 +181,6 @@ def _may_be_english(phrase: Phrase) -> bool:
         return False
     if ACCENTED.search(phrase.text) and len(set(_ENGLISH.findall(phrase.text))) < 2:
         return False
-    if phrase.role != "other" and len(phrase.text.split()) < 7:
+    if phrase.role != "other" and min(len(phrase.text.split()), len(_LETTERS.findall(phrase.text))) < 7:
         return True
     return _ENGLISH.search(phrase.text) is not None

@@ -5,7 +5,6 @@ from prparty.search.analysis.text.spelling import misspellings, new_words
 from prparty.search.analysis.text.wording import listed_names
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
-from prparty.syntax.languages import CODE
 
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
@@ -16,7 +15,7 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
         yield Hit(
             typo.line,
             title=f'"{typo.word}" is misspelt in a doc comment',
-            explanation="Editors show it to everyone who uses this code."
+            explanation="This comment is the documentation that users of the code read."
             + (f" The same goes for {others}." if others else ""),
             fix=typo.fix,
             edit=typo.edit,
@@ -24,18 +23,24 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
         )
 
 
-_SEND = "package mail\n\n// Send delivers the %s.\nfunc Send() {}"
+_SEND = 'def send():\n    """Delivers the %s."""'
 
 RULE = Rule(
     id="misspelt-doc",
     kind="docs/other",
     severity="low",
-    about="""A word in a doc comment is a known misspelling.
+    about="""A word in a published doc comment is a known misspelling.
 
-    Ordinary comments, quoted code, samples and words that the file already had are left alone. The rule speaks once for
-    a change.""",
+    That is a docstring with Sphinx's markup, or the comment that documents a template. Other comments, quoted code,
+    samples and words that the file already had are left alone. The rule speaks once for a change.""",
     check=AllFiles(check, digest=new_words, waits=True),
-    languages=CODE | {"html"},
-    fires=(Example("mail.go", _SEND % "mesage"),),
-    near_misses=(Example("mail.go", _SEND % "message"), Example("examples/mail.go", _SEND % "mesage")),
+    languages={"python", "html"},
+    fires=(
+        Example("mail.py", _SEND % "mesage to the :py:obj:`outbox`"),
+        Example("card.html", "{% comment %}\nShows the mesage.\n{% endcomment %}"),
+    ),
+    near_misses=(
+        Example("mail.py", _SEND % "mesage"),
+        Example("examples/mail.py", _SEND % "mesage to the :py:obj:`outbox`"),
+    ),
 )

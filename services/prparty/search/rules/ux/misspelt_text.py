@@ -11,7 +11,7 @@ from prparty.v1.finding_pb2 import Trait
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     paths = {file.path for file in files}
     for typo in change.shared(misspellings):
-        if typo.path in paths and typo.role != "comment" and _is_new_english(typo, change):
+        if typo.path in paths and typo.role not in ("comment", "name") and _is_new_english(typo, change):
             harm = f'Readers will see "{typo.word}", and a search for the right word will miss it.'
             yield Hit(
                 typo.line,
@@ -45,7 +45,7 @@ RULE = Rule(
     about="""A word in a page, a message or a document is a known misspelling.
 
     The list of misspellings is that of `typos`, so unknown words pass. The rule leaves alone names, code samples,
-    logs, other languages, and words that the file already had.""",
+    logs, other languages, release notes copied from commits, and words that the file already had.""",
     check=AllFiles(check, digest=new_words, waits=True),
     fires=(
         Example("in.html", '<p>Your passwod</p>\n<i id="password">', '<p>Your password</p>\n<i id="password">'),
@@ -57,8 +57,12 @@ RULE = Rule(
         Example("views.py", 'def done(request):\n    messages.success(request, _("Saved succesfully"))'),
         Example("locales/en.json", '{\n  "split": "Keep them seperate"\n}'),
         Example("README.md", "Set the enviroment first."),
+        Example("README.md", "| `KEY` | Your passowrd | - | `secret` |"),
+        Example("CHANGELOG.md", "- Fixed two erros in the export"),
+        Example("Pay.vue", '<script>\nthrow new Error("An unknown error occured.");\n</script>'),
     ),
     near_misses=(
+        Example("CHANGELOG.md", "* fix two erros in the export (3bf82b5)"),
         Example("README.md", 'Click on the "Termine" button.'),
         Example(
             "plan.md",
