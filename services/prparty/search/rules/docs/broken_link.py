@@ -5,28 +5,24 @@ from urllib.parse import unquote
 from prparty.domain.documents import is_history
 from prparty.domain.folders import folder_of, folders_of, stem_of
 from prparty.domain.patterns import regex
+from prparty.search.analysis.text.links import is_published, links
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.syntax.document import Document
-from prparty.syntax.languages import is_test_path, language_of
 
-_LINK = regex(r"`[^`]*`|\]\(<?([^\s()<>]{1,500})[>\s)]|^ {0,3}\[[^\]^]{1,200}\]: +([^\s<>]+)(?: +[\"'(].*)?$")
-_NOT_RELATIVE = regex(r"[/#?@~]|www\.|[^/]*[:@]|.*[{}$*]")
+_NOT_RELATIVE = regex(r"//|[#?@~]|www\.|[^/]*[:@]|.*[{}$*]")
 # Without such a suffix, a link may be a route of a documentation site, which no file need match.
 _FILE_SUFFIX = regex(r"\.(?!html?$|com$|org$|io$|net$)[a-zA-Z]\w{0,7}$")
-# A template's links are meant for where its copies go, and a plan's for files yet to come.
-_UNPUBLISHED = regex(r"(?i)(?:^|/)(?:\.(?!github/)\w+|\w*templates?|plans?|archived?)/|template\.md$")
 _PAGE_OR_PICTURE = regex(r"(?i)\.(?:mdx?|png|jpe?g|gif|webp)$")
 _SITE_CONFIG = regex(r"\.v(?:ite|ue)press/|docusaurus\.config|mkdocs\.yml|astro\.config|docs?/conf\.py|hugo\.")
-_FENCE = regex(r"\s*(```+|~~~+)")
 
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     if not change.paths:
         return
     removed = {file.source.old_path or file.path for file in files} - change.paths
-    changed = {file.path: file for file in files if _is_read(file.path)}
-    others = [path for path in change.related if removed and _is_read(path) and not is_history(path)]
+    changed = {file.path: file for file in files if is_published(file.path)}
+    others = [path for path in change.related if removed and is_published(path) and not is_history(path)]
     for document in filter(None, map(change.document, dict.fromkeys([*changed, *others]))):
         file = changed.get(document.path)
         old_path = (file and file.source.old_path) or document.path
@@ -40,12 +36,10 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
                 yield _hit(change, document.path, line, target)
 
 
-def _is_read(path: str) -> bool:
-    return language_of(path) == "markdown" and not is_test_path(path) and not _UNPUBLISHED.search(path)
-
-
 def _names_a_file(change: WholeChange, page: str, target: str) -> bool:
     """As opposed to a route of a documentation site, or a download that its build makes."""
+    if target.startswith("/"):
+        return page.upper() == "README.MD" and _PAGE_OR_PICTURE.search(target) is not None
     if page.upper() == "README.MD" or _PAGE_OR_PICTURE.search(target):
         return True
     return _FILE_SUFFIX.search(target) is not None and not change.shared(_has_site)
@@ -56,19 +50,14 @@ def _has_site(change: WholeChange) -> bool:
 
 
 def _links(document: Document) -> Iterator[tuple[int, str]]:
-    fence = ""
-    for number, line in enumerate(document.lines, 1):
-        if mark := _FENCE.match(line):
-            fence = "" if fence and mark[1].startswith(fence) else fence or mark[1]
-        elif not fence and "]" in line:
-            for inline, reference in _LINK.findall(line):
-                target = inline or reference
-                if target and not _NOT_RELATIVE.match(target):
-                    yield number, unquote(target.partition("#")[0].partition("?")[0])
+    for number, target in links(document.text):
+        if not _NOT_RELATIVE.match(target):
+            yield number, unquote(target.partition("#")[0].partition("?")[0])
 
 
 def _joined(page: str, target: str) -> str:
-    return posixpath.normpath(folder_of(page) + target)
+    """A forge reads a leading slash as the top of the repository."""
+    return posixpath.normpath(target[1:] if target.startswith("/") else folder_of(page) + target)
 
 
 def _leads_somewhere(change: WholeChange, page: str, target: str) -> bool:
@@ -140,9 +129,11 @@ RULE = Rule(
     fires=(
         Example("README.md", "See [the setup](doc/setup.md#linux).\n", "See the setup.\n", _GUIDE),
         Example("docs/setup.md", None, "# Setup\n", {"README.md": "See [the setup](docs/setup.md).\n"}),
+        Example("docs/setup.md", None, "# Setup\n", {"docs/use.md": "See [the setup](/docs/setup.md).\n"}),
         Example("docs/use.md", "Read [this][a].\n\n[a]: docs/setup.md\n", None, _GUIDE),
     ),
     near_misses=(
+        Example("docs/use.md", "![Map](/img/map.png) and [the setup](/docs/setup.md)\n", "", _GUIDE),
         Example("docs/use.md", "Get [the schema](schema.json).\n", "", {"docs/.vitepress/config.js": "emit();"}),
         Example("docs/use.md", "Get [the schema](api/schema.json).\n", "", {"docs/public/api/schema.json": "{}"}),
         Example("templates/plugin/README.md", "See [the licence](LICENSE.txt).\n", "", _GUIDE),
