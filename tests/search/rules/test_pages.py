@@ -29,3 +29,9 @@ def test_a_typo_that_moves_to_another_file_is_not_new():
     before = {"page.html": "<p>It was recieved.</p>\n"}
     after = {"page.html": "<p></p>\n", "note.html": "<h1>Your order was recieved</h1>\n"}
     assert files_faulted("misspelt-text", before, after) == []
+
+
+def test_a_page_that_changes_its_template_language_has_no_new_fault():
+    before = {"base.haml": "%html\n  %title Shop\n  %body Tea\n"}
+    after = {"base.haml": None, "base.html.erb": "<html><title>Shop</title><body>Tea</body></html>\n"}
+    assert files_faulted("page-without-lang", before, after) == []

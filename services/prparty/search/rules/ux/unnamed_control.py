@@ -19,6 +19,8 @@ _LINKS = ("a", "Link", "NavLink", "router-link", "RouterLink", "NuxtLink")
 # A component or a script may turn any such attribute into the name.
 _MAY_NAME = regex(r"label|tooltip|tippy|title|description|hint")
 _OPENS_SOMETHING = regex(r"(?i)trigger|target|toggle|close")
+_PLAIN_ATTRIBUTES = {"type", "name", "value", "class", "onclick", "disabled", "form"}
+_PLAIN_CLASS = regex(r"(?:btn|button)(?:-(?:primary|secondary|default|danger|sm|lg))?$")
 _DRAWN_BY_CLASS = regex(r"close|icon|\b(?:fa|bi|mdi)-")
 
 
@@ -37,7 +39,9 @@ def check(code: Code) -> Iterator[Hit]:
 def _is_unnamed(element: Element, _: Code) -> bool:
     if not _is_control(element) or has_own_name(element) or has_readable_content(element):
         return False
-    return not (is_hidden(element) or _may_be_named(element)) and (element.tag == "iframe" or _shows_an_icon(element))
+    if is_hidden(element) or _may_be_named(element):
+        return False
+    return element.tag == "iframe" or _shows_an_icon(element) or _stays_empty(element)
 
 
 def _is_control(element: Element) -> bool:
@@ -79,11 +83,20 @@ def _shows_an_icon(element: Element) -> bool:
     return bool(inside or ICON in texts or _DRAWN_BY_CLASS.search(element.fixed("class")))
 
 
+def _stays_empty(element: Element) -> bool:
+    """A button with nothing for a script or a style sheet to find it by, and not a component's property."""
+    if element.written != "button" or element.children or element.opening.endswith("/>"):
+        return False
+    classes = element.attributes.get("class", "").split()
+    is_plain = _PLAIN_ATTRIBUTES.issuperset(element.attributes) and all(map(_PLAIN_CLASS.match, classes))
+    return is_plain and not any("-" in each.tag for each in element.ancestors())  # a custom element may fill it
+
+
 RULE = Rule(
     id="unnamed-control",
     kind="ux/a11y",
     severity="low",
-    about="""A button or link holds only an icon, or a frame has no title.
+    about="""A button or link holds only an icon, a button is empty, or a frame has no title.
 
     People who can't see the icon can't tell what the control does. The rule leaves alone hidden elements, those inside
     a tooltip, and those whose attributes or content it can't know.""",
@@ -96,11 +109,14 @@ RULE = Rule(
         Example("bar.html", '<button {% if x %}disabled{% endif %}>{% icon name="cross" %}</button>'),
         Example("Bar.vue", '<template><a :href="url"><i class="fa fa-home"></i></a></template>'),
         Example("bar.html.erb", '<button class="btn-close"></button>'),
+        Example("bar.html", '<form><button type="submit"></button></form>'),
+        Example("Bar.tsx", "const Bar = () => <button onClick={shut}></button>;"),
     ),
     near_misses=(
         Example(
             "Bar.tsx", "<button onClick={shut}>\n<IconX />\n</button>;", "<button onClick={shut}>\n<X />\n</button>;"
         ),
+        Example("bar.html", '<button id="next"></button>'),
         Example("bar.html", '<button class="close">&times;</button>'),
         Example("Bar.tsx", 'const Bar = () => <p><ActionIcon size="sm"><IconLeaf /></ActionIcon> Tea</p>;'),
         Example("Bar.tsx", 'const Bar = () => <Switch render={<button type="button" />}>Loud</Switch>;'),
