@@ -28,7 +28,6 @@ _END_OF_TEXT = regex(r"""["<{`$]|'(?!\w)""")
 _WAIVER = regex(r"-disable[^\n]{0,100}(?:unlocalized|literal-string|raw-text)")
 _LITERAL = regex(r"""(?m)(?:["'>`]|^)\s{0,80}([A-Z][^"'<>`\n]{1,200})""")
 _ENOUGH_TO_BE_CUSTOM = 3
-_MARKS_FOR_A_LAPSE = 10  # a file with fewer translations for each bare sentence has no custom of translating
 _OPENING = 25  # characters, which a text keeps when it is wrapped anew
 _SMALL_HUNK = 5  # lines
 _LARGEST_HUNK = 15  # lines
@@ -62,7 +61,7 @@ def _among_translations(file: FileChange) -> Iterator[tuple[int, str]]:
     roles = ("page",) if file.after.language in JAVASCRIPT else ("page", "label")
     sentences = [(line, text) for line, text, role in bare if role in roles and _is_sentence(text)]
     marks = len(_MARK.findall(file.source.after)) if sentences else 0
-    if marks < max(_ENOUGH_TO_BE_CUSTOM, 2 * len(bare)) or _goes_without(file, roles, marks):
+    if marks < max(_ENOUGH_TO_BE_CUSTOM, 2 * len(bare)) or _goes_without(file, roles):
         return
     for line, text in sentences:
         is_moved = text[:_OPENING] in file.change.shared(_removed_labels) or text in file.shared(_bare_before)
@@ -70,11 +69,13 @@ def _among_translations(file: FileChange) -> Iterator[tuple[int, str]]:
             yield line, text
 
 
-def _goes_without(file: FileChange, roles: tuple[str, ...], marks: int) -> bool:
-    """Whether the code around it already shows text of this sort untranslated."""
+def _goes_without(file: FileChange, roles: tuple[str, ...]) -> bool:
+    """Whether the file had no custom of translating, or already showed text of this sort untranslated."""
+    if len(_MARK.findall(file.source.before)) < _ENOUGH_TO_BE_CUSTOM:
+        return True
     old = [phrase for phrase in phrases_in_view(file.before) if phrase.role in roles]
-    bare = [phrase for phrase in old if (label := _LABEL.search(phrase.text)) and _is_sentence(label[0])]
-    return any(phrase.role == "label" for phrase in old) or len(bare) * _MARKS_FOR_A_LAPSE > marks
+    labels = (_LABEL.search(phrase.text) for phrase in old)
+    return any(phrase.role == "label" for phrase in old) or any(label and _is_sentence(label[0]) for label in labels)
 
 
 def _removed_labels(change: WholeChange) -> set[str]:
@@ -166,7 +167,7 @@ RULE = Rule(
     id="untranslated-text",
     kind="ux/i18n",
     severity="low",
-    about="""New text is written in directly, in a file that translates the rest.
+    about="""New text is written in directly, in a file that has so far translated all of its text.
 
     It shows in English whatever the user's language. A single word, or a phrase in title case, may be a name, so
     it counts only where it replaces a translation.""",
