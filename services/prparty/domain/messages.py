@@ -1,12 +1,17 @@
 """Message keys: those that a catalogue defines, and those that code or a template asks for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from prparty.domain.patterns import regex
 
 CATALOGUE_SUFFIXES = (".json", ".js", ".ts", ".yml", ".yaml", ".properties", ".toml")
 
+_SOURCE = regex(
+    r"(?i)(?:^|/)(?:locales?|langs?|languages?|i18n|l10n|translations?|strings|messages)/(?:.*/)?en(?:[-_](?:us|gb))?/"
+    r"|(?:^|[/._-])(?:en(?:[-_](?:us|gb))?|english)\.(?:\w+\.)?\w+$|messages\.properties$"
+)
+_OF_A_LIBRARY = regex(r"(?:^|/)(?:vendor|node_modules|bower_components)/|\.min\.")
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
 _OBJECT_TOKEN = regex(
     rf"//.*|/\*(?s:.*?)(?:\*/|\Z)|(?P<key>{_STRING}|[\w$]++)(?:\s*+(?P<colon>:)\s*+(?P<value>{_STRING}|\{{)?)?|[{{}}\[\]]"
@@ -32,6 +37,12 @@ class Use(NamedTuple):
     line: int
     start: int  # offsets of the call's name, and of what follows the key
     end: int
+
+
+def source_catalogues(paths: Iterable[str]) -> list[str]:
+    """Those in English, which a project's other languages follow and fall back on."""
+    candidates = (path for path in paths if path.endswith(CATALOGUE_SUFFIXES) and _SOURCE.search(path))
+    return [path for path in candidates if not _OF_A_LIBRARY.search(path)]
 
 
 def used_keys(text: str) -> Iterator[Use]:

@@ -5,13 +5,15 @@ from typing import Protocol
 from prparty.context import limits
 from prparty.context.comparison import Comparison
 from prparty.context.related.additions import Additions
-from prparty.context.related.catalogues import Catalogues
+from prparty.context.related.catalogues import add_catalogues
 from prparty.context.related.companions import add_guidelines, add_manifests, add_tests
 from prparty.context.related.cycles import Cycles
 from prparty.context.related.imports import add_dropped_imports, add_imports
 from prparty.context.related.listings import Listings
+from prparty.context.related.locks import mark_unlocked
 from prparty.context.related.mentions import Mentions
 from prparty.context.related.orphans import Orphans
+from prparty.context.related.packages import Packages
 from prparty.context.related.precedents import Precedents
 from prparty.context.related.repository import Repository
 from prparty.context.related.resolver import Resolver
@@ -43,8 +45,8 @@ def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_mod
         Additions(repository),
         Orphans(repository),
         Listings(repository),
-        Catalogues(repository),
         Precedents(repository),
+        Packages(repository),
     ]
     for file in followed:  # all that needs a file's tree, while the cache still holds it
         checkpoint()
@@ -56,6 +58,8 @@ def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_mod
     for path in repository.changed:
         add_manifests(repository, path)
         add_tests(repository, path)
+    add_catalogues(repository)
+    mark_unlocked(repository)
     cycles = Cycles(repository, resolver)
     for file in followed:
         checkpoint()
