@@ -1,9 +1,11 @@
 import json
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from prparty.domain.folders import folder_of
+from prparty.domain.given_names import unbound_objects
 from prparty.domain.patterns import regex
 from prparty.search.analysis.names.swaps import swaps
 from prparty.search.analysis.outside_tools import run_tool
@@ -33,6 +35,12 @@ _HANDLING = (
     "The error isn't handled as it appears to be.",
     "Correct the handler.",
 )
+_ESCAPE = (
+    "correctness/other",
+    "low",
+    "Python warns whenever it compiles the file, and a later version will refuse it.",
+    "Make it a raw string, or double the backslash.",
+)
 _SYNTAX = "invalid-syntax"
 _NOT_RUN = regex(r"\{\{|_template/|(?:^|/)(?:templates?|fixtures|testdata|tests?/(?:data|resources|samples))/")
 _PYTHON_2 = (
@@ -48,6 +56,7 @@ _CHECKS = {
     **dict.fromkeys(("F701", "F702", "F706", "F707"), _MISPLACED),
     **dict.fromkeys(("F601", "F631", "F632", "F634", "B002", "B015", "PLW0177"), _INEFFECTIVE),
     **dict.fromkeys(("B016", "B025", "B030", "PLW0711"), _HANDLING),
+    "W605": _ESCAPE,
 }
 # The newest version accepts the most syntax and knows the most built-in names.
 _OPTIONS = ("check", "--isolated", "--no-cache", "--exit-zero", "--target-version=py314", "--output-format=json")
@@ -105,7 +114,11 @@ def _title(code: str, message: str, undefined: list[str]) -> str:
 
 def _is_given(name: str, file: FileChange, old: Counter[tuple[str, str]]) -> bool:
     """Whether an undefined name is put there from outside."""
-    if has_identifier(file.source.before, name) or _is_meant_as_local(name, file):
+    if _is_meant_as_local(name, file):
+        return False
+    if name in file.change.shared(_given_names).get(folder_of(file.path), ()):
+        return True
+    if has_identifier(file.source.before, name):
         return False
     # A file that worked with undefined names is given them by whatever runs it, and so are many settings files.
     if any(code == "F821" for code, _ in old):
@@ -113,6 +126,16 @@ def _is_given(name: str, file: FileChange, old: Counter[tuple[str, str]]) -> boo
     if _SETTINGS.search(file.path) and (name.isupper() or name in ("c", "get_config", "env")):
         return True
     return file.is_new and _may_be_injected(name, file)
+
+
+def _given_names(change: WholeChange) -> dict[str, set[str]]:
+    """By folder, the objects that its modules in view did without defining before the change."""
+    texts = {path: file.text for path, file in change.related.items()}
+    texts |= {path: file.source.before for path, file in change.files.items() if not file.source.hunks_only}
+    given: dict[str, set[str]] = defaultdict(set)
+    for path in (path for path in texts if path.endswith(".py")):
+        given[folder_of(path)] |= unbound_objects(texts[path])
+    return given
 
 
 def _may_be_injected(name: str, file: FileChange) -> bool:
@@ -179,8 +202,9 @@ RULE = Rule(
     about="""Python code names something undefined, no longer parses, or makes another near-certain slip.
 
     These are a few of ruff's checks, run without the repository's configuration: undefined names, format strings that
-    don't fit their values, `is` with a literal, repeated keys, and handlers that can't work. `noqa` is honoured,
-    and a name in an annotation that is never evaluated is left alone.""",
+    don't fit their values, `is` with a literal, repeated keys, invalid escapes and handlers that can't work. `noqa`
+    is honoured. A name in an annotation that is never evaluated is left alone, and so is an object that the modules
+    beside the file also use without defining, since a loader gives it to them.""",
     check=AllFiles(check, waits=True),
     languages={"python"},
     files="all",
@@ -196,8 +220,15 @@ RULE = Rule(
         Example("stamp.py", before="import time\nnow = time.time()", after="now = time.time()"),
         Example("stamp.py", "def now(:\n    pass"),
         Example("stamp.py", "label = '%s of %s' % (1, 2, 3)"),
+        Example("stamp.py", "digits = '\\d+'"),
     ),
     near_misses=(
+        Example(
+            "plugins/feed.py",
+            "from plugins.base import fetch\nlogger.debug(fetch())",
+            "from plugins.base import fetch\nfetch()",
+            {"plugins/base.py": "def fetch():\n    logger.debug('fetching')"},
+        ),
         Example("plugins/feed.py", "def run(job):\n    logger.debug(job)"),
         Example("stamp.py", "try:\n    pass\nexcept KeyError:\n    pass\nexcept (OSError, KeyError):\n    pass"),
         Example("order.py", "class Order:\n    buyer: 'Buyer'"),
