@@ -14,12 +14,13 @@ from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.functions import Function
 from prparty.syntax.languages import CODE
-from prparty.syntax.nodes import field, first_line, parts
+from prparty.syntax.nodes import field, first_line, parts, text_of
 
 # These are handed down by custom, needed or not.
 _CUSTOMARY = regex(r"_.*|.|self|cls|this|ctx|context|req|request|res|next|event|evt|log(?:ger)?")
 _PASSES_ALL = regex(r"\barguments\b(?! \w)|\bsuper\b(?![(.])")
 _UNFINISHED = regex(r"TODO|FIXME|NotImplemented|(?i:not (?:yet )?implemented|\bunused\b|compatib|deprecated)")
+_FIXED_ANSWER = regex(r"[{\s]*+return (?:[A-Z]\w*+\.\w++\(\)|None|null|nil|(?i:true|false)|\[\])[;}\s]*+")
 _PRIVATE = regex(r"#\w+|_\w+(?<!__)")
 _MAKES_A_FIELD = ("private ", "protected ", "public ", "readonly ", "@")
 _REFERENCES = ("identifier", "property_identifier", "shorthand_property_identifier", "field_identifier")
@@ -51,7 +52,8 @@ def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
 def _newly_unread(file: FileChange) -> list[_Unread]:
     after, found = file.after, []
     unread = [(function, names) for function in after.functions if (names := _unread(function, after))]
-    if not unread or not is_kept_tidy(file) or after.document.syntax_errors:
+    is_library = file.source.after.startswith("/*!")  # a licence banner
+    if not unread or is_library or not is_kept_tidy(file) or after.document.syntax_errors:
         return []
     known = {name for function in file.before.functions for name in _unread(function, file.before)}
     old = {function.qualified_name: function for function in file.before.functions if function.name}
@@ -90,7 +92,7 @@ def _names(function: Function) -> list[str]:
 def _is_meant(function: Function, code: Code) -> bool:
     text = "\n".join(node.text() for node in (*function.doc, function.node))
     is_read_unseen = any(sign in text for sign in READS_BY_NAME) or _PASSES_ALL.search(text)
-    is_stub = not parts(function.body) or _UNFINISHED.search(text)
+    is_stub = not parts(function.body) or _UNFINISHED.search(text) or _FIXED_ANSWER.fullmatch(text_of(function.body))
     return bool(is_read_unseen or is_stub or is_excused(function.node, code))
 
 
@@ -155,6 +157,8 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("cart.js", "function fees(order) {\n  return [];\n}\nfees(cart);"),
+        Example("Row.tsx", "/*! Rows 2.1 | MIT */\n" + _ROW % ""),
         Example("cart.py", _FEE % " * 2", _FEE % ""),
         Example("cart.py", _FEE % "" + "FEES = {'flat': fee}\n"),
         Example("cart.py", _FEE % "" + "\ndef cut(order, discount):\n    return order.total - discount\n"),

@@ -9,10 +9,10 @@ from prparty.search.analysis.testing.reach import is_module
 from prparty.search.analysis.text.wording import IDENTIFIER, listed, listed_names, name_counts, words_in
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
-from prparty.syntax.calls import Assignment, Call, assignment
+from prparty.syntax.calls import Assignment, as_call, assignment
 from prparty.syntax.functions import declaration_of
 from prparty.syntax.languages import JAVASCRIPT
-from prparty.syntax.nodes import enclosing, first_line, parts, unwrap
+from prparty.syntax.nodes import enclosing, first_line, parts
 
 _READS_BY_NAME = (*READS_BY_NAME, "lombok", "/* global", "/* exported")
 _THROWAWAY = regex(r"(?:^|/)(?:demo|migrations?|seeds?|scripts?|benchmarks?)[/.]")
@@ -20,6 +20,7 @@ _FUNCTIONS = ("arrow_function", "function_expression")
 _STATE = regex(r"\[\w+, \w+\] = (?:React\.)?useState\b")
 _CUSTOMARY = regex(r"(?i)_|log(?:ger)?$")
 _ANY_RESULT = regex(r"(?i)\w*(?:res|resp|response|result|output)|r|ret|rv|out|stdout|ok|unused|ignored?|dummy")
+_QUERY = regex(r"(?:use|get|find|query|parse|split|replace|filter|map|slice|is|has|to)(?![a-z])")
 _EFFECT = regex(
     r"(?:create|insert|update|upsert|delete|save|add|send|post|put|run|exec|start|register|subscribe|watch|listen"
     r"|set|pop|validate|verify|check|require|ensure|assert|get_object_or)(?![a-z])"
@@ -81,7 +82,10 @@ def _orphans(file: FileChange) -> dict[str, int]:
 
 
 def _stands_alone(assigned: Assignment, name: str, code: Code) -> bool:
-    """In its function, whatever other functions do with a name like it."""
+    """In its function, whatever other functions do with a name like it. A call may be made for its effect."""
+    calls = (call for value in assigned.values if (call := as_call(value, code.grammar)))
+    if assigned.targets[0].is_leaf() and not all(_QUERY.match(call.name) for call in calls):
+        return False
     function = code.document.function_around(assigned.node, named=code.language == "ruby")
     return function is not None and mentions_within(function.node, name, code) == 1 and not code.document.syntax_errors
 
@@ -105,11 +109,7 @@ def _is_meant(assigned: Assignment, name: str, code: Code) -> bool:
         return True
     if any(value.kind() == "new_expression" and parts(value.field("arguments")) for value in assigned.values):
         return True  # widgets and observers attach themselves to what they are given
-    calls = [
-        Call(node, code.grammar)
-        for value in assigned.values
-        if (node := unwrap(value, code.grammar)).kind() in code.grammar.calls
-    ]
+    calls = [call for value in assigned.values if (call := as_call(value, code.grammar))]
     has_effect = any(_EFFECT.match(call.name) or "lock" in words_in(call.name) for call in calls)
     return has_effect or bool(calls and _ANY_RESULT.fullmatch(name))
 
@@ -145,7 +145,7 @@ def _is_confined(assigned: Assignment, name: str, code: Code) -> bool:
     return scope is not None and scope.kind() in code.grammar.functions
 
 
-_TOTAL = "def total(items):\n    tax = rate(items)\n    return sum(items)%s"
+_TOTAL = "def total(items):\n    tax = get_tax(items)\n    return sum(items)%s"
 _CAPPED = "const LIMIT = 9;\n\nexport const capped = (n: number) => %s;"
 
 RULE = Rule(
@@ -172,6 +172,7 @@ RULE = Rule(
         Example("cart.ts", _CAPPED % "n", _CAPPED % "Math.min(n, LIMIT)"),
     ),
     near_misses=(
+        Example("jobs.js", "function plan() {\n  const job = cron(daily, sweep);\n  say('The job is planned');\n}"),
         Example("user.js", "function shown(user) {\n  const { password, ...rest } = user;\n  return rest;\n}"),
         Example("cart.rb", "def total\n  tax = rate\n  charge(tax:)\nend"),
         Example("cart.rb", "def total\n  last = nil\n  items.each { |item| last = item }\n  last\nend"),
