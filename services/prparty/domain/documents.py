@@ -8,10 +8,21 @@ _DISTINCTIVE = regex(r"--\w\w|_*[^\W_]+_+[^\W_]|.*[a-z][A-Z]")
 _HISTORY = regex(
     r"(?i)change_?log|(?:^|/)changes\b|history|release|news|upgrad|migrat|versioned|(?:^|/)(?:adrs?|rfcs?|blog|plans?)/"
 )
+# What was once intended, and notes that tools keep for themselves.
+_NO_GUIDE = regex(r"(?i)(?:^|/)(?:\.(?!github/)\w+|specs?|proposals?|designs?|archived?)/|plan|roadmap|todo")
+_SAMPLE = regex(
+    r"(?i)(?:^|[/._-])(?:(?:env|conf|config|ini|toml|ya?ml)[._-](?:example|sample|template|dist)"
+    r"|(?:example|sample)\.(?:env|conf|ini|toml|ya?ml)|env\.\w+\.(?:example|sample))$"
+)
 
 
 def is_document(path: str) -> bool:
     return path.lower().endswith(DOCUMENT_SUFFIXES)
+
+
+def is_guide(path: str) -> bool:
+    """A document or a sample of settings that tells how things are now."""
+    return bool(is_document(path) or _SAMPLE.search(path)) and not is_history(path) and not _NO_GUIDE.search(path)
 
 
 def is_distinctive(name: str) -> bool:

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from prparty.domain.documents import is_document, is_history
+from prparty.domain.documents import is_guide
 from prparty.domain.patterns import regex
 from prparty.search.analysis.text.wording import identifiers_in, listed_names
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
@@ -11,14 +11,12 @@ from prparty.syntax.languages import CODE
 
 _TELLS_OF_THE_PAST = regex(r"(?i)deprecat|removed|renamed|replaced|no longer|formerly|previously|legacy|obsolete")
 _DEFINED = regex(r"\b(?:const|let|var|def|func|function|class|interface|type) (\w+)")
-# What was once intended, and notes that tools keep for themselves.
-_NO_GUIDE = regex(r"(?i)(?:^|/)(?:\.(?!github/)\w+|specs?|proposals?|designs?|archived?)/|plan|roadmap|todo")
 _MOST_NAMED = 3  # other pages
 
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     owners = {name: file.path for file in files for name in file.source.vanished_names}
-    paths = sorted(filter(_is_guide, {*change.files, *change.related})) if owners else []
+    paths = sorted(filter(is_guide, {*change.files, *change.related})) if owners else []
     documents = list(filter(None, map(change.document, paths)))
     # A page that the change writes with the name in it knows better, as where settings are named by a scheme.
     written = identifiers_in("\n".join(change.files[path].added_text for path in paths if path in change.files))
@@ -37,10 +35,6 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
         fix=f"Remove {names} from this page, or name the replacement.",
         path=path,
     )
-
-
-def _is_guide(path: str) -> bool:
-    return is_document(path) and not is_history(path) and not _NO_GUIDE.search(path)
 
 
 def _first_mention(page: Document, name: str) -> int | None:
