@@ -110,3 +110,20 @@ def test_a_model_also_gets_the_callers_of_a_function_whose_body_changed():
         change = change_between(before, after, for_model)
         assert {file.path: file.symbols for file in change.related} == expected | {"docs/tax.md": ["old_rate"]}
         assert change.files[0].vanished_names == ["old_rate"]
+
+
+@pytest.mark.parametrize(
+    ("others", "expected"),
+    [
+        ({}, ["round_up"]),
+        ({"deploy/jobs.conf": "call = prices.round_up\n"}, []),
+        ({"report.py": "round_up\n" + "# too large to read\n" * 30_000}, []),
+    ],
+)
+def test_a_declaration_is_an_orphan_only_if_no_other_file_may_name_it(others, expected):
+    kept = {"prices.py": "def round_up(price):\n    return price\n", **others}
+    change = change_between(
+        kept | {"cart.py": "from prices import round_up\n\ntotal = round_up(1)\n"}, kept | {"cart.py": "total = 1\n"}
+    )
+    orphans = [file for file in change.related if Relation.RELATION_ORPHAN in file.relations]
+    assert [name for file in orphans for name in file.symbols] == expected

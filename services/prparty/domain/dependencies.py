@@ -26,6 +26,8 @@ _SEPARATORS = regex(r"[-_.]+")
 _GEM = regex(r"""(?m)^[ \t]*gem ["']([\w.-]+)["']((?:, *["'][^"'\n]*["'])*)""")
 _QUOTED = regex(r"""["']([^"']*)["']""")
 _GO_MODULE = regex(r"(?m)^(?:require |\t)(\S+) (v\S+)$")
+_GO_IMPORT = regex(r'(?m)^(?:import |\t)(?:[\w.]+ )?"([\w-]+\.[\w./~-]+)"$')
+_SCRIPT_IMPORT = regex(r"""(?:\bfrom |\bimport[ (]|\brequire\()['"]([\w@][\w./@-]*)['"]""")
 
 
 def declared(path: str, text: str) -> dict[str, str]:
@@ -47,6 +49,11 @@ def declared(path: str, text: str) -> dict[str, str]:
 def package_of(specifier: str) -> str:
     """The npm package that an import reaches into."""
     return "/".join(specifier.split("/")[: 2 if specifier.startswith("@") else 1])
+
+
+def imported_in(path: str, lines: str) -> list[str]:
+    """What some lines of Go or JavaScript import by a package's name, perhaps with a path inside it."""
+    return (_GO_IMPORT if path.endswith(".go") else _SCRIPT_IMPORT).findall(lines)
 
 
 def lock_file_of(path: str, paths: Container[str]) -> str | None:

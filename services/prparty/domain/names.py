@@ -1,5 +1,8 @@
 """The names that stand in a text, found quickly."""
 
+import re
+from collections.abc import Callable, Collection
+
 from prparty.domain.patterns import regex
 
 _WORD = regex(r"\w+")
@@ -13,3 +16,14 @@ def distinct_runs(text: str) -> str:
 
 def whole_words(text: str) -> set[str]:
     return set(_WORD.findall(distinct_runs(text)))
+
+
+def finder(names: Collection[str]) -> Callable[[str], set[str]]:
+    """Gives those of the names that stand whole in a text. A pattern is slow, so it is kept for flags and the like."""
+    words = whole_words(" ".join(names)).intersection(names)
+    others = "|".join(map(re.escape, sorted(set(names) - words, key=len, reverse=True)))
+
+    def named_in(text: str) -> set[str]:
+        return words & whole_words(text) | set(re.findall(rf"(?<!\w)(?:{others})(?!\w)", text) if others else ())
+
+    return named_in

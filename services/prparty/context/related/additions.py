@@ -3,10 +3,10 @@
 from collections import Counter
 
 from prparty.context.related.repository import SUFFIXES, Repository, closest_first, family_of
+from prparty.context.related.unnamed import Suspect, Unnamed, without_habits
 from prparty.context.trees import Search
 from prparty.domain.changes import LineMap, merge_spans
-from prparty.domain.documents import DOCUMENT_SUFFIXES
-from prparty.domain.folders import folder_of, folders_of, stem_of
+from prparty.domain.folders import folders_of, stem_of
 from prparty.domain.names import whole_words
 from prparty.domain.patterns import regex
 from prparty.syntax.document import Document, parse
@@ -17,11 +17,10 @@ from prparty.v1.change_pb2 import ChangedFile, Relation
 
 _NAME = regex(r"\w+")
 _LOOKS_UP_NAMES = regex(r"getattr\(|globals\(")
-_NAMING_SUFFIXES = (*DOCUMENT_SUFFIXES, ".html", ".tmpl", ".vue", ".svelte", ".toml", ".yml", ".yaml", ".cfg", ".ini")
 # Frameworks call what these files define, by its name.
 _CONVENTIONAL = regex(
     r"(?:^|/)(?:pages|app|routes|hooks|migrations|versions|commands|templatetags|plugins|scripts|examples)/"
-    r"|(?:^|/)(?:conf|setup|tasks|noxfile|handler|middleware|instrumentation|main|index|__init__)\.|\.(?:config|stories)\."
+    r"|(?:^|/)(?:conf|setup|tasks|noxfile|handler|middleware|instrumentation|main|index|__init__)\.|\.(?:conf|config|stories)\."
 )
 _ESTABLISHED_FILES = 200  # in a smaller repository, new public code often comes before its callers
 _MOST_WORDS = 40
@@ -35,33 +34,28 @@ _MOST_LOOKALIKES = 3
 class Additions:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._unnamed: dict[str, ChangedFile] = {}
         self._probes: dict[str, str] = {}  # a distinctive line, and the changed file that adds it
-        self._candidates: list[tuple[str, ChangedFile]] = []
+        self._candidates: list[Suspect] = []
 
     def note(self, file: ChangedFile) -> None:
         document = parse(file.path, file.after)
         for function in [] if is_test_path(file.path) else _new_functions(file, document):
-            self._candidates += [(function.name, file)] if self._may_be_unused(file, function) else []
+            if self._may_be_unused(file, function):
+                self._candidates.append(Suspect(function.name, file.path, file.path))
             if len(self._probes) < _MOST_WORDS:
                 self._probes |= dict.fromkeys(_probes(document, function), file.path)
 
     def start_searches(self) -> None:
         repository, candidates = self._repository, self._candidates
-        if candidates:
-            counts = Counter(_NAME.findall("\n".join(file.after for file in repository.changed.values())))
-            self._unnamed = dict([(name, file) for name, file in candidates if counts[name] == 1][:_MOST_WORDS])
-        self._uses = repository.head.start_search(list(self._unnamed), self._where_used())
+        texts = [file.after for file in repository.changed.values()] if candidates else []
+        counts = Counter(_NAME.findall("\n".join(texts)))
+        self._unnamed = Unnamed(repository, [each for each in candidates if counts[each.name] == 1])
         self._lookalikes = self._start_lookalikes()
 
     def add(self) -> None:
-        repository, unused = self._repository, set(self._unnamed)
-        for path in self._uses.paths():
-            if unused and path not in repository.changed:
-                text = repository.head.text(path)
-                unused -= unused if text is None else whole_words(text)
-        for name in sorted(unused):
-            self._unnamed[name].unused_names.append(name)
+        repository = self._repository
+        for each in without_habits(repository, self._unnamed.found()):
+            repository.changed[each.home].unused_names.append(each.name)
         found = [path for path in self._lookalikes.paths() if path not in repository.changed and not is_test_path(path)]
         for probe, owner in self._probes.items():
             holders = [path for path in found if probe in (repository.text(path) or "")]
@@ -76,15 +70,6 @@ class Additions:
         # A new module often comes before its callers too.
         is_established = bool(file.before) and len(self._repository.paths) >= _ESTABLISHED_FILES
         return is_established and _is_importable(file, function) and not _CONVENTIONAL.search(file.path)
-
-    def _where_used(self) -> list[str]:
-        pathspecs = set()
-        for name, file in self._unnamed.items():
-            if _is_package_private(file.path, name):
-                pathspecs.add(f":(literal){folder_of(file.path)}")
-            else:
-                pathspecs |= {f":(icase)*{suffix}" for suffix in (*SUFFIXES[family_of(file.path)], *_NAMING_SUFFIXES)}
-        return [] if ":(literal)" in pathspecs else sorted(pathspecs)
 
     def _start_lookalikes(self) -> Search:
         files = {path for owner in set(self._probes.values()) for path in self._surroundings(owner)}
@@ -105,14 +90,10 @@ class Additions:
         return [other for other in chosen if stem_of(other) != stem_of(path) and not is_test_path(other)]
 
 
-def _is_package_private(path: str, name: str) -> bool:
-    return path.endswith(".go") and name[:1].islower()
-
-
 def _is_private(file: ChangedFile, function: Function) -> bool:
     name = function.name
     if family_of(file.path) != "python":
-        return _is_package_private(file.path, name) and "//go:build" not in file.after
+        return file.path.endswith(".go") and name[0].islower() and "//go:build" not in file.after
     holder = enclosing(function.node, function.grammar.classes)
     is_derived = holder is not None and holder.field("superclasses") is not None
     # A library's hooks are private too. Most come with their class, are a bare verb, or call the one they override.

@@ -43,7 +43,7 @@ def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_mod
     searches: list[_Searches] = [
         Mentions(repository, resolver, for_model=for_model),
         Additions(repository),
-        Orphans(repository),
+        Orphans(repository, resolver),
         Listings(repository),
         Precedents(repository),
         Packages(repository),

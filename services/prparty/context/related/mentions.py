@@ -1,15 +1,14 @@
 """Callers, tests and docs that name something which the change alters or removes."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Iterable
 
 from prparty.context.related.names import altered_names
 from prparty.context.related.repository import SUFFIXES, Repository, closest_first, family_of
 from prparty.context.related.resolver import Resolver
 from prparty.domain.documents import DOCUMENT_SUFFIXES, is_distinctive, is_document
 from prparty.domain.folders import stem_of
-from prparty.domain.names import whole_words
+from prparty.domain.names import finder
 from prparty.runtime.deadlines import checkpoint
 from prparty.syntax.document import parse
 from prparty.syntax.languages import CODE, language_of
@@ -61,7 +60,7 @@ class Mentions:
     def _relate(self, paths: list[str], owners: Owners) -> list[RelatedFile]:
         if not paths:
             return []
-        named_in = _finder(owners)
+        named_in = finder(owners)
         namers: dict[str, list[str]] = defaultdict(list)
         for path in closest_first(paths, next(iter(owners.values()))[0])[:_MOST_READS]:
             if path not in self._repository.changed:
@@ -84,7 +83,7 @@ class Mentions:
         """Of the removed names that docs still hold, those that nothing else in the repository has."""
         if not documents or not self._removed:
             return
-        repository, named_in = self._repository, _finder(self._removed)
+        repository, named_in = self._repository, finder(self._removed)
         names = {name for path in documents for name in named_in(repository.text(path) or "")}
         names -= {
             name for file in repository.changed.values() if not is_document(file.path) for name in named_in(file.after)
@@ -102,14 +101,3 @@ def _own(owners: Owners, path: str, names: Iterable[str]) -> None:
     for name in sorted(names):
         if name.isprintable() and 0 < len(name) <= 200 and (name in owners or len(owners) < _MOST_NAMES):
             owners[name].append(path)
-
-
-def _finder(names: Collection[str]) -> Callable[[str], set[str]]:
-    """Gives those of the names that stand whole in a text. A pattern is slow, so it is kept for flags and the like."""
-    words = whole_words(" ".join(names)).intersection(names)
-    others = "|".join(map(re.escape, sorted(set(names) - words, key=len, reverse=True)))
-
-    def named_in(text: str) -> set[str]:
-        return words & whole_words(text) | set(re.findall(rf"(?<!\w)(?:{others})(?!\w)", text) if others else ())
-
-    return named_in
