@@ -14,6 +14,7 @@ from prparty.context.related.locks import mark_unlocked
 from prparty.context.related.mentions import Mentions
 from prparty.context.related.orphans import Orphans
 from prparty.context.related.packages import Packages
+from prparty.context.related.plugins import add_fellow_plugins
 from prparty.context.related.precedents import Precedents
 from prparty.context.related.repository import Repository
 from prparty.context.related.resolver import Resolver
@@ -65,6 +66,7 @@ def add_related(change: Change, comparison: Comparison, skips: Skips, *, for_mod
         checkpoint()
         add_imports(repository, resolver, file)
         add_dropped_imports(repository, resolver, file)
+        add_fellow_plugins(repository, file)
         cycles.mark(file)
     for search in searches:
         search.add()

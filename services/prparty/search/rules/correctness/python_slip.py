@@ -225,8 +225,8 @@ RULE = Rule(
     near_misses=(
         Example(
             "plugins/feed.py",
-            "from plugins.base import fetch\nlogger.debug(fetch())",
-            "from plugins.base import fetch\nfetch()",
+            "logger.debug(1)",
+            "pass",
             {"plugins/base.py": "def fetch():\n    logger.debug('fetching')"},
         ),
         Example("plugins/feed.py", "def run(job):\n    logger.debug(job)"),
