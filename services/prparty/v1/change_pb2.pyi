@@ -92,7 +92,9 @@ class _RelationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Relation.Val
     RELATION_LOOKALIKE: _Relation.ValueType  # 6
     """It holds a distinctive line of a function that the change adds, which may be a copy."""
     RELATION_LISTING: _Relation.ValueType  # 7
-    """A document or a sample that lists a changed file's settings or flags, where the change adds one."""
+    """A document or a sample that lists a changed file's settings or flags, and lacks the new ones in `symbols`.
+    Unlike other related files, it may itself have changed.
+    """
     RELATION_CATALOGUE: _Relation.ValueType  # 8
     """A catalogue of messages, in the project's own language, whose keys a changed file uses."""
     RELATION_ORPHAN: _Relation.ValueType  # 9
@@ -117,7 +119,9 @@ RELATION_GUIDELINE: Relation.ValueType  # 5
 RELATION_LOOKALIKE: Relation.ValueType  # 6
 """It holds a distinctive line of a function that the change adds, which may be a copy."""
 RELATION_LISTING: Relation.ValueType  # 7
-"""A document or a sample that lists a changed file's settings or flags, where the change adds one."""
+"""A document or a sample that lists a changed file's settings or flags, and lacks the new ones in `symbols`.
+Unlike other related files, it may itself have changed.
+"""
 RELATION_CATALOGUE: Relation.ValueType  # 8
 """A catalogue of messages, in the project's own language, whose keys a changed file uses."""
 RELATION_ORPHAN: Relation.ValueType  # 9
@@ -259,11 +263,15 @@ class ChangedFile(_message.Message):
 
     @_builtins.property
     def unused_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """New top-level functions that no other file names."""
+        """What this file declares and no other file names: new top-level functions, and what loses its last use.
+        For a manifest, those are packages.
+        """
 
     @_builtins.property
     def unlocked_dependencies(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Dependencies that this manifest gains or changes, and that its lock file doesn't record."""
+        """For a manifest, the dependencies that it gains or changes and its lock file doesn't record.
+        For a script, the packages that it starts to import and no manifest declares.
+        """
 
     def __init__(
         self,
@@ -394,7 +402,7 @@ class RelatedFile(_message.Message):
 
     @_builtins.property
     def symbols(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """For a mention or an orphan, the symbols that it names."""
+        """For a mention or an orphan, the symbols that it names. For a listing, those that it lacks."""
 
     @_builtins.property
     def imports(self) -> _containers.RepeatedCompositeFieldContainer[Global___Import]:

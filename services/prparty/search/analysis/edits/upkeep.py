@@ -9,5 +9,6 @@ _LONGEST_WRITTEN = 3_000  # lines; a new file with more was brought in or built
 
 def is_kept_tidy(file: FileChange) -> bool:
     is_brought_in = file.is_new and file.source.after.count("\n") > _LONGEST_WRITTEN
+    is_brought_in |= file.source.after.startswith("/*!")  # a library's licence banner
     module, java, _ = file.path.partition("/java/")  # Java's packages are often called `com.example`
     return not is_brought_in and not _ASIDE.search(module + java)

@@ -52,8 +52,7 @@ def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
 def _newly_unread(file: FileChange) -> list[_Unread]:
     after, found = file.after, []
     unread = [(function, names) for function in after.functions if (names := _unread(function, after))]
-    is_library = file.source.after.startswith("/*!")  # a licence banner
-    if not unread or is_library or not is_kept_tidy(file) or after.document.syntax_errors:
+    if not unread or not is_kept_tidy(file) or after.document.syntax_errors:
         return []
     known = {name for function in file.before.functions for name in _unread(function, file.before)}
     old = {function.qualified_name: function for function in file.before.functions if function.name}
