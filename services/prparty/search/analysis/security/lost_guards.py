@@ -8,6 +8,7 @@ from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.conditions import alternatives
+from prparty.search.analysis.control.paths import is_conditional
 from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, is_newly_used
 from prparty.search.analysis.edits.counterparts import hunk_at
 from prparty.search.analysis.edits.removals import SYNTAX
@@ -36,6 +37,7 @@ _ONLY_SIGN_IN = regex(
     r"(?i)login|logged|signed|authenticat|current_?(?:active_?)?user|^(?:\w*(?:require|ensure)\w*)?auth\b"
 )
 _DEMANDS = regex(r"@\w*(?:sudo|superuser|admin|moderator|premium|verified)")
+_HIGH_RANK = regex(r"(?i)admin|super|staff|owner|moderat|manage|write|edit|delete")
 _WRAPS = regex(
     r"(?:\.(?:[uU]se|With)\(|Depends\(|Security\(|_action :|_filter :|include "
     r"|(?:permission_classes|decorators) = .)([\w.]+)"
@@ -53,6 +55,7 @@ _REGISTERS = regex(rf"(?i)(?:^|[\s.])(?:{'|'.join(ROUTE_VERBS)}|handle|handlefun
 _CALLED = regex(r"\b(\w+)\(")
 _DEFINED = regex(r"\b(?:def|function|func(?: \([^()]*\))?) (\w+)")
 _BRANCH = regex(r"(?m)^\W*(?:if|unless|elif|else if|switch|case)\b")
+_CHOICES = ("if_statement", "if", "case", "switch_block", "switch_body", "expression_switch_statement")
 _SHORT_ANSWER = 20  # characters; `return false` says nothing about which test it answers
 _MOST_OTHER_LINES = 5
 _MANY_USES = 5
@@ -128,6 +131,8 @@ def _loss(file: FileChange, guard: Guard) -> Iterator[Loss]:
         return
     if not {_plain(other.test) for other in has} <= {_plain(other.test) for other in had}:
         return  # merged into another
+    if any(_takes_over_branch(file, guard, other, has) for other in had):
+        return
     if (
         guard.is_mark
         and has
@@ -141,6 +146,17 @@ def _loss(file: FileChange, guard: Guard) -> Iterator[Loss]:
     if not is_taken_over(file, place, by_gate=guard.is_mark and guard.is_gate):
         is_sure = guard.node == guard.test or is_denial(guard.node)
         yield Loss(guard, place, is_plain=guard.is_mark or (is_sure and not gained_names(file, guard.place, place)))
+
+
+def _takes_over_branch(file: FileChange, lost: Guard, other: Guard, kept: list[Guard]) -> bool:
+    """Each branch had its own gate. The choice between them is gone, so the one that stays now stops every caller."""
+    choice = next((node for node in lost.node.ancestors() if contains(node, other.node)), None)
+    if choice is None or not other.is_gate or choice in (lost.node, other.node) or choice.kind() not in _CHOICES:
+        return False
+    if _HIGH_RANK.search(lost.test.text()) or _ONLY_SIGN_IN.search(_plain(other.test)):
+        return False  # the one that stays asks for less
+    survivors = [each for each in kept if _plain(each.test) == _plain(other.test)]
+    return any(not is_conditional(each.node, each.place.node, file.after.grammar) for each in survivors)
 
 
 def _kinds_of_caller(found: list[Guard]) -> set[str]:

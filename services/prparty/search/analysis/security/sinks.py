@@ -116,7 +116,7 @@ _LOCATIONS = vocabulary("url uri link endpoint host hostname webhook next redire
 _MOST_NAMES = 12
 _MINIFIED_LINE = 5_000  # characters
 _TOOLING = regex(
-    r"(?i)(^|/)(migrat\w+|seeds?|scripts?|tools?|bin|build|alembic|fixtures|examples?|bench\w*|\.github)/"
+    r"(?i)(^|/)([\w-]{0,40}migrat\w+|seeds?|scripts?|tools?|bin|build|alembic|fixtures|examples?|bench\w*|\.github)/"
     r"|^(?:[\w-]{1,60}-)?docs/"
     r"|(^|/)(setup|(gulp|grunt|nox|fab|mage)file|[\w.]+\.config)\.\w+$|\.rake$"
 )

@@ -82,7 +82,7 @@ def _program_files(change: WholeChange) -> list[FileChange]:
     ]
 
 
-def _removed_program_lines(change: WholeChange) -> set[str]:
+def removed_program_lines(change: WholeChange) -> set[str]:
     return {line.strip() for file in _program_files(change) for _, line in file.removed}
 
 
@@ -146,7 +146,7 @@ def _private_sections(code: Code) -> dict[int, int]:
 
 def added_functions(file: FileChange) -> list[NewFunction]:
     """A digest: one file's share of `new_functions`."""
-    code, removed, found = file.after, file.change.shared(_removed_program_lines), []
+    code, removed, found = file.after, file.change.shared(removed_program_lines), []
     for position, function in enumerate(code.functions):
         first, last = span(function.node)
         if not code.line_map.is_changed(first):

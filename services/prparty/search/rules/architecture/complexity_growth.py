@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from prparty.domain.changes import merge_spans
 from prparty.search.analysis.database.queries import is_one_off
+from prparty.search.analysis.testing.reach import removed_program_lines
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
 from prparty.syntax.complexity import complexity
@@ -12,6 +13,7 @@ from prparty.syntax.nodes import contains, first_line
 _TOO_MANY_PATHS = 20
 _SHARP_GROWTH = 10
 _DEEP = 4
+_TRIVIAL = 8  # characters; such a line stands everywhere
 
 
 def check(file: FileChange) -> Iterator[Hit]:
@@ -22,7 +24,7 @@ def check(file: FileChange) -> Iterator[Hit]:
             continue
         before, after = complexity(old), complexity(new)
         has_grown = after.paths >= max(_TOO_MANY_PATHS, before.paths + _SHARP_GROWTH, before.paths * 3 // 2)
-        if has_grown and after.nesting >= _DEEP and _is_one_piece(file, new):
+        if has_grown and after.nesting >= _DEEP and _is_one_piece(file, new) and not _was_moved_in(file, new):
             yield Hit(
                 first_line(new.node),
                 title=f"`{new.name}` grows from {before.paths} paths to {after.paths}",
@@ -30,6 +32,13 @@ def check(file: FileChange) -> Iterator[Hit]:
                 "test, and each later edit has to hold all its paths in mind.",
                 fix=f"Move the new branches of `{new.name}` into a function of their own, or return early.",
             )
+
+
+def _was_moved_in(file: FileChange, function: Function) -> bool:
+    """Most of its lines stood elsewhere before, so their paths aren't new."""
+    first, last = function.span
+    lines = [line.strip() for line in file.after.document.lines[first - 1 : last] if len(line.strip()) > _TRIVIAL]
+    return sum(map(file.change.shared(removed_program_lines).__contains__, lines)) * 2 > len(lines)
 
 
 def _is_one_piece(file: FileChange, function: Function) -> bool:
@@ -48,7 +57,7 @@ _NESTED = """\
                     total += 1
 """
 _FLAT = "    if order.{0}:\n        total += 1\n"
-_PARTS = ("goods", "services", "fees", "gifts")
+_GROWN = "".join(map(_NESTED.format, ("goods", "services", "fees", "gifts")))
 
 RULE = Rule(
     id="complexity-growth",
@@ -57,11 +66,14 @@ RULE = Rule(
     about="""One change makes a function much harder to follow.
 
     It fires when a function gains at least 10 paths and half as many again as it had, ends with 20 or more, and
-    nests 4 deep. A long but flat list of cases is left alone, as are a script, a migration and a function that is made
-    of inner functions.""",
+    nests 4 deep. A long but flat list of cases is left alone, as are a script, a migration, moved code and a function
+    that is made of inner functions.""",
     check=EachFile(check),
     languages=CODE,
     whole_files=True,
-    fires=(Example("prices.py", _SIMPLE + "".join(map(_NESTED.format, _PARTS)), _SIMPLE),),
-    near_misses=(Example("prices.py", _SIMPLE + "".join(_FLAT.format(f"fee_{n}") for n in range(22)), _SIMPLE),),
+    fires=(Example("prices.py", _SIMPLE + _GROWN, _SIMPLE),),
+    near_misses=(
+        Example("prices.py", _SIMPLE + _GROWN, f"{_SIMPLE}\ndef tally(order):\n{_GROWN}".replace("    ", "  ")),
+        Example("prices.py", _SIMPLE + "".join(_FLAT.format(f"fee_{n}") for n in range(22)), _SIMPLE),
+    ),
 )

@@ -109,6 +109,7 @@ def _sources(change: WholeChange, added: dict[FileChange, list[Span]]) -> Iterat
     for path, text in texts.items():
         is_source = language_of(path) in CODE and not is_test_path(path) and not _STANDS_ALONE.search(path)
         is_unread = is_source and change.files.get(path) not in added
+        is_unread = is_unread and (path not in change.files or is_kept_tidy(change.files[path]))
         if is_unread and (len(called) > 200 or sum(map(text.__contains__, called)) >= min(3, len(called))):
             yield Tokens(path, text)
 

@@ -115,6 +115,8 @@ def _has_one_plain_signature(document: Document, function: Function) -> bool:
         return False
     if not function.owner and enclosing(function.node, ("object", "arguments")):
         return False
+    if (holder := function.node.parent()) and function.node.kind() == "arrow_function" and holder.field("type"):
+        return False  # its declared type says what a caller must give
     if grammar.parser == "python" and any(item.text() not in _PLAIN_DECORATORS for item in function.decorators):
         return False
     holder = enclosing(function.node, grammar.classes)
@@ -255,6 +257,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "bus.ts",
+            "const emit: Emit = (name, data) => {};\nemit('done');",
+            before="const emit: Emit = (name) => {};\nemit('done');",
+        ),
         Example(
             "src/log.js",
             "export function log(text, loud, sink) { if (loud) sink.write(text); }",

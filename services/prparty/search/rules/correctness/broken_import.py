@@ -1,9 +1,10 @@
 import posixpath
+import re
 from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from prparty.domain.folders import folder_of
+from prparty.domain.folders import folder_of, stem_of
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.changed_names import added_names
 from prparty.search.analysis.names.callees import text_at
@@ -50,6 +51,9 @@ def _missing_names(imported: Import, file: FileChange) -> list[tuple[SgNode, str
         return []
     target = file.change.files.get(imported.path)
     text += target.source.before if target else ""  # a name that the change takes away is for `removed-export`
+    stem = stem_of(imported.path)
+    if file.language == "python" and stem in imported.names and re.search(rf"(?m)^(?:def )?{stem}\b", text):
+        return []  # its package may hand on the object of that name, in place of the module
     missing = [(node, name) for node, name in _names_taken(imported, file) if name not in text]
     if not missing or not _shows_all_names(imported.path, text):
         return []
@@ -158,6 +162,11 @@ RULE = Rule(
         Example("shop/cart.py", "from . import tax\n\nprint(tax.vat())\n", unchanged=_TAX),
     ),
     near_misses=(
+        Example(
+            "shop/cart.py",
+            "from shop.models import db\n\ndb.session.commit()",
+            unchanged={"shop/models/__init__.py": "from .db import db", "shop/models/db.py": "db = SQLAlchemy()"},
+        ),
         Example(
             "app/src/main.ts",
             "import { logo } from '@/assets';",

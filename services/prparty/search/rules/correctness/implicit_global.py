@@ -5,9 +5,10 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.counterparts import from_removal
 from prparty.search.analysis.names.bindings import declared_names, is_assigned, unbound
-from prparty.search.analysis.text.wording import identifiers_in
+from prparty.search.analysis.text.wording import identifiers_in, listed_names
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
+from prparty.syntax.document import Document
 from prparty.syntax.nodes import contains, first_line
 
 _LONGEST_LINE = 400  # a longer one is a pasted library
@@ -19,17 +20,22 @@ def check(file: FileChange) -> Iterator[Hit]:
     if not assigned:
         return
     known = {node.text() for node in file.before.shared(unbound)}
-    announced = identifiers_in(" ".join(_GLOBALS_COMMENT.findall(file.source.after)))
-    for node in assigned:
-        name = node.text()
-        if name not in known and name not in announced and _is_slip(node, file):
-            yield Hit(
-                from_removal(file.after, name, first_line(node)) or node,
-                title=f"`{name}` is assigned without being declared",
-                explanation=f"In a script `{name}` becomes a global that every call shares, "
-                "and in strict code the assignment throws.",
-                fix=f"Declare `{name}` with `const` or `let`.",
-            )
+    known |= identifiers_in(" ".join(_GLOBALS_COMMENT.findall(file.source.after)))
+    slips = {node.text(): node for node in reversed(assigned) if node.text() not in known}
+    if slips := {name: node for name, node in reversed(slips.items()) if _is_slip(node, file)}:
+        (name, node), names = next(iter(slips.items())), listed_names(list(slips))
+        is_grave = _is_module(file.after.document) or not declared_names(file.before).isdisjoint(slips)
+        yield Hit(
+            from_removal(file.after, name, first_line(node)) or node,
+            title=f"{names} {'is' if len(slips) == 1 else 'are'} assigned without being declared",
+            explanation="In a script that makes a global which every call shares, and in strict code it throws.",
+            fix=f"Declare {names} with `const` or `let`.",
+            severity=None if is_grave else "low",
+        )
+
+
+def _is_module(document: Document) -> bool:
+    return bool(document.imports) or any(word in document.text for word in ("exports", "export ", "use strict"))
 
 
 def _is_slip(target: SgNode, file: FileChange) -> bool:
@@ -45,10 +51,9 @@ def _is_slip(target: SgNode, file: FileChange) -> bool:
     function = next(reversed(list(document.functions_around(target))), None)
     if function is None or f"window.{name}" in document.text:
         return False
-    is_module = bool(document.imports) or any(word in document.text for word in ("exports", "export ", "use strict"))
     mentions = [node for node in file.after.shared(unbound) if node.text() == name]
     is_scratch = len(mentions) > 1 and mentions[0] == target and contains(function.node, mentions[-1])
-    return is_module or is_scratch
+    return _is_module(document) or is_scratch
 
 
 RULE = Rule(
@@ -58,7 +63,7 @@ RULE = Rule(
     about="""Code assigns to a name that nothing declares.
 
     Names that the file already shared with the page, or lists in a `global` comment, are left alone. So is one that
-    a plain script sets and doesn't read, since another script may.""",
+    a plain script sets and doesn't read, since another script may. A new variable of a plain script is low.""",
     check=EachFile(check),
     languages={"javascript"},
     whole_files=True,

@@ -88,6 +88,8 @@ def _may_fail(use: Use, document: Document) -> bool:
 def _is_still_needed(test: Test, use: Use, old: Function, file: FileChange) -> bool:
     """The value could be absent before, and nothing in the change says that it can't be now."""
     before, line = file.before.document, first_line(test.node)
+    if _TYPE_TEST.search(test.node.text()):
+        return False  # such a test goes when its author has settled the type
     values = _assigned(use.value, old, before)
     if _is_always_made(values, before) or use.value in identifiers_in(text_of(old.node.field("receiver"))):
         return False
@@ -116,7 +118,7 @@ def _protected(test: Test, use: Use, file: FileChange) -> bool:
     if statement.kind() not in ("if_statement", "if"):
         return True
     is_walked = use.node.text() == use.value or use.node.kind() == "comparison_operator"
-    if file.language == "python" and test.form == "truth" and is_walked and not _TYPE_TEST.search(test.node.text()):
+    if file.language == "python" and test.form == "truth" and is_walked:
         return False  # it asked whether the collection was empty
     if [node.text().partition("(")[0] for node in statements(statement.field("consequence"))] == ["panic"]:
         return False  # it fails either way
@@ -239,8 +241,6 @@ def _no_longer_optional(change: WholeChange) -> set[str]:
 
 def _hit(test: Test, use: Use, file: FileChange) -> Hit:
     nothing = NOTHING.get(file.after.language, "null")
-    if _TYPE_TEST.search(test.node.text()):
-        nothing = "a value of another type"
     gap, line = counterpart(file, first_line(test.node)), first_line(use.node)
     use_text = "this line" if use.node.text() == use.value else f"`{excerpt(use.node.text())}`"
     is_handed_on = use.node.kind() in file.after.grammar.calls and not use.node.text().startswith(use.value)
@@ -273,7 +273,8 @@ RULE = Rule(
     about="""A test for null, nil or None is removed, and the code still reads through the value.
 
     It is left alone when the function changes in other ways, when the value is made on the spot or was read before the
-    test, and when the change edits what gives the value: its source, its type or the caller.""",
+    test, and when the change edits what gives the value: its source, its type or the caller. So is a test of
+    its type.""",
     check=EachFile(check),
     languages=CODE,
     whole_files=True,

@@ -105,6 +105,8 @@ def _result_lost(old: Function, new: Function, file: FileChange) -> Iterator[Hit
     """The function's closing `return` goes, and a caller still uses the result."""
     if file.language not in (*JAVASCRIPT, "python") or not new.name:
         return
+    if "block" not in (new.body or new.node).kind():
+        return  # an arrow function's expression is its result
     was, now = statements(old.body), statements(new.body)
     if not (was and now and was[-1].kind() in file.before.grammar.returns and file.before.is_changed(was[-1])):
         return
@@ -174,6 +176,11 @@ RULE = Rule(
         Example("sync.go", _SYNC.format(""), before=_SYNC.format("\t\treturn\n")),
     ),
     near_misses=(
+        Example(
+            "slug.js",
+            "const getSlug = (text) =>\n  text.trim();",
+            "const getSlug = (text) => {\n  return text.trim();\n};",
+        ),
         Example("mail.py", _TALLY.format("", ""), before=_TALLY.format("    return sent\n", "")),
         Example("send.py", _COUNT.format(""), before=_COUNT.format("      continue\n")),
         Example("show.js", _SEND.format(""), before=_SEND.format("return ")),

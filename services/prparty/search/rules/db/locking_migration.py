@@ -7,7 +7,7 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, WholeChange
 from prparty.v1.change_pb2 import Relation
 
-_LONG_HISTORY = 20  # migrations
+_LONG_HISTORY = 5  # migrations
 _GUARDS = (".squawk.toml", "initializers/strong_migrations.rb", "initializers/online_migrations.rb")
 _ACCEPTS_LOCK = regex(r"safety_assured|squawk-ignore")
 _KEEPS_STORAGE = regex(r"(?i)\btype\s+(?:text|varchar|character varying)\b")
@@ -80,7 +80,7 @@ RULE = Rule(
 
     On a large table that is an outage. Building an index concurrently avoids it, but fails inside a transaction,
     which is high. Other or unknown databases, tables that the same change creates, and locks that the migration
-    accepts with `safety_assured` or `squawk-ignore` are left alone. So is a project with over 20 migrations that has
+    accepts with `safety_assured` or `squawk-ignore` are left alone. So is a project with over five migrations that has
     never avoided a lock and has no tool that checks for them, unless the change takes `CONCURRENTLY` out.""",
     check=EachSide(check),
     languages=LANGUAGES,

@@ -8,7 +8,7 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line, text_of
 
 _FEWEST_NEIGHBOURS = 4  # fewer show no custom
-_SHORTEST = 5  # lines; a shorter function is as quick to read as its description
+_SHORTEST = 15  # lines; a shorter function is as quick to read as its description
 
 
 def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
@@ -44,7 +44,7 @@ def _documents_everything(file: FileChange) -> bool:
 
 
 _OLD = "".join(f'def step_{n}():\n    """Does its part."""\n\n' for n in range(4))
-_NEW = "def forward(mail):\n" + "    mail = send(mail)\n" * 5
+_NEW = "def forward(mail):\n" + "    mail = send(mail)\n" * _SHORTEST
 
 RULE = Rule(
     id="undocumented-api",
@@ -52,7 +52,7 @@ RULE = Rule(
     severity="low",
     about="""A new public function has no doc comment, in a file where four or more others all have one.
 
-    The rule follows the file's own custom, speaks once for a change, and leaves short functions alone.""",
+    The rule follows the file's own custom, speaks once for a change, and leaves alone functions of up to 15 lines.""",
     check=AllFiles(check, digest=_bare_functions),
     languages=CODE,
     whole_files=True,

@@ -5,10 +5,11 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.domain.secret_names import name_words, names_secret
 from prparty.search.analysis.security.purpose import purposes
+from prparty.search.analysis.text.wording import listed_names
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.languages import CODE, is_test_path
-from prparty.syntax.nodes import first_line, parts
+from prparty.syntax.nodes import first_line, parts, text_of
 
 _LISTS = ("list", "tuple", "set", "array", "literal_value", "array_initializer", "string_array", "symbol_array")
 _PROTECTIVE = regex(r"\b(sensitive|redact\w*|forbid\w*|dangerous|unsafe|disallowed|(deny|block|black) ?list\w*)\b")
@@ -27,8 +28,11 @@ def check(file: FileChange) -> Iterator[Hit]:
     for name, node in _lists(file.before):
         if name not in now or not file.before.is_changed(node) or len(parts(now[name])) >= len(parts(node)):
             continue
+        if not set(map(text_of, parts(now[name]))) <= set(map(text_of, parts(node))):
+            continue  # a new entry may cover those that went
         is_protective = _PROTECTIVE.search(" ".join(name_words(name)))
         is_all_harmful = not {"unsafe", "dangerous"}.isdisjoint(name_words(name))
+        lost = []
         for entry in parts(node):
             text = entry.text().strip("\"':")
             is_dropped = file.before.is_changed(entry) and entry.text() not in now[name].text()
@@ -37,12 +41,15 @@ def check(file: FileChange) -> Iterator[Hit]:
             is_right = "read" in name_words(name) and text in _RIGHTS
             is_harmful = is_right or is_all_harmful or names_secret(text) or (is_protective and _DANGEROUS.search(text))
             if is_dropped and is_only_edit and is_harmful and not _is_retired(file, text):
-                yield Hit(
-                    file.before.line_map.follow(first_line(entry)),
-                    title=f"`{text}` is no longer in `{name}`",
-                    explanation=f"`{name}` kept `{text}` hidden or refused, and now it gets through.",
-                    fix=f"Put `{text}` back in `{name}`, unless it no longer exists.",
-                )
+                lost.append((first_line(entry), text))
+        if lost:
+            entries = listed_names([text for _, text in lost])
+            yield Hit(
+                file.before.line_map.follow(lost[0][0]),
+                title=f"`{name}` no longer has {entries}",
+                explanation=f"What `{name}` kept hidden or refused now gets through.",
+                fix=f"Put {entries} back, unless something else now covers that.",
+            )
 
 
 def _is_retired(file: FileChange, entry: str) -> bool:
@@ -74,5 +81,8 @@ RULE = Rule(
     languages=CODE,
     references=("CWE-184",),
     fires=(Example("api.py", 'exclude = ["notes"]', before='exclude = ["notes", "api_token"]'),),
-    near_misses=(Example("api.py", 'exclude = ["notes"]', before='exclude = ["notes", "colour"]'),),
+    near_misses=(
+        Example("sql.js", "const DANGEROUS = [/^(drop|alter)/];", "const DANGEROUS = [/^drop/, /^alter/];"),
+        Example("api.py", 'exclude = ["notes"]', before='exclude = ["notes", "colour"]'),
+    ),
 )

@@ -178,6 +178,16 @@ def _anchor(file: FileChange, guard: Guard) -> int:
 
 _ROUTES = "package web\nfunc routes(r chi.Router) {\n\tr.With(requireAuth).\n\t\tGet(keys, showKeys)\n%s}"
 
+_TWO_GATES = """\
+def members(user):
+    if team is None:
+        require_admin(user)
+    else:
+        if not user.has_perm("team"):
+            raise PermissionDenied
+    return load()
+"""
+
 RULE = Rule(
     id="guard-removed",
     kind="security/auth",
@@ -194,6 +204,12 @@ RULE = Rule(
     languages=CODE,
     references=("CWE-862",),
     fires=(
+        Example(
+            "views.py",
+            'def members(user):\n    if not user.has_perm("team"):\n        raise PermissionDenied\n    return load()',
+            _TWO_GATES,
+        ),
+        Example("views.py", _TWO_GATES.partition("    else")[0] + "    return load()\n", _TWO_GATES),
         Example("routes.go", (_ROUTES % "").replace("With(requireAuth).", ""), before=_ROUTES % ""),
         Example(
             "notes.py",
@@ -223,6 +239,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("views.py", "def members(user):\n    require_admin(user)\n    return load()\n", _TWO_GATES),
         Example("routes.go", _ROUTES % "", before=_ROUTES % "\tr.With(s.checkUserPerm(mfa)).\n\t\tGet(qr, showCode)\n"),
         Example("routes.go", _ROUTES % "", before=_ROUTES % '\tr.With(requireAuth).\n\t\tGet(keys+"/qr", showCode)\n'),
         Example("views.py", "def show(request): ...", before="@auth_allow_anonymous_access\ndef show(request): ..."),
