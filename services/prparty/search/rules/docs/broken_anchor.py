@@ -10,8 +10,8 @@ from prparty.search.analysis.text.wording import closest_name, listed_names
 from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 
-_HEADING = regex(r"[\s>*-]{0,20}#{1,6}[ \t](.*)")
-_NAMED = regex(r"""\b(?:id|name)=["']?([^"'>\s]+)|\{(?::|/\*)? ?#([^}*\s]+)|<h\d[^<>]*>(.{1,300}?)</h""")
+_HEADING = regex(r"[\s>*\d.-]{0,20}#{1,6}[ \t](.*)")
+_NAMED = regex(r"""\b(?:id|name)=["']?([^"'>\s]+)|\{(?::|/\*)? ?#([^}*\s]+)|<h\d[^<>]*>((?s:.){1,300}?)</h""")
 _UNSHOWN = regex(r"\]\([^()]*\)|\]\[[^\[\]]*\]|<[^<>]*>|&\w+;|:[a-z_]+:|\{[^{}]*\}")
 _SIGNS = regex(r"[\W_]+")
 _REPEAT = regex(r"[-_]\d+$")
@@ -91,10 +91,14 @@ RULE = Rule(
         Example("README.md", "See [the flags](#flag).\n\n## Flags\n"),
         Example("README.md", "See [it](#setup).\n\n## Installing\n", "See [it](#setup).\n\n## Setup\n"),
         Example("README.md", '<a href="#usage">Usage</a>\n\n## Setup\n'),
+        Example("README.md", "```tea``` has:\n\n- Parts\n    - [Usage](#usage)\n"),
     ),
     near_misses=(
         Example("README.md", "[A](#-tea--cafe), [B](#use-1), [C](#top)\n\n## :tea: [Tea](t.md) & café\n\nUse\n---\n"),
         Example("README.md", '[A](#one), [B](#two)\n\n## First {#one}\n\n<a name="two"></a>\n'),
+        Example("README.md", '[A](#big-tea), [B](#pour)\n\n<h2 align="center">\n  Big tea\n</h2>\n\n1. ### Pour\n'),
+        Example("README.md", "Write ``[A](#a)`` or \\[B\\](#b): <!-- [C](#c) -->\n\n    [D](#d)\n"),
+        Example("README.md", "- ```md\n  [A](#a)\n  ```\n  <!--\n  [B](#b) -->\n\n> ```\n> [C](#c)\n> ```\n"),
         Example("README.md", "Do see [it](#setup).\n", "See [it](#setup).\n"),
         Example("docs/use.md", '[Flags](#flags)\n\n--8<-- "flags.md"\n'),
         Example("docs/use.md", "[Flags](#flags)\n", None, {"docs/conf.py": "project = 'Shop'\n"}),
