@@ -1,6 +1,6 @@
 import pytest
 
-from prparty.domain.messages import Message, defined_keys, used_keys
+from prparty.domain.messages import Key, defined_keys, used_keys
 
 
 @pytest.mark.parametrize(
@@ -13,10 +13,14 @@ from prparty.domain.messages import Message, defined_keys, used_keys
         ("en.toml", '[cart]\n\nempty = "No {items}: add some"'),
     ],
 )
-def test_a_catalogue_gives_full_keys_with_their_lines(path: str, text: str) -> None:
-    keys = defined_keys(path, text)
-    assert keys["cart.empty"] == Message(3, "No {items}: add some")
-    assert not any(key.endswith("a") for key in keys)
+def test_a_catalogue_gives_full_keys(path: str, text: str) -> None:
+    keys = list(defined_keys(path, text))
+    assert Key("cart.empty") in keys
+    assert not any(key.name.endswith("a") for key in keys)
+
+
+def test_keys_do_not_grow_with_groups_that_are_never_closed() -> None:
+    assert max(len(key.name) for key in defined_keys("en.json", '"a": {' * 5_000)) < 200
 
 
 def test_only_whole_keys_are_uses() -> None:

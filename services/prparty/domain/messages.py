@@ -14,11 +14,14 @@ _SOURCE = regex(
 _OF_A_LIBRARY = regex(r"(?:^|/)(?:vendor|node_modules|bower_components)/|\.min\.")
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
 _OBJECT_TOKEN = regex(
-    rf"//.*|/\*(?s:.*?)(?:\*/|\Z)|(?P<key>{_STRING}|[\w$]++)(?:\s*+(?P<colon>:)\s*+(?P<value>{_STRING}|\{{)?)?|[{{}}\[\]]"
+    rf"//.*|/\*(?s:.*?)(?:\*/|\Z)|(?P<key>{_STRING}|[\w$]++)(?:\s*+(?P<colon>:)\s*+(?P<value>{_STRING}|\{{)?"
+    r"|(?=(?P<alone>\s*+[,}])))?|[{}\[\]]|\.\.\."
 )
+_ESCAPE = regex(r"\\u([0-9a-fA-F]{4})")
+_DEEPEST = 50  # levels of a catalogue; each key repeats those above it
 _YAML_ENTRY = regex(r"""( *+)("[^"]*"|'[^']*'|[^\s#"'-][^:]*+):(?: +(.*)|$)""")
 _YAML_NO_VALUE = regex(r"(?:&\S+ *)?(?:#.*)?")
-_FLAT_ENTRY = regex(r"""\s*+(?:\[(.+)\]\s*$|("[^"]+"|[^\s#!=:]++)\s*+[=:]\s*+(.*))""")
+_FLAT_ENTRY = regex(r"""\s*+(?:\[(.+)\]\s*$|("[^"]+"|[^\s#!=:]++)\s*+[=:])""")
 _USE = regex(
     r"""(?:(?<![\w$-])(?:\$?tc?|\$_|T|Tr|translate)(?:\(\s*+| (?=['"]))"""
     r"""|\b(?:i18nKey|keypath|data-i18n)=\{?|<(?:FormattedMessage|T)\s++id=\{?|\bformatMessage\(\s*+\{\s*+id:\s*+)"""
@@ -27,9 +30,9 @@ _USE = regex(
 )
 
 
-class Message(NamedTuple):
-    line: int
-    text: str  # as written, less its quotes; empty if it is no plain string
+class Key(NamedTuple):
+    name: str  # in full, with dots between the levels; empty for the whole catalogue
+    is_open: bool = False  # it may hold keys that aren't written out, as a list, an import or a merge does
 
 
 class Use(NamedTuple):
@@ -55,57 +58,60 @@ def used_keys(text: str) -> Iterator[Use]:
             yield Use(match[group], line, match.start(), match.end())
 
 
-def defined_keys(path: str, text: str) -> dict[str, Message]:
-    """Each message by its full key, with dots between the levels. Rails's keys start with the language."""
+def defined_keys(path: str, text: str) -> Iterator[Key]:
+    """Those of messages and of their groups. Rails's keys start with the language."""
     if path.endswith((".yml", ".yaml")):
-        return dict(_in_yaml(text))
-    return dict(_in_flat_file(text) if path.endswith((".properties", ".toml")) else _in_object(text))
+        return _in_yaml(text)
+    return _in_flat_file(text) if path.endswith((".properties", ".toml")) else _in_object(text)
 
 
-def _unquoted(text: str) -> str:
-    return text[1:-1] if len(text) > 1 and text[0] in "\"'`" and text[-1] == text[0] else text
+def _name(written: str) -> str:
+    name = written[1:-1] if len(written) > 1 and written[0] in "\"'`" and written[-1] == written[0] else written
+    return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), name)
 
 
-def _in_object(text: str) -> Iterator[tuple[str, Message]]:
+def _in_object(text: str) -> Iterator[Key]:
     prefixes: list[str | None] = [""]  # None within a list, whose items have no keys
-    line, position = 1, 0
     for token in _OBJECT_TOKEN.finditer(text):
         prefix = prefixes[-1]
+        key = prefix + _name(token["key"]) if prefix is not None and (token["colon"] or token["alone"]) else None
+        if key is not None:
+            yield Key(key, is_open=not token["value"])
         if token["value"] == "{":
-            prefixes.append(None if prefix is None else f"{prefix}{_unquoted(token['key'])}.")
-        elif token["colon"] and prefix is not None:
-            line, position = line + text.count("\n", position, token.start()), token.start()
-            yield prefix + _unquoted(token["key"]), Message(line, _unquoted(token["value"] or ""))
+            prefixes.append(None if key is None or len(prefixes) > _DEEPEST else f"{key}.")
+        elif token[0] == "..." and prefix is not None:
+            yield Key(prefix[:-1], is_open=True)
         elif token[0] in ("{", "["):
             prefixes.append(prefix if token[0] == "{" else None)
         elif token[0] in ("}", "]") and len(prefixes) > 1:
             prefixes.pop()
 
 
-def _in_yaml(text: str) -> Iterator[tuple[str, Message]]:
+def _in_yaml(text: str) -> Iterator[Key]:
     parents: list[tuple[int, str]] = [(-1, "")]  # indentation and prefix
     value_indent = None  # lines deeper than this continue a value
-    for number, line in enumerate(text.split("\n"), 1):
+    for line in text.split("\n"):
         entry = _YAML_ENTRY.match(line)
+        if value_indent is None and len(parents) > 1 and line.lstrip().startswith(("- ", "[", "{")):
+            yield Key(parents[-1][1][:-1], is_open=True)
         if not entry or (value_indent is not None and len(entry[1]) > value_indent):
             continue
         indent, value = len(entry[1]), (entry[3] or "").strip()
         while parents[-1][0] >= indent:
             parents.pop()
-        key = parents[-1][1] + _unquoted(entry[2])
+        key = parents[-1][1][:-1] if entry[2] == "<<" else parents[-1][1] + _name(entry[2])
+        yield Key(key, is_open=value.startswith(("[", "{", "*")))
         value_indent = None if _YAML_NO_VALUE.fullmatch(value) else indent
         if value_indent is None:
             parents.append((indent, f"{key}."))
-        else:
-            yield key, Message(number, "" if value[0] in "|>" else _unquoted(value))
 
 
-def _in_flat_file(text: str) -> Iterator[tuple[str, Message]]:
+def _in_flat_file(text: str) -> Iterator[Key]:
     table, continues = "", False
-    for number, line in enumerate(text.split("\n"), 1):
+    for line in text.split("\n"):
         entry = None if continues else _FLAT_ENTRY.match(line)
         continues = line.endswith("\\")
         if entry and entry[1]:
-            table = f"{_unquoted(entry[1])}."
+            table = f"{_name(entry[1])}."
         elif entry:
-            yield table + _unquoted(entry[2]), Message(number, _unquoted(entry[3].strip()))
+            yield Key(table + _name(entry[2]))

@@ -31,16 +31,20 @@ class _Keys:
     def __init__(self, catalogues: dict[str, str]) -> None:
         self._endings: set[str] = set()
         self._with_context: set[str] = set()
+        self._open: set[str] = set()
         for path, text in catalogues.items():
-            for key in defined_keys(path, text):
-                key = _VARIANT.sub("", f"{stem_of(path)}.{key}")
+            for name, is_open in defined_keys(path, text):
+                key = _VARIANT.sub("", f"{stem_of(path)}.{name}")
+                if is_open and stem_of(path) != "index":  # which only gathers the catalogues beside it
+                    self._open.update(_endings(key))
                 self._endings.update(_endings(key), _endings(key.rpartition(".")[0]))
                 self._with_context.update(_endings(key.rpartition("_")[0]) if "_" in key else ())
 
     def has(self, use: Use, text: str) -> bool:
         key = _VARIANT.sub("", use.key)
         forms = {_endings(form)[0] for form in (key.lstrip("."), key.rpartition(":")[2])}
-        if not forms.isdisjoint(self._endings):
+        groups = {".".join(form.split(".")[:depth]) for form in forms for depth in range(_DEEPEST)}
+        if not forms.isdisjoint(self._endings) or not groups.isdisjoint(self._open):
             return True
         return not forms.isdisjoint(self._with_context) and _HAS_CONTEXT.match(text, use.end) is not None
 
@@ -56,7 +60,8 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
         return
     users = [file for file in files if any(used_keys(file.added_text)) and is_kept_tidy(file)]
     catalogues = {path: text_at(path, change) for path in source_catalogues(change.source.paths)} if users else {}
-    if not catalogues or not all(catalogues.values()):
+    is_partial = any(file.hunks_only and file.path in catalogues for file in change.source.files)
+    if not catalogues or not all(catalogues.values()) or is_partial:
         return
     keys = _Keys(catalogues)
     older = {use.key for file in files for use in used_keys(file.source.before)}
@@ -108,6 +113,12 @@ def _gains(path: str, line: str, before: str = _KNOWN, unchanged: dict[str, str]
     return Example(path, f"{before}{line}\n", before, unchanged)
 
 
+def _finds(key: str, suffix: str, more: str) -> Example:
+    """A use of a key, where the catalogue's group has `more`."""
+    start = "cart:\n  title: Cart\n  pay: Pay\n  items: Items\n  help: Help\n" if suffix == "yml" else _JSON[:-2] + ", "
+    return _gains("cart.ts", f"t('{key}');", unchanged={f"locales/en.{suffix}": start + more})
+
+
 RULE = Rule(
     id="missing-message",
     kind="ux/i18n",
@@ -115,7 +126,8 @@ RULE = Rule(
     about="""Code starts to use a message key that the English catalogue lacks.
 
     Users see the raw key. The rule speaks only where the file's other keys are in the catalogue. It leaves alone a call
-    that holds its own English text, which a tool may collect later.""",
+    that holds its own English text, which a tool may collect later, and a key in a group that the catalogue imports or
+    merges from elsewhere.""",
     check=AllFiles(check),
     languages=CODE | {"html", "component"},
     whole_files=True,
@@ -125,6 +137,10 @@ RULE = Rule(
         _gains("Cart.vue", "<p>{{ $t('cart.empty') }}</p>"),
         _gains("app/views/carts/show.html.erb", "<%= t('.empty') %>", _VIEW, _RAILS),
         _gains("templates/cart.html", '<p th:text="#{cart.empty}"></p>', _PAGE, _SPRING),
+        _finds("cart.empty", "js", "steps: ['a'], mail, vat: { ...rates } }}"),
+        _gains(
+            "cart.ts", "t('cart.empty');", unchanged=_WEB | {"locales/en/index.js": "export default { cart, ...rest };"}
+        ),
     ),
     near_misses=(
         _gains("cart.ts", "t('cart.tax', { context: 'short' }); t('cart.' + state); t('shop:cart.pay');"),
@@ -132,6 +148,15 @@ RULE = Rule(
         _gains("cart.ts", "// t('cart.empty');"),
         _gains("cart.ts", "t('cart.empty');", f"{_KNOWN}t('mail.subject');\n"),
         _gains("cart.ts", "t('cart.empty');", unchanged=_WEB | {"cart/i18n.en.json": '{"cart.empty": "Empty"}'}),
+        _finds("cart.steps.0", "json", '"steps": ["Pick"]}}'),
+        _finds("cart.café", "json", r'"caf\u00e9": "Coffee"}}'),
+        _finds("cart.mail.subject", "js", "mail }}"),
+        _finds("cart.empty", "js", "...common }}"),
+        _finds("cart.empty", "js", "}, ...common }"),
+        _finds("cart.empty", "yml", "  empty:\n    A text so long that it has its own line\n"),
+        _finds("cart.empty", "yml", "  <<: *common\n"),
+        _finds("cart.steps.0", "yml", "  steps:\n    - Pick\n"),
+        _finds("cart.vat.rate", "yml", "  vat: { rate: Rate }\n"),
         _gains("app/views/carts/show.html.erb", "<%= t('date.today') %>", _VIEW, _RAILS),
     ),
 )
