@@ -24,6 +24,8 @@ _NODE_SECTIONS = ("dependencies", "devDependencies", "optionalDependencies")
 _REQUIREMENT = regex(r"([\w.-]+)\s*(?:\[[^\]]*\])?\s*([^;]*)")
 _SEPARATORS = regex(r"[-_.]+")
 _GEM = regex(r"""(?m)^[ \t]*gem ["']([\w.-]+)["']((?:, *["'][^"'\n]*["'])*)""")
+# A Gemfile is a program, and its lock file has only the gems that were asked for when it ran.
+_CONDITIONAL = regex(r"(?m)^(?:if|unless|case) (?s:.*?)(?:^end|\Z)|^[ \t]*+gem [^#\n]* (?:if|unless) .*")
 _QUOTED = regex(r"""["']([^"']*)["']""")
 _GO_MODULE = regex(r"(?m)^(?:require |\t)(\S+) (v\S+)$")
 _GO_IMPORT = regex(r'(?m)^(?:import |\t)(?:[\w.]+ )?"([\w-]+\.[\w./~-]+)"$')
@@ -36,19 +38,25 @@ def declared(path: str, text: str) -> dict[str, str]:
     try:
         if name == "package.json":
             manifest = json.loads(text)
-            return {key: str(value) for part in _NODE_SECTIONS for key, value in manifest.get(part, {}).items()}
+            entries = (entry for part in _NODE_SECTIONS for entry in manifest.get(part, {}).items())
+            return {key: str(value) for key, value in entries if key and key.isprintable()}
         if name == "pyproject.toml":
             return dict(_in_pyproject(text))
     except (ValueError, AttributeError, TypeError, RecursionError):
         return {}
     if name == "Gemfile":
-        return {gem: ",".join(_QUOTED.findall(versions)) for gem, versions in _GEM.findall(text)}
+        return {gem: ",".join(_QUOTED.findall(versions)) for gem, versions in _GEM.findall(_CONDITIONAL.sub("", text))}
     return dict(_GO_MODULE.findall(text)) if name == "go.mod" and "=>" not in text else {}
 
 
 def package_of(specifier: str) -> str:
     """The npm package that an import reaches into."""
     return "/".join(specifier.split("/")[: 2 if specifier.startswith("@") else 1])
+
+
+def possible_packages(specifier: str) -> list[str]:
+    """Each start of an import's path, longest first. Any of them may be the name of a Go module."""
+    return [folder[:-1] for folder in folders_of(f"{specifier}/") if folder]
 
 
 def imported_in(path: str, lines: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
 
 from prparty.context import limits
 from prparty.context.git import TooLarge
@@ -21,6 +22,9 @@ _PNPM_ENTRY = regex(r"""(?m)^ +['"]?([^\s'"]+)['"]?:\n +specifier: ['"]?(.*?)['"
 _PNPM_OVERRIDE = regex(r"(?m)^  '?(@?[\w./-]+)")
 _YARN_HEADING = regex(r"(?m)^[^\s#].*:$")
 _YARN_ENTRY = regex(r'(?:^|, )"?(@?[^@,]+)@(?:npm:(?![^,@]*@))?([^",]*?)"?(?=,|:$)')
+_WORKSPACES = regex(r'"workspaces":([^\]]*)')
+_WORKSPACE = regex(r'"(?:\./)?([^"]*?)/?"')
+_OWN_NAME = regex(r'"name": *"([^"]+)"')
 _BUN_ENTRY = regex(r'(?m)^ {8}"([^"]+)": "([^"]*)"')
 _UV_ENTRY = regex(r'\{ name = "([^"]+)"(?:[^{}\n]*?specifier = "([^"]*)")?')
 _POETRY_ENTRY = regex(r'(?m)^name = "([^"]+)"')
@@ -41,9 +45,8 @@ def _mark(repository: Repository, file: ChangedFile) -> None:
     lock = lock_file_of(file.path, repository.paths) if old and changed else None
     if not lock:
         return
-    read, folder = _READERS[lock.rpartition("/")[2]], folder_of(file.path).removeprefix(folder_of(lock)).rstrip("/")
     try:
-        records = {(name, _plain(version)) for name, version in read(lock_text(repository, lock), folder)}
+        records = {(name, _plain(version)) for name, version in _records(repository, lock, file.path)}
     except (ValueError, LookupError, AttributeError, TypeError, RecursionError):
         return
 
@@ -52,11 +55,27 @@ def _mark(repository: Repository, file: ChangedFile) -> None:
 
     if any(other.path == lock for other in repository.change.files):
         # The tool has run, so a version that differs is its own doing, as with an override.
-        changed = [name for name in changed if name not in old]
+        recorded = {name for name, _ in records}
+        changed = [name for name in changed if name not in old and name not in recorded]
     # A lock file that was behind already isn't kept up, or says things in a way that isn't understood here.
     kept = [name for name in old if name in new]
     if kept and all(is_locked(name, old[name]) or is_locked(name, new[name]) for name in kept):
         file.unlocked_dependencies.extend(name for name in changed if not is_locked(name, new[name]))
+
+
+def _records(repository: Repository, lock: str, manifest: str) -> _Records:
+    """Empty for a project that stands below the lock file and is no member of its workspace."""
+    root, text = folder_of(lock), lock_text(repository, lock)
+    name, folder = lock.removeprefix(root), folder_of(manifest).removeprefix(root).rstrip("/")
+    members = _WORKSPACES.search(repository.text(f"{root}package.json") or "") if name == "yarn.lock" else None
+    if members and "\n__metadata:" not in text:  # Yarn 1 leaves the members of a workspace out of its lock file
+        if folder and not any(fnmatchcase(folder, glob) for glob in _WORKSPACE.findall(members[1])):
+            return ()
+        paths = (path for path in repository.by_stem["package"] if path.startswith(root) and path.endswith(".json"))
+        own = (each for path in paths for each in _OWN_NAME.findall(repository.text(path) or ""))
+        return [*_yarn(text, folder), *((each, _ANY) for each in own)]
+    is_member = not folder or f'{folder}"' in text or name == "pnpm-lock.yaml"  # its reader looks the folder up
+    return _READERS[name](text, folder) if is_member else ()
 
 
 def lock_text(repository: Repository, path: str) -> str:

@@ -21,7 +21,7 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     yield Hit(
         min(lines, default=1),
         title=f"{lock_name} wasn't updated for {names}",
-        explanation=f"{lock} matches the rest of {file.path}, but doesn't record what it now asks for {names}. An "
+        explanation=f"{lock} matches the rest of {file.path}, but doesn't record its new requirement for {names}. An "
         "install that is held to the lock file fails or ignores the change, and any other rewrites the file."
         + (f" The same goes for {others}." if others else ""),
         fix=f"Run `{LOCK_FILES[manifest][lock_name]}` and commit {lock}.",
@@ -35,6 +35,11 @@ _PNPM = "lockfileVersion: '9.0'\nimporters:\n\n  web:\n    dependencies:\n      
 _TOML = '[project]\ndependencies = [\n"Left_Pad>=1,<2",\n{}]\n'
 _GEMS = "DEPENDENCIES\n  left (~> 1.1)\n"
 _OVERRIDES = "settings: {}\noverrides:\n  '@ui/right': 2.1.0\n\n"
+_WORKSPACE = {
+    "package.json": '{"workspaces": ["apps/*"]}',
+    "apps/ui/package.json": '{"name": "@ui/right"}',
+    "yarn.lock": "left@^1.0.0:\n",
+}
 _UV = 'requires-dist = [\n{ name = "left-pad", specifier = "<2,>=1" },\n]\n'
 
 RULE = Rule(
@@ -43,14 +48,16 @@ RULE = Rule(
     severity="low",
     about="""A manifest gains or changes a dependency, and its lock file doesn't record that.
 
-    It reads the lock files of npm, pnpm, Yarn, Bun, uv, Poetry, Bundler and Go. It is silent where the lock file was
-    behind already, and where two package managers each left one.""",
+    It reads the lock files of npm, pnpm, Yarn, Bun, uv, Poetry, Bundler and Go. Of Poetry's it compares only
+    the names. It is silent where the lock file was behind already, where two package managers each left one, and about
+    a project that stands below a workspace and is no member of it.""",
     check=AllFiles(check),
     whole_files=True,
     fires=(
         Example("package.json", _NEW, _OLD, {"package-lock.json": f'{{"packages": {{"": {_OLD}}}}}'}),
         Example("web/package.json", _NEW, _OLD, {"pnpm-lock.yaml": _PNPM}),
         Example("package.json", _OLD.replace("^1", "^2"), _OLD, {"yarn.lock": '"left@npm:^1.0.0":\n'}),
+        Example("apps/web/package.json", _NEW, _OLD, _WORKSPACE | {"apps/ui/package.json": "{}"}),
         Example("package.json", _NEW, _OLD, {"bun.lock": '{\n        "left": "^1.0.0",\n}'}),
         Example("pyproject.toml", _TOML.format('"right"'), _TOML.format(""), {"uv.lock": _UV}),
         Example("pyproject.toml", _TOML.format('"right"'), _TOML.format(""), {"poetry.lock": 'name = "left-pad"'}),
@@ -64,5 +71,17 @@ RULE = Rule(
         Example("package.json", _NEW, _OLD, {"package-lock.json": "<<<<<<<"}),
         Example("docs/package.json", _NEW, _OLD, {"pnpm-lock.yaml": _PNPM}),
         Example("web/package.json", _NEW, _OLD, {"pnpm-lock.yaml": _OVERRIDES + _PNPM}),
+        Example("apps/web/package.json", _NEW, _OLD, _WORKSPACE),
+        Example("docs/package.json", _OLD.replace("^1", "^2"), _OLD, _WORKSPACE),
+        Example(
+            "tools/go.mod", "require a.io/b v1.2.0\n", "require a.io/b v1.1.0\n", {"go.sum": "a.io/b v1.1.0 h1:x\n"}
+        ),
+        Example("package.json", _NEW.replace("@ui/right", r"\ud800"), _OLD, {"yarn.lock": "left@^1.0.0:\n"}),
+        Example(
+            "Gemfile",
+            "gem 'left', '~> 1.1'\ngem 'pg' if PG\nif CI\n  gem 'ci'\nend\n",
+            "gem 'left', '~> 1.1'\n",
+            {"Gemfile.lock": _GEMS},
+        ),
     ),
 )
