@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from prparty.domain.dependencies import imported_in
+from prparty.domain.dependencies import imported_in, possible_packages
 from prparty.search.analysis.edits.upkeep import is_kept_tidy
 from prparty.search.analysis.names.callees import text_at
 from prparty.search.analysis.names.unused import place_of_removal, unnamed_in
@@ -22,8 +22,8 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
         for file in sorted(files if manifests else (), key=lambda file: file.is_deleted)
         for number, line in file.removed
         for specifier in imported_in(file.path, line)
-        for package in manifests
-        if f"{specifier}/".startswith(f"{package}/") and is_kept_tidy(file)
+        for package in possible_packages(specifier)
+        if package in manifests and is_kept_tidy(file)
     ]
     if found:
         package, file, number = found[0]
@@ -32,10 +32,9 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
         path, line = place_of_removal(file, number) or (manifest, listed_at)
         yield Hit(
             line,
-            title=f"Nothing imports {names} any more",
-            explanation=f"The change removes the last import of {names}, but "
-            f"{listed(manifests[package] for package, _, _ in found)} still has that as a direct dependency, "
-            "to be installed, audited and updated for nothing.",
+            title=f"Nothing is left that imports {names}",
+            explanation=f"The change removes the last import of {names}. What stays a direct dependency in "
+            f"{listed(manifests[package] for package, _, _ in found)} is installed, audited and updated for nothing.",
             fix="Run `go mod tidy`." if manifest.endswith("go.mod") else f"Uninstall {names}.",
             path=path,
         )

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -96,8 +97,18 @@ def _is_meant(function: Function, code: Code) -> bool:
 
 
 def _moved_here(function: Function, names: Iterable[str], file: FileChange) -> bool:
-    others = (other for other in file.change.files.values() if other is not file)
-    return any(other.digest(removed_names) >= {function.name, *names} - {""} for other in others)
+    losers = file.change.shared(_losers)
+    first, *rest = sorted((losers.get(name, set()) for name in (function.name, *names) if name), key=len)
+    return any(path != file.path and all(path in paths for paths in rest) for path in first)
+
+
+def _losers(change: WholeChange) -> dict[str, set[str]]:
+    """For each name, the files that lose a line with it."""
+    found = defaultdict(set)
+    for path, file in change.files.items():
+        for name in file.digest(removed_names):
+            found[name].add(path)
+    return found
 
 
 def _sets_its_signature(function: Function, previous: Function | None, file: FileChange) -> bool:
