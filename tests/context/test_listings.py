@@ -42,9 +42,16 @@ def test_real_settings_are_never_related(path):
         ({"old.py": reads("SHOP_LIMIT")}, {"old.py": "pass\n"}),
         ({}, {"schema.yaml": "shop.limit: The most orders in a day.\n"}),
         ({"docs/all.md": "SHOP_LIMIT\n" + "word\n" * 200_000}, {}),
+        ({"docs/all.md": sample(*NAMES, "APP_SHOP_LIMIT") + "word\n" * 200_000}, {}),
         ({".env.example": sample(*NAMES[:-1])}, {}),
     ],
-    ids=["moved", "described in a schema", "in a page too large to read", "beside an unlisted sibling"],
+    ids=[
+        "moved",
+        "described in a schema",
+        "in a page too large to read",
+        "spelt another way there",
+        "beside an unlisted sibling",
+    ],
 )
 def test_no_listing_without_proof_that_the_name_is_new_and_wanted_there(before, after):
     assert not listings({".env.example": sample(*NAMES)} | before, after)

@@ -44,9 +44,12 @@ class Listings:
         if not found or len(found) > _MOST_READS:
             return
         guides = {path: repository.text(path) or "" for path in found}
+        skipped = [repository.head.text(path) for path in found if not guides[path]]
+        if None in skipped:
+            return
         written = [file.after for path, file in repository.changed.items() if _may_tell(path)]
         # A setting is often spelt another way there: `smtp.useTls` as `APP_SMTP_USE_TLS`.
-        told = _folded("\n".join([*guides.values(), *written]))
+        told = _folded("\n".join([*guides.values(), *filter(None, skipped), *written]))
         unlisted = [
             (path, setting.name, listing)
             for path, setting in self._new
@@ -59,10 +62,10 @@ class Listings:
     def _unknown_elsewhere(self, unlisted: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
         """A name that an unchanged file has is older than the change, or is told of there."""
         repository = self._repository
-        for path in repository.head.start_search([name for _, name, _ in unlisted], []).paths():
-            if unlisted and path not in repository.changed and not is_history(path):
-                text = repository.head.text(path)
-                unlisted = [each for each in unlisted if text is not None and each[1] not in text]
+        search = repository.head.start_search([name for _, name, _ in unlisted], [])
+        paths = (path for path in (*search.paths(), *repository.left_out) if unlisted and not is_history(path))
+        for _, text in repository.unseen_texts(paths):
+            unlisted = [each for each in unlisted if text is not None and each[1] not in text]
         return unlisted
 
 

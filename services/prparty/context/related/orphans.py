@@ -8,6 +8,7 @@ from prparty.context.related.resolver import Resolver
 from prparty.context.related.unnamed import Suspect, Unnamed, only_declares, without_habits
 from prparty.domain.changes import removed_lines
 from prparty.domain.documents import is_document
+from prparty.domain.folders import folders_of, stem_of
 from prparty.domain.names import whole_words
 from prparty.domain.patterns import regex
 from prparty.runtime.deadlines import checkpoint
@@ -21,6 +22,9 @@ _MOST_SOURCES = 25  # for each of them
 _MOST_NAMES = 500  # likewise
 _SHORTEST_NAME = 4
 _COMMENT = regex(r"\s*(?://|#|/?\*)")
+
+_INDEXES = ("index.ts", "index.tsx", "index.js", "index.mjs", "__init__.py")
+_ALL_OF = regex(r"""(?m)^export \* (?:as \w+ )?from ['"]([^'"\n]+)|^from ([\w.]+) import \*""")
 
 
 class Orphans:
@@ -47,13 +51,19 @@ class Orphans:
 
     def add(self) -> None:
         repository = self._repository
-        orphans = without_habits(repository, self._names.found())
+        orphans = without_habits(repository, [each for each in self._names.found() if not self._is_offered(each.home)])
         orphans += [package for package in self._packages.found() if not serves_unimported(repository, package)]
         for orphan in orphans:
             if orphan.home in repository.changed:
                 repository.changed[orphan.home].unused_names.append(orphan.name)
             elif related := repository.relate(orphan.home, Relation.RELATION_ORPHAN, orphan.user):
                 related.symbols.append(orphan.name)
+
+    def _is_offered(self, home: str) -> bool:
+        """Whether an index above it passes all its names on, perhaps to users in other repositories."""
+        texts = (self._repository.text(folder + name) or "" for folder in folders_of(home) for name in _INDEXES)
+        found = (each for text in texts for each in _ALL_OF.findall(text))
+        return any(stem_of(home) == (stem_of(script) or module.rpartition(".")[2]) for script, module in found)
 
     def _declarations(self, file: ChangedFile, removed: str, holders: dict[str, list[str]]) -> Iterator[Suspect]:
         """`holders` has the changed files that still hold each name."""

@@ -49,10 +49,12 @@ class Packages:
 
     def add(self) -> None:
         changed = self._repository.changed
+        # A search misses a manifest that is untracked or only in a patch.
+        texts = [file.after if path.endswith("package.json") else file.before for path, file in changed.items()]
         for name, search in self._searches.items():
             # Where older code imports it too, the project counts on it, as on a part of its framework.
             is_known = any(path not in changed or path.endswith(".json") for path in search.paths())
-            if not is_known and not any(word in file.before for file in changed.values() for word in _mentions(name)):
+            if not is_known and not any(word in text for text in texts for word in _mentions(name)):
                 self._importers[name].unlocked_dependencies.append(name)
 
     def _is_undeclared(self, name: str, file: ChangedFile) -> bool:

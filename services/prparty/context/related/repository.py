@@ -1,11 +1,12 @@
 """The new tree, indexed for finding files, and the related files found so far."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from prparty.context import limits
 from prparty.context.skips import Skips
+from prparty.context.text import printable_path
 from prparty.context.trees import Tree
 from prparty.domain.changes import readable_files
 from prparty.domain.folders import folder_of, folders_of, stem_of
@@ -19,6 +20,11 @@ SUFFIXES = {
     "java": (".java",),
     "ruby": (".rb", ".rake"),
 }
+# The endings of files that use no name of the program's.
+NEVER_USERS = (
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".svg", ".woff", ".woff2", ".ttf", ".pdf", ".mp4"),
+    *(".zip", ".gz", ".jar", ".mo", ".po", ".map", ".lock", "-lock.json", "-lock.yaml", "go.sum"),
+)
 
 
 class Repository:
@@ -46,6 +52,13 @@ class Repository:
     def by_folder(self) -> dict[str, list[str]]:
         return self._grouped(folder_of)
 
+    @cached_property
+    def left_out(self) -> list[str]:
+        """The changed files that aren't reviewed. A search misses those that are untracked or only in a patch."""
+        return sorted(
+            path for path in (self._listed & self.paths) - self.changed.keys() if not path.endswith(NEVER_USERS)
+        )
+
     def _grouped(self, key: Callable[[str], str]) -> dict[str, list[str]]:
         groups = defaultdict(list)
         for path in self.head.paths:
@@ -68,6 +81,14 @@ class Repository:
             self._texts[path] = None if text and self._skips.by_text(path, text) else text
         return self._texts[path]
 
+    def unseen_texts(self, paths: Iterable[str]) -> Iterator[tuple[str, str | None]]:
+        """Of a search's files, those that the change doesn't show whole. None for one that can't be read whole."""
+        for path in paths:
+            if path not in self.changed:
+                yield path, self.head.text(path)
+            elif self.changed[path].hunks_only:
+                yield path, None
+
     def is_skipped(self, path: str) -> bool:
         return bool(self._skips.by_path(path))
 
@@ -75,7 +96,8 @@ class Repository:
         """Adds an unchanged file to the change. A given text stands in for the file's own."""
         if path not in self._related:
             text = text or ("" if path in self._listed else self.text(path) or "")
-            if not text or len(self._related) >= limits.RELATED_FILES:
+            # A Change can't hold a path that isn't UTF-8.
+            if not text or len(self._related) >= limits.RELATED_FILES or printable_path(path) != path:
                 return None
             self._related[path] = self.change.related.add(path=path, text=text)
         file = self._related[path]

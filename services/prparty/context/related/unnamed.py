@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from prparty.context.related.repository import SUFFIXES, Repository, family_of
+from prparty.context.related.repository import NEVER_USERS, SUFFIXES, Repository, family_of
 from prparty.domain.names import finder, whole_words
 from prparty.domain.patterns import regex
 
@@ -12,10 +12,6 @@ _MOST_READS = 300
 _MOST_HOMES = 5
 _MOST_NEIGHBOURS = 100
 _HABIT = 2  # so many unused names beside a suspect show that the project keeps them
-_NEVER_USERS = (
-    *("*.png", "*.jpg", "*.jpeg", "*.gif", "*.webp", "*.ico", "*.svg", "*.woff", "*.woff2", "*.ttf", "*.pdf", "*.mp4"),
-    *("*.zip", "*.gz", "*.jar", "*.mo", "*.po", "*.map", "*.lock", "*-lock.json", "*-lock.yaml", "*go.sum"),
-)
 # Only to choose what is searched for. The rules read the declaration itself.
 _DECLARATION = regex(
     r"(?m)^(?:[ \t]*+(?:(?:export|default|public|protected|private|static|async|abstract) )*+"
@@ -52,15 +48,15 @@ class Unnamed:
 
     def found(self) -> list[Suspect]:
         self._read(self._search.paths())
-        elsewhere = [f":(exclude){pathspec}" for pathspec in (*self._near, *_NEVER_USERS)]
+        self._read(self._repository.left_out)
+        elsewhere = [f":(exclude){pathspec}" for pathspec in (*self._near, *(f"*{end}" for end in NEVER_USERS))]
         self._read(self._repository.head.start_search(sorted(self._left), elsewhere).paths())
         return sorted(self._left.values())
 
     def _read(self, paths: list[str]) -> None:
-        unread = (path for path in paths if path not in self._repository.changed and not self._ignores(path))
-        for count, path in enumerate(unread):
-            if self._left:
-                self._strike(path, self._repository.head.text(path) if count < _MOST_READS else None)
+        wanted = (path for path in paths if self._left and not self._ignores(path))
+        for count, (path, text) in enumerate(self._repository.unseen_texts(wanted)):
+            self._strike(path, text if count < _MOST_READS else None)
 
     def _strike(self, path: str, text: str | None) -> None:
         """A text that can't be read may hold any of them."""

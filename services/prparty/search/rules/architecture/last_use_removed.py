@@ -36,7 +36,7 @@ def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
         places = listed((f"`{orphan.name}` ({orphan.home}:{orphan.line})" for _, orphan in found), most=8)
         yield Hit(
             line,
-            title=f"Nothing uses {names} any more",
+            title=f"Nothing is left that uses {names}",
             explanation=f"The change removes the last use of {places}, which will be read and kept for nothing.",
             fix=f"Delete {names}, or restore the use if it is still needed.",
             path=path,
@@ -100,7 +100,7 @@ RULE = Rule(
     Either the use went by mistake, or the code is dead. No other file of the repository may have the name, be it a
     test, a template or a document. The rule is silent where the declaring file has other unused names, as a kit of
     components or a library does, and about what may be used without being named: decorated code, accessors, settings,
-    Go's exported methods, and one of a series of constants.""",
+    Go's exported methods, one of a series of constants, and all that a package's index exports with `*`.""",
     check=AllFiles(check, digest=_orphans),
     languages=CODE - {"ruby"} | {"component"},
     whole_files=True,
@@ -123,6 +123,8 @@ RULE = Rule(
         Example(*_EDIT, {**_PRICES, "page.html": "<button onclick='roundUp(1)'>Up</button>"}),
         Example(*_EDIT, {"prices.ts": f"export {_ROUND}export const floor = 1;\nexport const half = 2;\n"}),
         Example("cart.ts", _TOTAL % "1", "import { roundUp } from './prices';\n" + _TOTAL % "1", _PRICES),
+        Example(*_EDIT, {**_PRICES, "index.ts": "export * from './prices.js';\n"}),
+        Example(*_FORMS, {"forms.py": "class CartForm(Form):\n    pass\n", "__init__.py": "from .forms import *\n"}),
         Example(*_FORMS, {"forms.py": "@register\nclass CartForm(Form):\n    pass\n"}),
         Example(*_FORMS, {"forms.py": "class CartForm(Form):\n    pass\n\n\nforms = globals()\n"}),
         Example(

@@ -24,10 +24,11 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     own = list(dict.fromkeys(setting.name for _, setting, each in unlisted if each is page))
     others = listed_names(setting.name for _, setting, _ in unlisted if setting.name not in own)
     names, count = listed_names(own), sum(name in page.text for name in first.siblings)
+    share = "all" if count == len(first.siblings) else f"{count} of the"
     yield Hit(
         first.line,
         title=f"{names} {'is' if len(own) == 1 else 'are'} missing from {page.path}",
-        explanation=f"{page.path} lists {count} of the {len(first.siblings)} settings that this file had beside "
+        explanation=f"{page.path} lists {share} {len(first.siblings)} older settings that this file has beside "
         f"`{first.name}`. No guide or sample has the new one, so whoever sets the program up won't learn of it."
         + (f" The same goes for {others}." if others else ""),
         fix=f"Add {names} to {page.path}.",
