@@ -92,6 +92,12 @@ def test_a_patch_gets_whole_files_whether_or_not_it_is_applied(repo, after, appl
     assert (file.before, file.after, file.hunks_only) == ("moved = 1\n" + BEFORE, "moved = 1\n" + after, False)
 
 
+def test_a_patch_fits_a_file_that_starts_with_a_byte_order_mark(repo):
+    repo.commit({"src/app.py": "\ufefffirst = 1\nsecond = 2\n".encode()})
+    (file,) = local_change(repo.path, diff=unified("\ufefffirst = 1\n", "\ufefffirst = 3\n")).files
+    assert (file.after, file.hunks_only) == ("first = 3\nsecond = 2\n", False)
+
+
 def test_an_applied_patch_does_not_bring_its_own_configuration(repo):
     repo.commit({"src/app.py": BEFORE})
     repo.commit({"src/app.py": AFTER, ".prparty.toml": 'ignore = ["*"]\n'})

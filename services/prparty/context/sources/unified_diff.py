@@ -12,6 +12,9 @@ from prparty.domain.changes import split_lines
 from prparty.runtime.deadlines import checkpoint
 from prparty.runtime.errors import BadInput
 
+_MARK = codecs.BOM_UTF8.decode()
+_FIRST_HUNK = r"(?m)^@@ -[01][, ].*+(?:\n[ +\\-].*+)*+"
+_MARKED_LINE = rf"(\n[ +-]){_MARK}"
 _EMPTY_BLOBS = ("e69d", "473a")  # how the empty file's id starts, in SHA-1 and SHA-256
 _GIT_HEADER = (
     r"(old mode|new mode|new file mode|deleted file mode|rename from|rename to|copy from|copy to"
@@ -51,11 +54,11 @@ class FilePatch:
 
 
 def clean(diff: str) -> str:
-    """Without a byte order mark, carriage returns and a terminal's colours."""
-    diff = with_line_feeds(diff.removeprefix(codecs.BOM_UTF8.decode()))
+    """Without its own and its files' byte order marks, carriage returns and a terminal's colours."""
+    diff = with_line_feeds(diff.removeprefix(_MARK))
     if "\x1b" in diff and re.search(r"^\x1b\[[\d;]*m(?:@@ |diff )", diff, re.MULTILINE):
-        return re.sub(r"\x1b\[[\d;]*[mK]", "", diff)
-    return diff
+        diff = re.sub(r"\x1b\[[\d;]*[mK]", "", diff)
+    return re.sub(_FIRST_HUNK, lambda hunk: re.sub(_MARKED_LINE, r"\1", hunk[0]), diff) if _MARK in diff else diff
 
 
 def parse(diff: str) -> list[FilePatch]:
