@@ -7,10 +7,10 @@ from prparty.domain.patterns import regex
 
 CATALOGUE_SUFFIXES = (".json", ".js", ".ts", ".yml", ".yaml", ".properties", ".toml")
 
-_SOURCE = regex(
-    r"(?i)(?:^|/)(?:locales?|langs?|languages?|i18n|l10n|translations?|strings|messages)/(?:.*/)?en(?:[-_](?:us|gb))?/"
-    r"|(?:^|[/._-])(?:en(?:[-_](?:us|gb))?|english)\.(?:\w+\.)?\w+$|messages\.properties$"
+_IN_ENGLISH_FOLDER = regex(
+    r"(?i)(?:locales?|langs?|languages?|i18n|l10n|translations?|strings|messages)/(?:.*[/._])?en(?:[-_](?:us|gb))?[./]"
 )
+_NAMED_ENGLISH = regex(r"(?i)(?:^|[/._-])(?:en(?:[-_](?:us|gb))?|english)\.(?:\w+\.)?\w+$|messages\.properties$")
 _OF_A_LIBRARY = regex(r"(?:^|/)(?:vendor|node_modules|bower_components)/|\.min\.")
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
 _OBJECT_TOKEN = regex(
@@ -42,9 +42,13 @@ class Use(NamedTuple):
     end: int
 
 
+def is_english_catalogue(path: str) -> bool:
+    return bool(_IN_ENGLISH_FOLDER.search(path) or (path.endswith(CATALOGUE_SUFFIXES) and _NAMED_ENGLISH.search(path)))
+
+
 def source_catalogues(paths: Iterable[str]) -> list[str]:
     """Those in English, which a project's other languages follow and fall back on."""
-    candidates = (path for path in paths if path.endswith(CATALOGUE_SUFFIXES) and _SOURCE.search(path))
+    candidates = (path for path in paths if path.endswith(CATALOGUE_SUFFIXES) and is_english_catalogue(path))
     return [path for path in candidates if not _OF_A_LIBRARY.search(path)]
 
 

@@ -1,9 +1,9 @@
 """Which files hold a project's translations."""
 
+from prparty.domain.messages import is_english_catalogue
 from prparty.domain.patterns import regex
 
 _FOLDER = r"(?i:locales?|langs?|languages?|i18n|l10n|translations?|strings)/"
-_ENGLISH = regex(rf"{_FOLDER}(?:.*[/._])?en(?i:[-_](?:us|gb))?[./]|_en(?:_US)?\.properties$")
 _OTHER_LANGUAGE = regex(
     rf"{_FOLDER}(?:(?!en\b)[^/]{{1,60}}[/._]){{0,3}}?(?!en|js|ts|ui)"
     r"[a-z]{2}(?:[-_][A-Za-z]\w{1,3}|br|cn|tw)?(?:/|\.\w+$)"
@@ -14,10 +14,6 @@ _OTHER_LANGUAGE = regex(
 def is_translation(path: str) -> bool:
     """Whether it is a catalogue or a page in another language than English."""
     return _OTHER_LANGUAGE.search(path) is not None
-
-
-def is_english_catalogue(path: str) -> bool:
-    return _ENGLISH.search(path) is not None
 
 
 def is_catalogue(path: str) -> bool:

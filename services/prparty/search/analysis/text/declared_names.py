@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from prparty.domain.messages import is_english_catalogue
 from prparty.domain.patterns import regex
-from prparty.search.analysis.text.catalogues import is_english_catalogue
 from prparty.search.engine.subjects import Code
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import enclosing, field, first_line

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
+from prparty.domain.messages import is_english_catalogue
 from prparty.domain.patterns import regex
 from prparty.search.analysis.pages.markup import MARKUP, Element, Text, elements, page
 from prparty.search.analysis.pages.templates import VALUE
-from prparty.search.analysis.text.catalogues import is_english_catalogue, is_translation
+from prparty.search.analysis.text.catalogues import is_translation
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, string_value
 from prparty.syntax.languages import CODE

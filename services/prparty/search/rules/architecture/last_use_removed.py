@@ -53,6 +53,8 @@ def _declarations(file: FileChange) -> Iterator[tuple[str, str, int]]:
     for name in sorted(lost & homes.keys()) if "getattr(" not in file.added_text else ():
         document, changed = file.change.document(homes[name]), file.change.files.get(homes[name])
         declaration = idle_declaration(document, name) if document else None
+        if _is_handed_on(file, name, homes[name]):
+            continue
         # Whoever rewrites a declaration means to keep it.
         if declaration and not (changed and changed.after.line_map.is_changed(first_line(declaration))):
             yield name, homes[name], first_line(declaration)
@@ -61,6 +63,14 @@ def _declarations(file: FileChange) -> Iterator[tuple[str, str, int]]:
         for function in file.after.document.functions if alone else ():
             if function.name.lstrip("#") in alone and is_private(file.after, function):
                 yield function.name, file.path, function.span[0]
+
+
+def _is_handed_on(file: FileChange, name: str, home: str) -> bool:
+    """As the module's default export, or with its whole module, it has users that need not name it."""
+    if home == file.path:
+        return any(f"{form} {name}" in file.source.after for form in ("export default", "module.exports ="))
+    lines = {number for number, line in file.added if line.startswith("import * as ")}
+    return any(link.path == home and link.line in lines for link in file.source.imports)
 
 
 def _removed_use(file: FileChange, name: str, home: str) -> int:
@@ -120,6 +130,8 @@ RULE = Rule(
         Example("Till.java", _TILL % "0", _TILL % "cart.discount()", {"Cart.java": _CART % "discount"}),
     ),
     near_misses=(
+        Example("build.js", "const site = {};\nexport default site;", "const site = {};\nexport default pack(site);"),
+        Example("cart.ts", "import * as prices from './prices';\n" + _TOTAL % "run(prices)", _EDIT[2], _PRICES),
         Example(*_EDIT, {**_PRICES, "page.html": "<button onclick='roundUp(1)'>Up</button>"}),
         Example(*_EDIT, {"prices.ts": f"export {_ROUND}export const floor = 1;\nexport const half = 2;\n"}),
         Example("cart.ts", _TOTAL % "1", "import { roundUp } from './prices';\n" + _TOTAL % "1", _PRICES),

@@ -7,7 +7,7 @@ from prparty.search.engine.rule import EachSide, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, WholeChange
 from prparty.syntax.languages import JAVASCRIPT
 
-_ROOT = regex(r"(?m)^[<%]?html\b")
+_ROOT = regex(r"(?im)^[<%]?html\b")
 
 
 def check(code: Code) -> Iterator[Hit]:
@@ -47,10 +47,11 @@ RULE = Rule(
     alone emails, samples, wrappers of fragments, and pages with no text.""",
     check=EachSide(check),
     languages=MARKUP,
-    triggers=("<html",),
+    triggers=("<html", "<HTML"),
     whole_files=True,
     references=("WCAG 3.1.1",),
     fires=(
+        Example("old.html", "<HTML>\n<TITLE>Shop</TITLE>\n<BODY>Shop</BODY>\n</HTML>"),
         Example("base.html", "<html>\n<title>Shop</title>\n<body><h1>Shop</h1></body>\n</html>"),
         Example("layout.tsx", "const Layout = ({ children }) => <html><body>{children}</body></html>;"),
     ),

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
 from prparty.domain.documents import is_document
+from prparty.domain.messages import is_english_catalogue
 from prparty.domain.patterns import regex
 from prparty.search.analysis.edits.hunks import replacements, small_edits
 from prparty.search.analysis.pages.markup import MARKUP
-from prparty.search.analysis.text.catalogues import is_catalogue, is_english_catalogue
+from prparty.search.analysis.text.catalogues import is_catalogue
 from prparty.search.analysis.text.user_text import TRANSLATION, phrases, phrases_in_view
 from prparty.search.analysis.text.wording import excerpt, words_in
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
