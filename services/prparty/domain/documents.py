@@ -9,7 +9,9 @@ _HISTORY = regex(
     r"(?i)change_?log|(?:^|/)changes\b|history|release|news|upgrad|migrat|versioned|(?:^|/)(?:adrs?|rfcs?|blog|plans?)/"
 )
 # What was once intended, and notes that tools keep for themselves.
-_NO_GUIDE = regex(r"(?i)(?:^|/)(?:\.(?!github/)\w+|specs?|proposals?|designs?|archived?)/|plan|roadmap|todo")
+_NO_GUIDE = regex(
+    r"(?i)(?:^|/)(?:\.(?!github/)\w+|specs?|proposals?|designs?|archived?)/|plan|roadmap|todo|20\d\d-\d\d-\d\d"
+)
 _SAMPLE = regex(
     r"(?i)(?:^|[/._-])(?:(?:env|conf|config|ini|toml|ya?ml)[._-](?:example|sample|template|dist)"
     r"|(?:example|sample)\.(?:env|conf|ini|toml|ya?ml)|env\.\w+\.(?:example|sample))$"

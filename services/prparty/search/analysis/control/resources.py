@@ -1,5 +1,6 @@
 """Files, connections, responses and results that a function opens and then neither closes nor hands on."""
 
+import re
 from bisect import bisect_right
 from itertools import takewhile
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.control.paths import statement_of
 from prparty.search.engine.subjects import Code
 from prparty.syntax.calls import Call, as_call
 from prparty.syntax.languages import JAVASCRIPT
@@ -90,15 +92,27 @@ def _keeps_open(mention: SgNode, code: Code) -> bool:
     if parent is None:
         return True
     if parent.kind() in _MEMBERS:
-        return not _CLOSES.match(parent.text(), len(node.text()))
+        is_returned = code.language == "java" and _returns_a_stream(mention, code)
+        return not is_returned and not _CLOSES.match(parent.text(), len(node.text()))
     outer = as_call(parent.parent(), code.grammar) if parent.kind() in ("arguments", "argument_list") else None
-    if outer and _WRAPS.search(outer.name) and _outlives(outer.node):
+    if outer and _WRAPS.search(outer.name) and _outlives(outer.node, code):
         return False
     return bool(_ONLY_READS.match(outer.callee)) if outer else parent.kind() in _HARMLESS
 
 
-def _outlives(wrapper: SgNode) -> bool:
+def _returns_a_stream(mention: SgNode, code: Code) -> bool:
+    """A stream's steps are lazy, so the caller gets it unread and closes it."""
+    function = code.document.function_around(mention)
+    is_lazy = function is not None and "Stream<" in text_of(function.node.field("type"))
+    return is_lazy and statement_of(mention).kind() == "return_statement"
+
+
+def _outlives(wrapper: SgNode, code: Code) -> bool:
     """Whether a reader around the thing is returned or stored, and so needs it open."""
     holder = wrapper.parent() or wrapper
     holder = (holder.parent() or holder) if holder.kind() == "expression_list" else holder
-    return holder.kind() == "return_statement" or "." in text_of(holder.field("left"))
+    name, function = text_of(holder.field("left")), code.document.function_around(wrapper)
+    if name.isidentifier() and function:
+        kept = rf"(?m)(?:\breturn |\.\w+ = |\w: +|\.[sS]et\w+\(){name}(?:[,)}}]|$)"
+        return re.search(kept, function.node.text()) is not None
+    return holder.kind() == "return_statement" or "." in name

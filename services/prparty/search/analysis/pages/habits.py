@@ -9,7 +9,10 @@ from prparty.search.analysis.pages.markup import Element, Text, elements
 from prparty.search.analysis.pages.templates import LOGIC
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 
-_NOT_SERVED = regex(r"(?i)(?:^|/)(?:examples?|demos?|samples?|fixtures|mockups?|prototypes?|dist)/|\.stor(?:y|ies)\.")
+_NOT_SERVED = regex(
+    r"(?i)(?:^|/)(?:examples?|demos?|samples?|fixtures|mockups?|prototypes?|style_?guide|dist)/|\.stor(?:y|ies)\."
+)
+_DRAWN = regex(r"\bnew ImageResponse\(|\bsatori\(")  # markup that becomes a picture
 _WAIVER = regex(r"(?:-disable|-ignore)[^<>]{0,200}?a11y")
 _FILE_WAIVER = regex(r"(?:eslint-disable|biome-ignore-all) [^<>*]{0,200}?a11y")
 _WAIVER_REACH = 5  # lines
@@ -23,7 +26,11 @@ _VALUE = regex(r"""=(?:"([^"\n]{1,200})"|\{([^\n]{1,200})\}|'([^'\n]{1,200})')""
 def worth_telling(code: Code, is_faulty: Callable[[Element, Code], bool]) -> Iterator[Element]:
     """The faulty elements, less those of samples, those that a linter was told to pass, and old ones in new markup."""
     found = [element for element in code.shared(elements) if is_faulty(element, code)]
-    if not found or _NOT_SERVED.search(code.path) or _FILE_WAIVER.search(code.document.text):
+    if (
+        not found
+        or _NOT_SERVED.search(code.path)
+        or any(each.search(code.document.text) for each in (_FILE_WAIVER, _DRAWN))
+    ):
         return
     file = code.file
     if code is file.after:

@@ -104,6 +104,8 @@ def _is_still_taken(loss: Loss, file: FileChange) -> bool:
         return False
     if loss.what.lower().startswith("timeout") and loss.edit.old.count("(") > loss.new_text.count("("):
         return False  # the call has gone too
+    if loss.what.endswith("()") and _was_spare(loss, file):
+        return False
     is_last_word = _TEARDOWN.search(loss.edit.old) or (edit.functions and _TEARDOWN.search(edit.functions[0].name))
     if undone is None:
         # In the middle of a function that didn't open it, closing is one of its steps rather than a cleanup.
@@ -114,6 +116,14 @@ def _is_still_taken(loss: Loss, file: FileChange) -> bool:
     doing = squeezed(f"{_DOING[undone[1]]}{undone[2]}({undone[3] if undone[1] == 'remove' else ''}")
     is_undone_anyway = not is_last_word and squeezed(undone[0]) in squeezed(edit.new)
     return 0 < before.count(doing) <= after.count(doing) and not is_undone_anyway
+
+
+def _was_spare(loss: Loss, file: FileChange) -> bool:
+    """The next line closes it again, or it only cut the work short when a timer, which has gone too, ran out."""
+    following = next(filter(str.strip, file.before.document.lines[loss.number :]), "")
+    is_repeated = loss.what in following and following in file.source.after
+    _, timer, since = loss.edit.old[: loss.match.start()].rpartition("setTimeout(")
+    return is_repeated or (bool(timer) and since.count("(") >= since.count(")"))
 
 
 def _locked_nothing(loss: Loss, function: str, file: FileChange) -> bool:
@@ -133,6 +143,7 @@ def _is_the_servers(loss: Loss, function: str) -> bool:
 
 _LOCK = "\ts.mu.Lock()\n\tdefer s.mu.Unlock()\n"
 _METHOD = "package a\nfunc (s *Shop) Sell() {{\n{}\t{}\n}}"
+_PING = "function ping() {{\n  const call = dial();\n{}  call.end();\n}}"
 _HANDLER = "package a\nfunc Take(r *http.Request) {{\n{}\tread(r.Body)\n}}"
 
 RULE = Rule(
@@ -163,6 +174,12 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "a.go",
+            _METHOD.format("", "err := s.db.Close()"),
+            _METHOD.format("\tdefer s.db.Close()\n", "err := s.db.Close()"),
+        ),
+        Example("a.js", _PING.format(""), before=_PING.format("  call.setTimeout(9, () => call.destroy());\n")),
         Example("a.go", _METHOD.format("", "show(s.name)"), before=_METHOD.format(_LOCK, "show(s.name)")),
         Example("a.go", _HANDLER.format(""), before=_HANDLER.format("\tdefer r.Body.Close()\n")),
         Example("a.py", "def keep(k):\n    cache.set(k, 1)", before="def keep(k):\n    cache.set(k, 1, timeout=60)"),

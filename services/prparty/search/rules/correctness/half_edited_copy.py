@@ -31,6 +31,7 @@ def check(code: Code) -> Iterator[Hit]:
             and len(original) == len(copy)
             and copy.count(old) == 1
             and copy.count(new) >= 2
+            and not _is_a_key(copy, copy.index(old))
             and all((was == old) == (now in renamed) for was, now in zip(original, copy, strict=True))
         ):
             lines = second.text().split("\n")
@@ -41,6 +42,12 @@ def check(code: Code) -> Iterator[Hit]:
                 explanation=f"This block mirrors the one before it with `{new}` for `{old}`, except here.",
                 fix=f"Use `{new}`.",
             )
+
+
+def _is_a_key(tokens: list[str], index: int) -> bool:
+    """A key or a keyword is named by whoever reads it, so both blocks rightly use the same one."""
+    before, after = tokens[index - 1], "".join(tokens[index + 1 : index + 3])
+    return before in "{(," and after.startswith((":", "=")) and after != "=="
 
 
 def _repeated_values(code: Code) -> Iterator[Hit]:
@@ -90,6 +97,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("box.js", "if (a.size) {\n  use({ size: a.size });\n}\nif (a.span) {\n  use({ size: a.span });\n}"),
         Example("find.js", "if (kind) {\n  where('kind', kind);\n}\nif (owner) {\n  narrow(query, kind, owner);\n}"),
         Example("box.js", "if (width) {\n  clip(width);\n}\nif (height) {\n  clip(height, width);\n}"),
     ),

@@ -30,6 +30,11 @@ _TAKES_ANYTHING = regex(
 _MADE_ON_THE_SPOT = regex(r"&\w|new[ (]|make\(|\[|\{|[\"'`\d]|[A-Z][\w:]*\.new\b")
 _LEAVES = regex(r"\b(?:return|continue|break|raise|throw|next|panic|abort|exit|Exit|Fatal\w*)\b")
 _MAY_MISS = regex(r"(?i)find|get|first|last|match|exec|query|pop|shift|parse|closest|lookup|^use|^at$")
+_LOOKUP = regex(r"(?i)^(?:find|first|last|match|exec$|search|query_?selector|getElement|closest|lookup|pop$|shift$)")
+_NULLABLE = (
+    r"\b{0}(?:\?:|: Optional\[|:[^,=\n]{{0,80}}\| (?:null|undefined|None)\b| ?= ?(?:null|None|nil)\b)"
+    r"|@Nullable [\w<>. ]{{1,80}} {0}\b|\b{0}\b.{{0,200}}(?:null=True|optional: true)|\n\t{0} +\*\w"
+)
 _ASKS_IF_ABSENT = regex(r"^(?:not |!(?!!))|(?: is|[^!]==) (?:None|null|nil|undefined)$")
 _MOST_TESTS = 12  # a function that loses more is being rewritten
 
@@ -91,6 +96,8 @@ def _is_still_needed(test: Test, use: Use, old: Function, file: FileChange) -> b
     if _TYPE_TEST.search(test.node.text()):
         return False  # such a test goes when its author has settled the type
     values = _assigned(use.value, old, before)
+    if not _may_be_absent(test, use, values, before):
+        return False
     if _is_always_made(values, before) or use.value in identifiers_in(text_of(old.node.field("receiver"))):
         return False
     if before.language == "go" and any(form.format(use.value) in old.node.text() for form in ("len({})", "range {} ")):
@@ -110,6 +117,22 @@ def _is_still_needed(test: Test, use: Use, old: Function, file: FileChange) -> b
         return False
     branch = test.node if test.form == "chain" else statement_of(test.node)
     return is_bare_removal(file, line, branch.text(), relies_on=producers)
+
+
+def _may_be_absent(test: Test, use: Use, values: list[SgNode], document: Document) -> bool:
+    """Most tests that go were never needed, so something besides the test's presence must show that this one was."""
+    statement = statement_of(test.node)
+    asks = test.form == "null" and (_ASKS_IF_ABSENT.search(test.node.text()) or test.node.text().endswith(".nil?"))
+    if asks and statement.kind().startswith("if") and _LEAVES.search(statement.text()):
+        return True
+    # Java can test only a boxed value both ways, and has `Objects.equals` for nothing but null.
+    if document.language == "java" and (use.node.text() == use.value or test.node.text().startswith("Objects.")):
+        return True
+    inline = [call for call in document.calls(within=test.node) if call.node.text() == test.value]
+    calls = filter(None, (*inline, *(as_call(value, document.grammar) for value in values)))
+    if any(_LOOKUP.match(call.name) or (call.name == "get" and len(call.arguments) == 1) for call in calls):
+        return True
+    return re.search(_NULLABLE.format(re.escape(test.value.rpartition(".")[2])), document.text) is not None
 
 
 def _protected(test: Test, use: Use, file: FileChange) -> bool:
@@ -264,6 +287,7 @@ _FILL = "def fill(box):\n    if {}box.is_open:\n        box.items.add(1)"
 _OPENED = "package a\nfunc All(db *DB) {{\n{}\tdb.Query()\n}}"
 _FIRST = "function top(rows) {{\n  if ({}) return;\n  return rows[0];\n}}"
 _NAME = "def clean(form):\n    name = form.get('name'{})\n    return name.strip(){}"
+_ROWS = "class A {{ void run(Cart cart) {{\n if ({}cart.getRows().isEmpty()) go();\n}} }}"
 _SIZED = "package a\nfunc Any(tags []string) bool {{\n\treturn {}len(tags) > 0 && valid(tags)\n}}"
 
 RULE = Rule(
@@ -272,14 +296,16 @@ RULE = Rule(
     severity="medium",
     about="""A test for null, nil or None is removed, and the code still reads through the value.
 
-    It is left alone when the function changes in other ways, when the value is made on the spot or was read before the
-    test, and when the change edits what gives the value: its source, its type or the caller. So is a test of
-    its type.""",
+    The value must come from a lookup that can miss, be declared optional, or have been compared with null to leave
+    early. It is left alone when the function changes in other ways, when the value is made on the spot or was read
+    before the test, and when the change edits what gives the value: its source, its type or the caller. So is a test
+    of its type.""",
     check=EachFile(check),
     languages=CODE,
     whole_files=True,
     in_components=True,
     fires=(
+        Example("a.rb", "def go(job)\n  job.run\nend", before="def go(job)\n  return if job.nil?\n  job.run\nend"),
         Example(
             "Plan.java",
             "class Plan { void run(Job job) {\n if (job.getUrgent()) go();\n} }",
@@ -287,8 +313,8 @@ RULE = Rule(
         ),
         Example(
             "tags.js",
-            "function count(note) {\n  return Object.keys(note.tags);\n}",
-            before="function count(note) {\n  return Object.keys(note.tags || {});\n}",
+            "function count(tags = null) {\n  return Object.keys(tags);\n}",
+            before="function count(tags = null) {\n  return Object.keys(tags || {});\n}",
         ),
         Example(
             "owner.py",
@@ -302,12 +328,16 @@ RULE = Rule(
         ),
         Example(
             "routes.js",
-            before="app.get('/me', (req, res) => {\n  res.send(req.user?.name);\n});",
-            after="app.get('/me', (req, res) => {\n  res.send(req.user.name);\n});",
+            before="app.get('/me', (req, res) => {\n  res.send(users.get(req.id)?.name);\n});",
+            after="app.get('/me', (req, res) => {\n  res.send(users.get(req.id).name);\n});",
         ),
-        Example("owner.rb", before="def name\n  owner&.name\nend", after="def name\n  owner.name\nend"),
+        Example("owner.rb", "def name\n  owners.first.name\nend", before="def name\n  owners.first&.name\nend"),
     ),
     near_misses=(
+        Example(
+            "a.js", "function city(shop) {\n  return shop.city;\n}", "function city(shop) {\n  return shop?.city;\n}"
+        ),
+        Example("A.java", _ROWS.format(""), before=_ROWS.format("cart.getRows() != null && ")),
         Example("mail.rb", "def copy\n  Setting.sender\nend", before="def copy\n  Setting&.sender\nend"),
         Example("a.js", _FIRST.format("!rows?.[0]"), before=_FIRST.format("!rows || !rows[0]")),
         Example("a.py", _NAME.format(", ''", ""), before=_NAME.format("", " if name else ''")),

@@ -47,8 +47,10 @@ _MEANT = "Test the value that was meant."
 def _judge(left: SgNode, operator: str, right: SgNode, code: Code) -> tuple[str, str] | None:
     if operator in _ALIKE_IS_POINTLESS and left.kind() == right.kind():
         text = left.text()
-        # The test for NaN, and a guard that is merely said twice.
+        # The test for NaN, and a guard that is merely said twice or gives its own value.
         is_harmless = operator in ("===", "&&", "and") and left.kind() == "identifier"
+        holder = (left.parent() or left).parent()
+        is_harmless |= operator == "&&" and holder is not None and holder.kind() in ("arguments", "jsx_expression")
         if text == right.text() and not is_harmless and "(" not in text and "<-" not in text and not text.isdigit():
             return "has the same thing on both sides", _MEANT
     if operator in _EQUALITIES and code.language in JAVASCRIPT:
@@ -86,6 +88,7 @@ RULE = Rule(
         Example("State.java", 'class State { boolean paid(String s) { return s == "paid"; } }'),
     ),
     near_misses=(
+        Example("a.js", "classes('box', look.tone && look.tone);"),
         Example("rows.ts", "const isFull = rows[n] && rows[n]!.length >= most;"),
         Example("same.js", "const size = page && page && page.size;"),
         Example("same.js", "const isNumber = (x) => x === x;"),

@@ -138,6 +138,10 @@ RULE = Rule(
     ),
     near_misses=(
         Example(
+            "a.go", "package a\nfunc Tee() {\n\tf, _ := os.Create(p)\n\tw := bufio.NewWriter(f)\n\taudit.To = w\n}"
+        ),
+        Example("A.java", "class A { Stream<String> rows() {\n var all = Files.lines(p);\n return all.skip(1);\n} }"),
+        Example(
             "count.go",
             "package a\nfunc Add() {\n\tmu.Lock()\n\tif full {\n\t\tmu.Unlock()\n\t} else {\n\t\tmu.Unlock()\n\t}\n"
             "\tif late {\n\t\treturn\n\t}\n\tmu.Lock()\n\tmu.Unlock()\n}",

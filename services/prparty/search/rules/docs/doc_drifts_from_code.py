@@ -44,6 +44,7 @@ def _doc_left_the_code(file: FileChange) -> Iterator[Hit]:
         nearby = _facts("\n".join(file.after.document.lines[end : end + _NEARBY]))
         is_known = file.source.after.count(wrong) > file.added_text.count(wrong) or _is_in_added_code(wrong, file, docs)
         is_defined = file.language in CODE and right in file.after.document.definitions
+        is_known = is_known or _is_in_another_file(wrong, file)
         if (right in nearby or is_defined) and not is_known and right.isdecimal() == wrong.isdecimal():
             yield _hit(line + new[: new.find(wrong)].count("\n"), wrong, right)
 
@@ -58,6 +59,7 @@ def _term_left_the_code(file: FileChange) -> Iterator[Hit]:
         (right,), (wrong,) = was - now, now - was
         code = f"{file.path} {file.after.shared(code_without_comments)}"
         is_slip = _holds(code, right.removeprefix("./")) and not _holds(code, wrong.removeprefix("./"))
+        is_slip = is_slip and not _is_in_another_file(wrong, file)
         if is_slip and wrong not in right.split(".") and not wrong.endswith(f".{right}"):
             yield _hit(line + new[: new.find(wrong)].count("\n"), wrong, right)
 
@@ -74,6 +76,12 @@ def _hit(line: int, wrong: str, right: str) -> Hit:
         fix=f"Write `{right}`, or change the code to match.",
         edit=(wrong, right),
     )
+
+
+def _is_in_another_file(name: str, file: FileChange) -> bool:
+    """The comment then follows code that the change edits elsewhere."""
+    others = (other for other in file.change.files.values() if other is not file and other.language in CODE)
+    return not name.isdecimal() and any(_holds(other.source.after, name) for other in others)
 
 
 def _is_in_added_code(fact: str, file: FileChange, doc_lines: Container[int]) -> bool:
@@ -117,7 +125,7 @@ RULE = Rule(
     about="""A doc comment and its code shared a name, a number or a quoted value, and an edit changes only one of them.
 
     The rule reads small edits that swap exactly one such thing for another. Where no code changes, it reads plain
-    comments too, and longer terms such as paths.""",
+    comments too, and longer terms such as paths. A new name that another changed file has is left alone.""",
     check=EachFile(check),
     languages=CODE | {"html"},
     fires=(

@@ -67,10 +67,10 @@ def _no_longer_described(code: Code) -> set[str]:
 
 def _left_out(code: Code, function: Function, described: set[str]) -> Iterator[Hit]:
     """A new parameter of a function whose other parameters are all described."""
-    missing = [each for each in function.parameters if each.name not in (*described, "self", "cls")]
+    missing = [each for each in function.parameters if each.name not in (*described, "self", "cls", "this")]
     if len(missing) == 1 and len(described) == len(function.parameters) - 1 - (function.parameters[0].name == "self"):
         name, doc = missing[0].name, function.doc
-        is_custom = bool(described) and not name.startswith("_")
+        is_custom = bool(described) and not name.startswith("_") and _gains(code, function, name)
         if is_custom and not any(map(code.is_changed, doc)) and name not in "".join(node.text() for node in doc):
             yield Hit(
                 first_line(missing[0].node),
@@ -79,6 +79,15 @@ def _left_out(code: Code, function: Function, described: set[str]) -> Iterator[H
                 fix=f"Describe `{name}` with the others.",
                 key=f"{function.name} {name}",
             )
+
+
+def _gains(code: Code, function: Function, name: str) -> bool:
+    """Renaming the parameter or the function, or dropping another parameter, only uncovers an old gap."""
+    forms = (old for old, new in code.file.edited_functions if code is code.file.after and new.span == function.span)
+    return any(
+        len(old.parameters) < len(function.parameters) and all(each.name != name for each in old.parameters)
+        for old in forms
+    )
 
 
 def _tagged(doc: Doc) -> Iterator[tuple[str, int]]:
@@ -124,6 +133,7 @@ RULE = Rule(
         Example("mail.py", _KEYED % "user", before=_KEYED % "to"),
     ),
     near_misses=(
+        Example("mail.js", _SEND.format("to", "to, copy"), before=_SEND.format("to", "to, cc")),
         Example("mail.py", 'def load(text, cls):\n    """\n    :param text: it\n    :param cls: its type\n    """'),
         Example("mail.js", "/**\n * @param to\n * @param cc\n */\nfunction send(to, options) { post(options.cc); }"),
         Example("mail.js", "/** @param text */\n" + _SEND.format("to", "to")),

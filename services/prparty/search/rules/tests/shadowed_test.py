@@ -2,13 +2,19 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from prparty.search.engine.rule import EachSide, Example, Hit, Rule
-from prparty.search.engine.subjects import Code
+from prparty.search.engine.rule import EachFile, Example, Hit, Rule
+from prparty.search.engine.subjects import Code, FileChange
 from prparty.syntax.functions import declaration_of
 from prparty.syntax.nodes import first_line, offset
 
 
-def check(code: Code) -> Iterator[Hit]:
+def check(file: FileChange) -> Iterator[Hit]:
+    twins = list(_twins(file.after))
+    old = {hit.key for hit in _twins(file.before)} if twins else set()
+    yield from (hit for hit in twins if hit.key not in old)
+
+
+def _twins(code: Code) -> Iterator[Hit]:
     # The whole file is read, since the twin is usually far from the change.
     first_seen: dict[tuple[int, str], SgNode] = {}
     for node in code.document.nodes(*code.grammar.functions, "class_definition"):
@@ -40,10 +46,13 @@ RULE = Rule(
     about="""Two tests in one class or module have the same name.
 
     The later definition silently replaces the earlier one.""",
-    check=EachSide(check),
+    check=EachFile(check),
     languages={"python", "ruby"},
     files="tests",
     triggers=("def ", "class "),
     fires=(Example("test_cart.py", f"class TestCart:\n{_ADDS}\n{_ADDS}", before=f"class TestCart:\n{_ADDS}"),),
-    near_misses=(Example("test_cart.py", f"class TestCart:\n{_ADDS}\nclass TestBasket:\n{_ADDS}"),),
+    near_misses=(
+        Example("test_cart.py", f"class TestCart:\n{_ADDS}\nclass TestBasket:\n{_ADDS}"),
+        Example("test_cart.py", f"import os\nclass TestCart:\n{_ADDS * 2}", before=f"class TestCart:\n{_ADDS * 2}"),
+    ),
 )

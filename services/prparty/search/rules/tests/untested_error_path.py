@@ -17,11 +17,12 @@ from prparty.syntax.languages import CODE
 
 _LONGEST_QUOTE = 20  # lines
 _REFUSAL = regex(
-    r"(?:[sS]tatus(?:_code)?|code|abort|HTTPException)[(=:] ?[45]\d\d\b|\), 4\d\d$"
+    r"(?:[sS]tatus(?:_code)?|code|abort|HTTPException)[(=:] ?4\d\d\b|\), 4\d\d$"
     r"|^\s*(?:throw new|raise) (?!NotImplemented)[A-Z]"
     r"|\bif\b.{1,200} throw new |Status(?:BadRequest|NotFound|Forbidden|Unauthorized|Conflict)|\berrors\.New\("
     r"|\.badRequest\(|status: :(?:unprocessable|bad_request|not_found|forbidden)"
 )
+_OWN_FAILURE = regex(r"(?i)\b5\d\d\b|_5\d\d_|internal.?server")  # no input leads there
 _READS_INPUT = regex(r"\b(?:req|request)\.(?:files?|body|json|form|data|POST|FILES)\b|@RequestBody|FormFile\(|\.Body\b")
 _STORES = regex(r"(?i)(?:\.|\b)(?:insert|create|update|upsert|save|commit)\w*\(|\binsert into\b")
 _ASSERTS = regex(r"(?i)assert|expect|should|verify|\brequire\.|\bt\.\w+\(")
@@ -68,8 +69,15 @@ def _refusal(new: NewFunction) -> tuple[int, str] | None:
     first, last = new.span
     if complexity(new.function).paths == 1:
         return None  # refusing is all that it does
-    lines = enumerate(new.file.after.document.lines[first - 1 : last], first)
-    return next(((number, line) for number, line in lines if _REFUSAL.search(line)), None)
+    lines, doc = new.file.after.document.lines, "".join(node.text() for node in new.function.doc)
+    for number, line in enumerate(lines[first - 1 : last], first):
+        if (
+            _REFUSAL.search(line)
+            and line not in doc
+            and not _OWN_FAILURE.search("".join(lines[number - 1 : number + 1]))
+        ):
+            return number, line
+    return None
 
 
 _ROUTE = """
@@ -105,6 +113,11 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "coupons.js",
+            _ROUTE.replace("!req.body.code", "!store.isUp").replace("422", "503"),
+            unchanged={"coupons.test.js": "it('redeems', () => api.post('/coupons').expect(200));"},
+        ),
         Example("coupons.js", _ROUTE, unchanged={"coupons.test.js": "export const COUPONS = '/coupons';"}),
         Example(
             "coupons.js",

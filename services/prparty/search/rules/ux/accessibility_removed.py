@@ -2,8 +2,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from prparty.domain.patterns import regex
+from prparty.search.analysis.edits.hunks import added_code
 from prparty.search.analysis.pages.accessibility import FIELDS, described, has_own_name, has_readable_content
 from prparty.search.analysis.pages.markup import MARKUP, Element, Text, elements
+from prparty.search.analysis.pages.templates import VALUE
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange
@@ -59,6 +61,8 @@ def check(file: FileChange) -> Iterator[Hit]:
         target = old.fixed("for")
         if target and target.removeprefix("id_") not in file.source.after:
             continue  # it pointed at nothing
+        if new.tag == "html" and any("documentElement.lang" in line for line in file.change.shared(added_code)):
+            continue
         if loss := _loss(old, new, fewer):
             what, consequence = loss
             yield Hit(
@@ -153,6 +157,9 @@ def _had_effect(name: str, old: Element, new: Element) -> bool:
         return False
     # An author who adds one attribute for another is at work on this, and one who takes a handler away ends a feature.
     gained, dropped = new.attributes.keys() - old.attributes.keys(), old.attributes.keys() - new.attributes.keys()
+    state = old.sources.get(name, "")
+    if old.attributes[name] == VALUE and any(old.sources[each] == state for each in dropped - _LOSSES.keys()):
+        return False  # the state is no longer shown to anyone
     return not any(each.startswith(("aria-", "role")) for each in gained) and not any(
         "click" in each or "toggle" in each for each in dropped
     )
@@ -189,7 +196,7 @@ RULE = Rule(
     about="""An element stays, but loses an ARIA attribute, its hidden text or its meaningful tag.
 
     The page looks the same, so nobody who tests by eye notices. The rule leaves alone an attribute that moved to
-    another element, and a name that something else now gives.""",
+    another element, a state that is no longer shown at all, and a name or language that something else now gives.""",
     check=EachFile(check),
     languages=MARKUP,
     whole_files=True,
@@ -205,6 +212,9 @@ RULE = Rule(
         Example("top.html", "<th>\n</th>", before='<th>\n<span class="sr-only">Actions</span>\n</th>'),
     ),
     near_misses=(
+        Example(
+            "Go.tsx", "<a id='go' href={to}>Go</a>;", "<a id='go' href={to} aria-busy={slow} data-dim={slow}>Go</a>;"
+        ),
         Example("a.html", '<label class="a">Kinds</label>', before='<label class="a" for="gone">Kinds</label>'),
         Example("a.html", '<a title="Go">\n</a>', before='<a title="Go">\n<span class="sr-only">Go</span>\n</a>'),
         Example("Row.tsx", "<Cell w={9}><Unseen>{t('Go')}</Unseen></Cell>;", "<Cell w={9} aria-label={t('Go')} />;"),

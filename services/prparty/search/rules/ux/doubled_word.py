@@ -23,6 +23,8 @@ _MOST = 5  # in one text; more is filler
 def check(code: Code) -> Iterator[Hit]:
     if (is_history(code.path) and is_document(code.path)) or is_translation(code.path):
         return  # others wrote it
+    if "orem ipsum" in code.document.text:
+        return
     for phrase in (*code.shared(phrases), *code.shared(prose)):
         for match in islice(_DOUBLED.finditer(phrase.text), _MOST):
             is_parameter = (
@@ -62,6 +64,7 @@ RULE = Rule(
         Example("Note.jsx", "const Note = () => <p>Open the the settings.</p>;"),
     ),
     near_misses=(
+        Example("terms.md", "Lorem ipsum dolor sit amet.\n\nNulla a a quam."),
         Example("orders.py", 'rows = run("select id from orders orders")'),
         Example("CHANGELOG.md", "* Add a link to to the guide"),
         Example("README.md", "Say that that option is off, and go to to-do lists."),

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from prparty.search.analysis.text.wording import excerpt
 from prparty.search.engine.rule import EachFile, Example, Hit, Rule
 from prparty.search.engine.subjects import Code, FileChange
+from prparty.syntax.calls import Call
 from prparty.syntax.nodes import enclosing
 
 _EAGER = ("gettext", "ugettext", "pgettext")
@@ -13,12 +14,11 @@ def check(file: FileChange) -> Iterator[Hit]:
     if not names:
         return
     was_eager = _eager_names(file.before)
-    document, grammar = file.after.document, file.after.grammar
-    # When the import itself changes, untouched calls change their meaning.
-    calls = file.after.calls if names <= was_eager else document.calls()
+    calls = _at_load(file.after, names)
+    if len(calls) <= len(_at_load(file.before, was_eager)):
+        return  # old ones are reworded or wrapped anew
     for call in calls:
-        if call.callee not in names or enclosing(call.node, grammar.functions + grammar.closures):
-            continue
+        # When the import itself changes, untouched calls change their meaning.
         if call.callee not in was_eager or call.node.text() not in file.source.before:
             is_import_at_fault = call.callee not in was_eager and not file.after.is_changed(call.node)
             yield Hit(
@@ -28,6 +28,11 @@ def check(file: FileChange) -> Iterator[Hit]:
                 "server's default language.",
                 fix="Use `gettext_lazy` outside functions.",
             )
+
+
+def _at_load(code: Code, names: set[str]) -> list[Call]:
+    scopes = code.grammar.functions + code.grammar.closures
+    return [call for call in code.document.calls() if call.callee in names and not enclosing(call.node, scopes)]
 
 
 def _import_line(file: FileChange) -> int:
@@ -54,5 +59,8 @@ RULE = Rule(
     languages={"python"},
     whole_files=True,
     fires=(Example("forms.py", _FORM.format("gettext"), before=_FORM.format("gettext_lazy")),),
-    near_misses=(Example("forms.py", _FORM.format("gettext_lazy")),),
+    near_misses=(
+        Example("forms.py", _FORM.format("gettext_lazy")),
+        Example("forms.py", _FORM.format("gettext").replace("Find", "Seek"), before=_FORM.format("gettext")),
+    ),
 )

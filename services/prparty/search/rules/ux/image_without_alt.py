@@ -64,6 +64,7 @@ RULE = Rule(
         Example("Face.tsx", "const Photo = styled('img')({});\nconst Face = () => <Photo src={url} />;"),
     ),
     near_misses=(
+        Example("card.tsx", "export const GET = () => new ImageResponse(<img src={logo} />);"),
         Example("examples/basic.html", '<img src="tea.png">'),
         Example("shop.html", '<figure>\n<img class="wide"\n  src="tea.png">\n</figure>', before='<img src="tea.png">'),
         Example("team.hbs", '<img src="{{url}}" alt=""><!-- <img src="old.png"> -->'),

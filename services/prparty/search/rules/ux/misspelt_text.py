@@ -7,6 +7,8 @@ from prparty.search.engine.rule import AllFiles, Example, Hit, Rule
 from prparty.search.engine.subjects import FileChange, WholeChange
 from prparty.v1.finding_pb2 import Trait
 
+_ENOUGH_FOR_A_NAME = 3  # uses in one document
+
 
 def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
     paths = {file.path for file in files}
@@ -27,6 +29,10 @@ def check(change: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
 def _is_new_english(typo: Misspelling, change: WholeChange) -> bool:
     if is_translation(typo.path) or change.files[typo.path].digest(_has_filler):
         return False
+    text = change.files[typo.path].source.after
+    is_always_capital = typo.word.istitle() and f" {typo.word.lower()}" not in text
+    if typo.role == "document" and is_always_capital and text.count(typo.word) >= _ENOUGH_FOR_A_NAME:
+        return False
     return typo.word not in change.shared(_removed_words)
 
 
@@ -45,7 +51,8 @@ RULE = Rule(
     about="""A word in a page, a message or a document is a known misspelling.
 
     The list of misspellings is that of `typos`, so unknown words pass. The rule leaves alone names, code samples,
-    logs, other languages, release notes copied from commits, and words that the file already had.""",
+    logs, other languages, release notes copied from commits, words that the file already had, and a word that a
+    document uses three times or more, always with a capital.""",
     check=AllFiles(check, digest=new_words, waits=True),
     fires=(
         Example("in.html", '<p>Your passwod</p>\n<i id="password">', '<p>Your password</p>\n<i id="password">'),
@@ -62,6 +69,7 @@ RULE = Rule(
         Example("Pay.vue", '<script>\nthrow new Error("An unknown error occured.");\n</script>'),
     ),
     near_misses=(
+        Example("README.md", "We pay with Recieve.\n\nThe fee of Recieve is low, and Recieve is quick."),
         Example("CHANGELOG.md", "* fix two erros in the export (3bf82b5)"),
         Example("README.md", 'Click on the "Termine" button.'),
         Example(

@@ -45,7 +45,8 @@ def _targets(code: Code) -> set[str]:
 
 def _is_filled_in(field: Element) -> bool:
     """Not one that only shows a value, nor a file picker that a button opens."""
-    is_fixed = any(field.attributes.get(name, VALUE) != VALUE for name in ("disabled", "readonly"))
+    locks = [name for name in ("disabled", "readonly") if name in field.attributes]
+    is_fixed = any(field.attributes[name] != VALUE or field.sources[name].strip("{}") == "true" for name in locks)
     is_picker = field.fixed("type") == "file" and (field.has("ref") or "sr-only" in field.sources.get("class", ""))
     return not (is_fixed or is_picker or field.sources.get("tabindex") == "-1")
 
@@ -132,6 +133,7 @@ RULE = Rule(
         Example("find.html", '<p><input placeholder="Tea"></p>', '<label>Find <input placeholder="Tea"></label>'),
     ),
     near_misses=(
+        Example("Form.jsx", 'const Form = () => <p>Size <select name="size" disabled={true} /></p>;'),
         Example("rows.html", '<p>Total <input value="{{ total }}" disabled></p>'),
         Example("form.html.erb", '<p><%= f.label :city %><input id="user_city"></p>'),
         Example("form.html", '<p><label for="mail">Mail</label><input id="email"></p>'),

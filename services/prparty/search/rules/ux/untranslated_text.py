@@ -28,6 +28,7 @@ _KEY = regex(r"""(?<=["'])(?:\w{1,40}\.){1,5}(\w{1,60})(?=["'])""")
 _END_OF_TEXT = regex(r"""["<{`$]|'(?!\w)""")
 _WAIVER = regex(r"-disable[^\n]{0,100}(?:unlocalized|literal-string|raw-text)")
 _LITERAL = regex(r"""(?m)(?:["'>`]|^)\s{0,80}([A-Z][^"'<>`\n]{1,200})""")
+_THROWS = regex(r"\b(?:throw|raise) ")
 _ENOUGH_TO_BE_CUSTOM = 3
 _OPENING = 25  # characters, which a text keeps when it is wrapped anew
 _SMALL_HUNK = 5  # lines
@@ -97,6 +98,8 @@ def _no_longer_translated(file: FileChange) -> Iterator[tuple[int, str]]:
         if line in replaced and not _is_name(text, line, file) and text not in file.shared(_bare_before):
             if role == "other" and file.shared(_translates_a_variable):
                 continue  # it is now a key, which is translated where it is shown
+            if _THROWS.search(file.after.document.lines[line - 1]) and not _THROWS.search(replaced[line]):
+                continue  # an exception's text doesn't take the place of a message
             was_there = any(f"{mark}{text}" in replaced[line] for mark in "\"'`>}")
             # In a longer rewrite, the text may be new.
             is_in_place = replaced[line].count("\n") < _SMALL_HUNK
@@ -186,6 +189,7 @@ RULE = Rule(
         Example("go.html", "<b>Start</b>", before="<b>{{ 'go.start' | translate }}</b>"),
     ),
     near_misses=(
+        Example("go.ts", 'throw new Error("Cart is not loaded");', before='toast.error(t("cart.failed"));'),
         Example("nav.html", "<a>{%\n  trans %}Sign in{% endtrans\n%}</a>", "<a>{% trans %}Sign in{% endtrans %}</a>"),
         Example("go.html", '<b th:utext="#{go}">Go on</b>', before='<b th:text="#{go}">Go on</b>'),
         Example("go.html", "<b i18n>Go on</b>" * 4 + '\n<b i18n-title title="Go back"></b>'),
