@@ -23,6 +23,7 @@ _IN_BULK = regex(
     r"|\bIN ?\(|\bJOIN\s|__in\b|\.in_\(|\bin: |\$in\b|Op\.in\b|[a-z]In\(|inArray|select_related|\binclude: "
     r"|\.includes\(:|\.(?:annotate|index_by|executemany|saveAll|(?:create|insert|update|delete)(?:Many|_all))\b"
 )
+_ASYNC_MARK = regex(r"(?<=\.)a(?=get|create|update|delete|save|count|exists|first)|Async$|_async$")
 _PRINTS = regex(r"(?i)print")
 _ROW_WRITES = ("save", "delete", "destroy", "update")
 _SET_WRITES = ("delete(", "update(", "delete_all", "update_all")
@@ -151,13 +152,17 @@ def is_new(trip: Trip, loop: Loop, code: Code) -> bool:
     """An old query doesn't become a new fault because the code around it now shows more."""
     if not code.is_changed(trip.call.node) and not code.is_changed(loop.source):
         return False
-    was, now = (side.shared(_calls_in_loops)[trip.call.callee] for side in (code.file.before, code))
+    was, now = (side.shared(_calls_in_loops)[_blocking_form(trip.call)] for side in (code.file.before, code))
     return code is code.file.before or now > was
+
+
+def _blocking_form(call: Call) -> str:
+    return _ASYNC_MARK.sub("", call.callee)
 
 
 def _calls_in_loops(code: Code) -> Counter[str]:
     bodies = code.shared(_loop_bodies)
-    return Counter(call.callee for call in code.calls if overlaps(bodies, *span(call.node)))
+    return Counter(_blocking_form(call) for call in code.calls if overlaps(bodies, *span(call.node)))
 
 
 def _loop_bodies(code: Code) -> list[Span]:

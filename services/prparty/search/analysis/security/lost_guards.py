@@ -9,7 +9,7 @@ from ast_grep_py import SgNode
 from prparty.domain.patterns import regex
 from prparty.search.analysis.control.conditions import alternatives
 from prparty.search.analysis.control.paths import is_conditional
-from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, is_newly_used
+from prparty.search.analysis.edits.changed_names import MAX_REMOVALS, NAME, added_names, is_newly_used, removed_names
 from prparty.search.analysis.edits.counterparts import hunk_at
 from prparty.search.analysis.edits.removals import SYNTAX
 from prparty.search.analysis.security.guards import (
@@ -54,6 +54,8 @@ _CALLERS = regex(r"login|staff|admin|superuser|owner|perm\w*")
 _REGISTERS = regex(rf"(?i)(?:^|[\s.])(?:{'|'.join(ROUTE_VERBS)}|handle|handlefunc)\(")
 _CALLED = regex(r"\b(\w+)\(")
 _DEFINED = regex(r"\b(?:def|function|func(?: \([^()]*\))?) (\w+)")
+_ACCESSOR = regex(r"(?:get|set|is|has)(?![a-z]|_?[sS]tatus)|(?:keys|values|items)$")
+_REFUSES = regex(r"\b(?:raise|throws?|assert|return|40[13])\b")
 _BRANCH = regex(r"(?m)^\W*(?:if|unless|elif|else if|switch|case)\b")
 _CHOICES = ("if_statement", "if", "case", "switch_block", "switch_body", "expression_switch_statement")
 _SHORT_ANSWER = 20  # characters; `return false` says nothing about which test it answers
@@ -75,13 +77,27 @@ def lost_guards(file: FileChange) -> list[Loss]:
         return []
     removed = [guard for guard in file.before.shared(guards) if file.before.is_changed(guard.test)]
     removed = [guard for guard in removed if not _had_no_use(file, guard) and not _is_retired(file, guard)]
-    return [loss for guard in removed[:MAX_REMOVALS] for loss in _loss(file, guard)]
+    return [loss for guard in removed[:MAX_REMOVALS] if not _only_tidied(file, guard) for loss in _loss(file, guard)]
 
 
 def _is_retired(file: FileChange, guard: Guard) -> bool:
     """The function that made the check is deleted with its many calls, so the product has dropped that rule."""
     call = None if guard.is_mark else as_call(guard.test, file.before.grammar)
     return call is not None and call.name in file.change.shared(_retired_functions)
+
+
+def _only_tidied(file: FileChange, guard: Guard) -> bool:
+    """It is named as a check, but the change shows a body that only reads and sets values."""
+    call = as_call(guard.test, file.before.grammar) if guard.node == guard.test and not guard.is_mark else None
+    if call is None:
+        return False
+    holders = [
+        other.before.document for other in file.change.files.values() if call.name in other.shared(removed_names)
+    ]
+    found = [(document, node) for document in holders for node in document.definitions.get(call.name, ())]
+    names = [inner.name for document, node in found for inner in document.calls(within=node)]
+    can_refuse = any(_REFUSES.search(node.text()) or answers_forbidden(node.text()) for _, node in found)
+    return any(name.startswith("set") for name in names) and all(map(_ACCESSOR.match, names)) and not can_refuse
 
 
 def _retired_functions(change: WholeChange) -> set[str]:

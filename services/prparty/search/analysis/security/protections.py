@@ -46,6 +46,7 @@ _PROTECTIVE = regex(
 )
 _ADMITS = regex(
     r"\b(owned|restrict\w*|guard\w*|protect\w*|polic(y|ies)|permit\w*|privileges?|access|abilit\w+|middle ?ware)\b"
+    r"|\b(requires?|ensure|check|verify|validate) (api key|token|bearer|jwt|session)\b"
 )
 _KEEPS_NOBODY_OUT = regex(r"\b(rate ?limit\w*|throttle|helmet|exempt|log|allow any|not required)\b")
 _WRITE = regex(

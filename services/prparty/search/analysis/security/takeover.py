@@ -14,7 +14,7 @@ from prparty.search.analysis.text.wording import IDENTIFIER, identifiers_in
 from prparty.search.engine.subjects import Code, FileChange, WholeChange
 from prparty.syntax.languages import CODE, is_test_path
 
-_COMMENT = regex(r"(?m)(?:^|\s)(?:#|//|/\*|\*(?=\s|/)).*")
+_COMMENT = regex(r"(?m)(?:^|\s)(?:#(?!\{)|//|/\*|\*(?=\s|/)).*")
 _MOUNT = regex(
     r"\.(?:[uU]se|Group|addHook|register|include_router)\(|before_(?:action|request|filter)|\bdependencies ?="
 )

@@ -28,7 +28,9 @@ def check(file: FileChange) -> Iterator[Hit]:
         # A migration that comes with it shows that the author means it.
         is_migrated = any(other.is_new and is_migration(other.path) for other in file.change.files.values())
         is_migrated |= file.language == "python" and is_migration(file.path)  # it only mirrors the model
-        if is_of_a_column and not is_migrated:
+        column = loss.old_line.split()[0]
+        is_commented_out = loss.old_line.strip() in file.added_text and column not in loss.edit.new
+        if is_of_a_column and not is_migrated and not is_commented_out:
             yield hit_for(file, loss.number, loss.what, _INDEX)
 
 
@@ -50,6 +52,7 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("models.py", "# day = DateField(db_index=True)", before="day = DateField(db_index=True)"),
         Example("a.py", "frame.to_csv(path, sep=';')", before="frame.to_csv(path, sep=';', index=True)"),
         Example(
             "models.py",

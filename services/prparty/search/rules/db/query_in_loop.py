@@ -21,11 +21,13 @@ _LONGEST_SPAN = 10
 _LONGEST_NAME = 40
 _MOST_STATEMENTS = 4  # a field or two, the write, and a check of its result
 _PAGED = regex(
-    r"(?i)\b(?:limit|take:|offset|skip:)|page_?size|per_?page|paginat|latest|\.last\b|for.?update"
+    r"(?i)\b(?:limit|take:|offset|skip:)|page_?size|per_?page|paginat|latest|\.last\b|for.?update|between"
     r"|order(?:.?by|\()[\s\S]{0,200}first|first[\s\S]{0,200}order.?by"
 )
 _HAS_NO_BULK_FORM = regex(r"(?i)or_?(?:create|update)|upsert|bulk|many$")
-_WHOLE_TABLE = (".all", ".all()", ".findAll()", ".findMany()")
+_WHOLE_TABLE = regex(r"(?:^[A-Z][\w.:]*\.all(?:\(\))?|\.find(?:All|Many)\(\))$")
+_FEW_ROWS = regex(r"(?:\[:|\.(?:limit|take|first|Limit)\(|\.slice\(0, ?|\b(?:take|limit): )(?:\d|10)\b")
+_PROCEDURE = regex(r"(?is)\bselect \w+\((?!.*\bfrom\b)")  # called for what it does
 _MODEL_WRITES = ("create", "update", "destroy")
 
 
@@ -35,17 +37,21 @@ def check(code: Code) -> Iterator[Hit]:
         scope = code.document.function_around(loop.node, named=True)
         place = offset(scope.node if scope else loop.node)
         trips = list(round_trips(loop, code)) if place not in reported else []
-        for trip in trips if trips and loop.grows_with_data else ():
+        for trip in trips if trips and loop.grows_with_data and not _is_cut_short(loop) else ():
             if (severity := _weigh(trip, trips, loop, code)) and is_new(trip, loop, code):
                 reported.add(place)
                 yield _hit(trip, loop, severity)
                 break
 
 
+def _is_cut_short(loop: Loop) -> bool:
+    return any(_FEW_ROWS.search(each.text()[-40:]) for each in loop.origins[:2])
+
+
 def _weigh(trip: Trip, trips: list[Trip], loop: Loop, code: Code) -> SeverityWord | None:
     """None without evidence that the round trips matter and that one query could replace them."""
     if not trip.query.writes:
-        return _weigh_read(trip, trips, loop, code)
+        return None if _PROCEDURE.search(trip.query.call.node.text()) else _weigh_read(trip, trips, loop, code)
     length = len(statements(loop.body))
     is_avoidable = length <= _MOST_STATEMENTS and _is_the_whole_job(loop, code) and _only_writes(trip, loop, code)
     was_bulk = length < _MOST_STATEMENTS and replaces_bulk(trip, loop, code)
@@ -55,7 +61,8 @@ def _weigh(trip: Trip, trips: list[Trip], loop: Loop, code: Code) -> SeverityWor
 def _is_the_whole_job(loop: Loop, code: Code) -> bool:
     """Other loops of writes, one step among many or over one record's rows, are nearly always short."""
     function = code.document.function_around(loop.node, named=True)
-    is_unbounded = _is_given(loop, code) or any(each.text().endswith(_WHOLE_TABLE) for each in loop.origins)
+    is_argument = _is_given(loop, code) and "." not in loop.label
+    is_unbounded = is_argument or any(_WHOLE_TABLE.search(each.text()) for each in loop.origins)
     return is_unbounded and (function is None or len(statements(function.body)) <= _MOST_STATEMENTS)
 
 
@@ -101,23 +108,24 @@ def _hit(trip: Trip, loop: Loop, severity: SeverityWord) -> Hit:
     at = call.node if last - first < _LONGEST_SPAN else (first, first + _LONGEST_SPAN - 1)
     is_short = call.node.text().startswith(call.callee) and len(call.callee) <= _LONGEST_NAME
     subject = f"`{call.callee}`" if is_short else "The loop"
+    # A long query is cut to its first names, and a session alone says nothing.
+    label = "".join(loop.source.text().partition(")")[:2]) if loop.label.endswith("session") else loop.label
     if query.writes:
         bulk = _BULK_WRITES.get(loop.document.language, "one multi-row statement")
         return Hit(
             at,
             title=f"{subject} writes one row at a time",
-            explanation=f"It makes a round trip to the database for each element of `{loop.label}`, "
+            explanation=f"It makes a round trip to the database for each element of `{label}`, "
             "so the time that it holds its connection and locks grows with the data.",
             fix=f"Collect the rows in the loop and write them in bulk ({bulk}).",
             severity=severity,
         )
     return Hit(
         at,
-        title=f"{subject} runs a query for each element of `{loop.label}`",
-        explanation=f"Each element of `{loop.label}` costs a round trip to the database, "
+        title=f"{subject} runs a query for each element of `{label}`",
+        explanation=f"Each element of `{label}` costs a round trip to the database, "
         "so the time taken grows with their number.",
-        fix=f"Fetch the rows for all of `{loop.label}` in one query, with a join or `IN`, "
-        "and look them up in the loop.",
+        fix=f"Fetch the rows for all of `{label}` in one query, with a join or `IN`, and look them up in the loop.",
         severity=severity,
     )
 
@@ -134,8 +142,8 @@ RULE = Rule(
     gathers data for what it was given. It is high when the loop only gathers, and follows another query's rows or
     shows two of these: written SQL, an awaited call, a walk over an argument. A write is low, and counts when the loop
     walks an argument or a whole table, does nothing else, and is most of its function. Any query counts when the loop
-    takes the place of a bulk statement. Fixed lists, batches, a page of rows for each element, scripts and migrations
-    are left alone.""",
+    takes the place of a bulk statement. Fixed lists, ten rows or fewer, batches, a page or a range of rows for each
+    element, stored procedures, scripts and migrations are left alone.""",
     check=EachSide(check),
     languages=CODE,
     fires=(
@@ -237,6 +245,20 @@ RULE = Rule(
         Example("orders.rb", "def owners(orders)\n  orders.map { |order| User.find(order.owner_id) }\nend"),
     ),
     near_misses=(
+        Example(
+            "a.py",
+            "def add(skus):\n    for sku in skus:\n        Line.objects.create(sku=sku)",
+            "async def add(skus):\n    for sku in skus:\n        await Line.objects.acreate(sku=sku)",
+        ),
+        Example(
+            "a.py",
+            "shops = Shop.objects.all()[:5]\nsold = [Sale.objects.get(shop=s) for s in shops]",
+        ),
+        Example("a.py", "def tell(post):\n    for fan in post.fans.all():\n        Note.objects.create(to=fan)"),
+        Example("a.ts", "const all = (ids) => ids.map((id) => db.query('SELECT reindex_book($1)', [id]));"),
+        Example(
+            "a.ts", "const all = (days) => days.map((d) => db.query('SELECT * FROM a WHERE t BETWEEN $1 AND $2', d));"
+        ),
         Example("users.py", "def leave(user):\n    for pin in Pin.objects.filter(user=user):\n        pin.delete()"),
         Example(
             "shop/migrations/0002_totals.py",

@@ -18,6 +18,12 @@ _DANGEROUS = regex(
     r"(?i)script|iframe|^\W*(?:object|embed|on[a-z]+|svg|x?html?|php\d?|exe|bat|sh|jsp|file|data|eval|exec|cookie)\W*$"
     r"|localhost|^(?:127|10|169\.254|192\.168|0)\.|::1|__proto__|constructor|authorization|^\.\.$"
 )
+# The ranges that standard libraries have a test for, and a call of that test.
+_TESTED_RANGES = (
+    (regex(r"127\.|::1\b"), regex(r"(?i)\.(?:is_?loopback|loopback\?)")),
+    (regex(r"169\.254\."), regex(r"(?i)\.(?:is_?link_?local|link_local\?)")),
+    (regex(r"10\.|192\.168\."), regex(r"(?i)\.(?:is_?private|private\?|isSiteLocal)")),
+)
 _RIGHTS = ("is_superuser", "is_staff", "is_admin", "admin", "permissions", "user_permissions")
 
 
@@ -40,7 +46,7 @@ def check(file: FileChange) -> Iterator[Hit]:
             is_only_edit = file.source.before.count(text) - file.source.after.count(text) == 1
             is_right = "read" in name_words(name) and text in _RIGHTS
             is_harmful = is_right or is_all_harmful or names_secret(text) or (is_protective and _DANGEROUS.search(text))
-            if is_dropped and is_only_edit and is_harmful and not _is_retired(file, text):
+            if is_dropped and is_only_edit and is_harmful and not (_is_retired(file, text) or _is_tested(file, text)):
                 lost.append((first_line(entry), text))
         if lost:
             entries = listed_names([text for _, text in lost])
@@ -56,6 +62,10 @@ def _is_retired(file: FileChange, entry: str) -> bool:
     """Another file stops using the name too, or takes the entry over."""
     others = (other for path, other in file.change.files.items() if other is not file and not is_test_path(path))
     return any(entry in other.removed_text or entry in other.added_text for other in others if other.language in CODE)
+
+
+def _is_tested(file: FileChange, entry: str) -> bool:
+    return any(addresses.match(entry) and test.search(file.source.after) for addresses, test in _TESTED_RANGES)
 
 
 def _lists(code: Code) -> Iterator[tuple[str, SgNode]]:
@@ -76,12 +86,18 @@ RULE = Rule(
     It covers a password or token taken out of a list of hidden fields, an administrator's flag made writable,
     a dangerous tag, file type, scheme or
     address taken out of a list named as forbidden or blocked, and any entry of one named as unsafe.
-    An entry that is replaced, or deleted along with its other uses, is left alone.""",
+    An entry that is replaced, deleted along with its other uses, or covered by a test such as `is_loopback` is left
+    alone.""",
     check=EachFile(check),
     languages=CODE,
     references=("CWE-184",),
     fires=(Example("api.py", 'exclude = ["notes"]', before='exclude = ["notes", "api_token"]'),),
     near_misses=(
+        Example(
+            "net.py",
+            'BLOCKLIST = ["224.0.0.0/4"]\nis_ours = ip.is_loopback',
+            'BLOCKLIST = ["127.0.0.0/8", "224.0.0.0/4"]\nis_ours = ip.is_loopback',
+        ),
         Example("sql.js", "const DANGEROUS = [/^(drop|alter)/];", "const DANGEROUS = [/^drop/, /^alter/];"),
         Example("api.py", 'exclude = ["notes"]', before='exclude = ["notes", "colour"]'),
     ),

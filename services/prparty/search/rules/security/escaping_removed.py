@@ -175,15 +175,22 @@ def _now_bare(file: FileChange, call: Call, kind: str, value: SgNode, nearby: li
         return line if uses and is_needed and not has_own_branch and not _is_handed_on(file, line) else None
     had = {text.strip() for _, text in file.removed}
     for node in sorted(edited, key=lambda node: abs(first_line(node) - line)):
-        is_same_use = is_cleaner and _use(node, code) == _use(call.node, file.before) != ""
+        is_same_use = _use(node, code) == _use(call.node, file.before) != ""
         if code.document.lines[first_line(node) - 1].strip() in had or _goes_to_escaper(file, node, kind):
             continue
-        if is_same_use or _needs_encoding(node, kind, code):
+        is_its_heir = is_same_use or _keeps_its_uses(file, value, line)
+        if (is_cleaner and is_same_use) or (is_its_heir and _needs_encoding(node, kind, code)):
             return node
         is_page_text = "html" in " ".join(call.chain).lower() and _BUILDS_A_PAGE.search(_use(node, code))
         if is_page_text and is_bare_removal(file, old_line):
             return node
     return None
+
+
+def _keeps_its_uses(file: FileChange, value: SgNode, line: int) -> bool:
+    """If the function names the value less often than it did, the use that was escaped went too."""
+    pairs = (pair for pair in file.shared(edited_scopes) if pair[1].holds(line))
+    return all(new.node.text().count(value.text()) >= old.node.text().count(value.text()) for old, new in pairs)
 
 
 def _is_last_cleaner(file: FileChange, call: Call, kind: str) -> bool:
@@ -277,6 +284,14 @@ def _goes_to_escaper(file: FileChange, node: SgNode, kind: str) -> bool:
     grammar, whole = file.after.grammar, statement_of(node)
     holders = (Call(holder, grammar) for holder in node.ancestors() if holder.kind() in grammar.calls)
     names = [holder.name for holder in holders if contains(whole, holder.node)]
+    if any(escapes_against(given.text()) == kind for given in node.next_all() if given.kind() in grammar.identifiers):
+        return True  # an escaper is handed over, as a replacer or a mapper
+    target = _use(made, file.after) if (made := enclosing(node, grammar.calls)) else ""
+    later = (
+        call for call in file.after.calls if escapes_against(call.name) == kind and offset(call.node) > offset(node)
+    )
+    if any(file.after.is_changed(call.node) and text_of(_escaped_value(call)) == target != "" for call in later):
+        return True  # what is made of it is escaped instead
     return any(cleans(name) or _SAFE_CALL.search(name) or _escapes_within(file, name, kind) for name in names)
 
 
@@ -324,6 +339,17 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example("a.js", "send(JSON.stringify(row, redactKeys));", before="send(JSON.stringify(redact(row)));"),
+        Example(
+            "a.js",
+            "const all = merge(base, sent);\nkeep(sanitize(all));",
+            "const all = merge(sanitize(base), sanitize(sent));\nkeep(all);",
+        ),
+        Example(
+            "a.py",
+            "def player(url):\n    return mark_safe(lookup(url, 2))",
+            "def player(url):\n    if known:\n        return mark_safe(lookup(url))\n    return format_html(LINK, url)",
+        ),
         Example("find.js", "if (asked !== words) load();", before="if (asked !== encodeURIComponent(words)) load();"),
         Example(
             "find.js",

@@ -239,6 +239,18 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "roles.js",
+            "function keep(role) {\n  store(role);\n}",
+            "function keep(role) {\n  role.validatePermissions();\n  store(role);\n}\n"
+            "class Role { validatePermissions() { if (this.isEditor()) this.setReader(true); } }",
+        ),
+        Example("routes.js", "app.post('/sync', requireApiKey, sync);", "app.post('/sync', requireLogin, sync);"),
+        Example(
+            "hosts.rb",
+            'def find(host)\n  outer(host) or raise Refused, "no way to #{host}"\nend',
+            'def find(host)\n  raise Refused, "no way to #{host}" if private_ip?(host)\nend',
+        ),
         Example("views.py", "def members(user):\n    require_admin(user)\n    return load()\n", _TWO_GATES),
         Example("routes.go", _ROUTES % "", before=_ROUTES % "\tr.With(s.checkUserPerm(mfa)).\n\t\tGet(qr, showCode)\n"),
         Example("routes.go", _ROUTES % "", before=_ROUTES % '\tr.With(requireAuth).\n\t\tGet(keys+"/qr", showCode)\n'),

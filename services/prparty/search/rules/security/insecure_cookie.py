@@ -10,7 +10,10 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import enclosing, first_line, text_of
 
 _FLAGS = ("httponly", "secure", "sessioncookiesecure", "sessioncookiehttponly", "csrfcookiesecure")
-_FLAG = regex(r"(?i)\b(?:[a-z]{1,12}_cookie_|set)?(http_?only|secure|same_?site)[\"']?\]? ?[:=(] ?(?!false|nil|none)")
+_FLAG = regex(
+    r"(?i)\b(?:[a-z]{1,12}_cookie_|set)?(http_?only|secure|same_?site)[\"']?\]? ?[:=(]"
+    r"(?! ?(?:false|nil|none|null|undefined|http\.SameSiteDefault))"
+)
 _DELETES = regex(r"(?:clear|delete|remove)_?cookie|max_?age ?[:=] ?(?:-1|0)\b")
 _TOPIC = regex(r"(?i)flag|setting|proxy|https?\b|tls|ssl|script|\bjs\b|client|front.?end|read")
 _SESSION = regex(r"(?i)session|token|auth|jwt|\bsid\b|remember")
@@ -33,9 +36,19 @@ def check(code: Code) -> Iterator[Hit]:
             yield Hit(node, f"`{name}` is off for a session cookie", harm, f"Switch `{name}` on.")
     for line, flag in lost_options(code, _FLAG):
         around = "".join(code.document.lines[max(line - 10, 0) : line + 2]).lower()
-        if "cookie" in around and (_SESSION.search(around) or "same" not in flag.lower()):
+        if (
+            "cookie" in around
+            and (_SESSION.search(around) or "same" not in flag.lower())
+            and not _went_with_its_call(code, flag)
+        ):
             harm = _HARM[flag.lower().replace("_", "")]
             yield Hit(line, f"The cookie loses its `{flag}` flag", harm, f"Set `{flag}` again.", key=flag)
+
+
+def _went_with_its_call(code: Code, flag: str) -> bool:
+    """What took the flag is gone, and whatever makes the cookie now has defaults of its own."""
+    takers = (call for call in code.file.before.calls if flag in text_of(call.node.field("arguments")))
+    return any(call.name not in code.document.text for call in takers)
 
 
 RULE = Rule(
@@ -54,6 +67,12 @@ RULE = Rule(
         Example("login.py", "reply.set_cookie('sid', sid)", before="reply.set_cookie('sid', sid, httponly=True)"),
     ),
     near_misses=(
+        Example("a.js", "start({ cookie: 'sid' });", before="new Sessions({ cookie: 'sid', secure: true });"),
+        Example(
+            "a.go",
+            "package a\nvar session = http.Cookie{}",
+            "package a\nvar session = http.Cookie{SameSite: http.SameSiteDefaultMode}",
+        ),
         Example("tab.js", "Cookies.set('tab', id);", before="Cookies.set('tab', id, { sameSite: 'lax' });"),
         Example("app.py", "Guard(\n    # The proxy in front sets this flag\n    session_cookie_secure=False,\n)"),
         Example("theme.js", "res.cookie('theme', 'dark', { httpOnly: false });"),

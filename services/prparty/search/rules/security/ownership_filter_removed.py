@@ -26,7 +26,17 @@ _OWNER = (
 )
 _SCOPE = r"(policy_scope|accessible_by|restrict|visible_to|for_user|owned_by|viewable_by|editable_by)"
 _CUE = regex(f"{_OWNER}|{_SCOPE}|visible")
+# Calls that are a whole query, and have the owner in their name or among their arguments.
+_FINDERS = (
+    regex(rf"\b(?:find|delete|get|exists)\w{{0,30}}By\w{{1,30}}And{_OWNER}", re.I),
+    regex(
+        rf"\.(?:get|find|delete|remove)\w{{1,30}}\((?=[^()]{{1,80}},)"
+        rf"(?:[\w.]{{1,40}}, ){{0,3}}[\w.]{{0,20}}?{_OWNER}\.?id\b",
+        re.I,
+    ),
+)
 _FILTERS = (
+    *_FINDERS,
     regex(rf"""(?:\b(?:where|and)\s+|["`])\(?(?:\w+\.)?"?{_OWNER}_?id"?\s*=\s*[$?:%@]""", re.I),
     regex(
         r"(?:\b(?:filter|filter_by|get|get_object_or_404|get_list_or_404|(?:and)?where|find_by!?|exists\??|Q|eq|findOne"
@@ -37,12 +47,6 @@ _FILTERS = (
     regex(r"(?<!=)\b(?:current_|request\.)(user|account|team|organi[sz]ation)\.\w+\.(?:find|where|get|filter|all)"),
     regex(rf"\b{_SCOPE}\("),
     regex(r"\.(visible)(?:\([^()]{0,40}\))?\.(?:find|where)"),
-    regex(rf"\b(?:find|delete|get|exists)\w{{0,30}}By\w{{1,30}}And{_OWNER}", re.I),
-    regex(
-        rf"\.(?:get|find|delete|remove)\w{{1,30}}\((?=[^()]{{1,80}},)"
-        rf"(?:[\w.]{{1,40}}, ){{0,3}}[\w.]{{0,20}}?{_OWNER}\.?id\b",
-        re.I,
-    ),
 )
 _QUERY = regex(
     r"(?i)\bwhere\b|\.objects\b|\.query\b|get_object_or_404|\.(?:find|filter|delete|update|destroy)\w*[(!]|\.all\b"
@@ -193,6 +197,7 @@ def _unscoped_query(file: FileChange, first: int, last: int, owner: str) -> int 
         around = "\n".join(_lines(file.after, max(first, hunk.new_start - 6), hunk.new_start))
         added = _lines(file.after, hunk.new_start, hunk.new_start + hunk.new_count - 1)
         is_deletion = len(removed) <= 3 and set(NAME.findall(" ".join(added))) <= set(NAME.findall(" ".join(removed)))
+        is_deletion &= not any(finder.search(line) for finder in _FINDERS for line in removed)  # the query went too
         if is_deletion and _mentions("".join(removed), owner) and _QUERY.search(around):
             return hunk.new_start
     return None
@@ -227,6 +232,12 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "bills.js",
+            "function load(id, teamId) {\n  const bill = bills.findById(id);\n  return bill;\n}",
+            "function load(id, teamId) {\n  const bill = bills.findById(id);\n"
+            "  if (bill.old) return this.getArchived(id, teamId);\n  return bill;\n}",
+        ),
         Example(
             "views.py",
             "def show(request, pk):\n    return request.user.invoices.get(pk=pk)",

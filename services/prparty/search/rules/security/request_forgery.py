@@ -15,7 +15,8 @@ def check(code: Code) -> Iterator[Hit]:
         function = code.document.function_around(sink.node)
         around = function.declaration.text() if function else ""
         is_in_browser = _BROWSERS_INPUT.search(source) and not _TAKES_REQUEST.search(around)
-        if is_in_browser or "admin" in f"{code.path} {around}".lower():
+        # An old call counts wherever it stood, so that moving or renaming its handler brings in nothing.
+        if is_in_browser or (code is code.file.after and "admin" in f"{code.path} {around}".lower()):
             continue
         hit = Hit(
             sink.node,
@@ -57,6 +58,9 @@ RULE = Rule(
         ),
     ),
     near_misses=(
+        Example(
+            "a.js", "const probe = (req) => fetch(req.body.url);", "const adminProbe = (req) => fetch(req.body.url);"
+        ),
         Example("stock.js", "const get = (url) => fetch(url);\nconst stock = (req) => get(API + req.params.sku);"),
         Example("stock.js", "function stock(req) {\n  let url = API;\n  url += req.query.sku;\n  fetch(url);\n}"),
         Example("stock.js", "function stock(req) {\n  const call = { url: API, data: req.body };\n  axios(call);\n}"),

@@ -22,6 +22,12 @@ _RAW = regex(
     r"\|\s*(?:[Ss]afe(?:HTML)?|raw)\b|\.html_safe\b|^<%(?:==|=\s*raw\b)|^\{\{\{(?!\s*(?:if|each|else|end)\b)|^\{!!|^\{@html|^v-html|^th:utext"
     r"|^html: |^\{\{-?\s*[Ss]afe(?:HTML)? |autoescape (?:off|false)"
 )
+_ESCAPING_OFF = regex(r"\b(?:raw|safe|html_safe)\b|blocktrans")
+# The filter before `safe`, unless it is one of those that leave text as text.
+_MAKES_HTML = regex(
+    r"\| ?(?!default|trunc|title|upper|lower|cap|trim|join|replace|format|slice|first|last|string|trans|word)"
+    r"\w+ ?\| ?safe\b"
+)
 _WRAPPED = regex(r"\b(\w{1,40})\(([@\w.\[\]:]{1,80})\)|(?<![\w.])([\w.]{1,80}) ?\| ?(\w+)")
 _SANITISER = regex(r"(?i)saniti[sz]e\w{0,20}\(|bleach\.|nh3\.|&lt;")
 _FROM_REQUEST = regex(r"\bparams\[|\brequest\.(?:GET|POST|args|form)\b")
@@ -105,7 +111,7 @@ def _is_bare(value: str, line: str) -> bool:
 def _is_needless(escaper: str, code: str, file: FileChange) -> bool:
     """The template's own escaping does for HTML. ERB has that only under Rails 3 and later."""
     is_plain_erb = file.path.endswith((".erb", ".rhtml")) and not file.change.shared(_may_be_modern_rails)
-    is_off = "autoescape off" in file.source.after or any(word in code for word in ("raw", "safe", "blocktrans"))
+    is_off = "autoescape off" in file.source.after or _ESCAPING_OFF.search(code) is not None
     return escaper in ("escape", "e", "h", "html_escape", "striptags") and not (
         is_plain_erb or is_off or file.language == "text"
     )
@@ -217,6 +223,8 @@ def _exposed(output: str, was_escaped: set[str]) -> str | None:
     # A helper that is given the value may well be there to make HTML of it.
     if any(f"{value}(" in output and (value not in was_escaped or cleans(value)) for value in values):
         return None
+    if _MAKES_HTML.search(output) and was_escaped.isdisjoint(values):
+        return None
     texts = (value for value in values if _COUNTS.isdisjoint(name_words(value)) and f"{value}=" not in output)
     return next((value for value in texts if value in was_escaped or _is_a_users(value)), None)
 
@@ -249,9 +257,9 @@ RULE = Rule(
 
     It reports an escaping filter that the change takes away, a value that was escaped and is now printed raw (`|safe`,
     `raw`, `{{{…}}}`, `v-html` and the like), and new raw output of a user's name, title or comment. Raw output of
-    request input is high. Translations, values whose names say that they are markup, and changes that bring a sanitiser
-    with them are left alone. Text in Angular's `[innerHTML]` is reported for its markup, since scripts are taken
-    out.""",
+    request input is high. Translations, values whose names say that they are markup, new output that a helper or a
+    filter prepares, and changes that bring a sanitiser with them are left alone. Text in Angular's `[innerHTML]` is
+    reported for its markup, since scripts are taken out.""",
     check=EachFile(check),
     languages={"html", "component", "python", "text"},
     references=("CWE-79",),
@@ -269,6 +277,8 @@ RULE = Rule(
         Example("show.html.erb", "<h1><%= raw @user.name %></h1>"),
     ),
     near_misses=(
+        Example("a.html", "<p>{{ drawing }}</p>", before="<p>{{ drawing|escape }}</p>"),
+        Example("a.html", "<p>{{ user.bio|paragraphs|safe }}</p>"),
         Example("a.html", '<li th:utext="#{steps.first}"></li>', before='<li th:text="#{steps.first}"></li>'),
         Example("a.html", "<p>{{ hit.author }}</p>", before="<p>{{ hit.author|striptags }}</p>"),
         Example("list.html", "<li>{{ engine.name|safe }}</li>"),

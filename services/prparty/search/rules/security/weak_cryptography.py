@@ -20,6 +20,8 @@ _BROKEN_CIPHER = regex(
 _CIPHERS = ("new", "Cipher", "NewCipher", "createCipheriv", "getInstance")
 # What a protocol or a cipher asks to be made from a password, and nobody stores.
 _DERIVED = vocabulary("key sign signature sig fingerprint etag checksum challenge response ha params headers payload")
+# `user:password`, which HTTP Digest and its like prescribe.
+_CREDENTIALS = regex(r"""(?i)%s:%s.{0,40}user|(?:user|email)\w*\W{1,5}:\W.{0,60}pass""")
 _OTHER_USES = regex(r"(?i)pwned|breach|hibp|hmac|pbkdf|bcrypt|scrypt|argon|token|cache|legacy|usedforsecurity")
 
 
@@ -30,7 +32,7 @@ def check(code: Code) -> Iterator[Hit]:
             names = purposes(call.node, code)
             given = " ".join(argument.text()[:200] for argument in call.arguments)
             is_password = not PASSWORDS.isdisjoint(name_words(given))
-            is_derived = not _DERIVED.isdisjoint(name_words(" ".join(names)))
+            is_derived = not _DERIVED.isdisjoint(name_words(" ".join(names))) or _CREDENTIALS.search(given)
             was_worse = "md5" in replaced_text(code, first_line(call.node)).lower() and "md5" not in text.lower()
             if (
                 is_password
@@ -61,7 +63,8 @@ RULE = Rule(
     severity="medium",
     about="""A password goes through a fast hash, or data through a broken cipher.
 
-    MD5 and SHA used for checksums, keys, signatures and breach look-ups are left alone.""",
+    MD5 and SHA used for checksums, keys, signatures, a protocol's `user:password` and breach
+    look-ups are left alone.""",
     check=EachSide(check),
     languages=CODE,
     triggers=("md5", "MD5", "sha", "SHA", "ipher", "ECB", "DES", "ARC4"),
@@ -71,6 +74,7 @@ RULE = Rule(
         Example("vault.py", "cipher = AES.new(key, AES.MODE_ECB)"),
     ),
     near_misses=(
+        Example("sip.py", "first = hashlib.md5(f'{user}:{realm}:{password}'.encode())"),
         Example("Users.java", "var kept = Hash.sha256(password);", before="var kept = Hash.md5AsHex(password);"),
         Example("box.py", "key = hashlib.sha256(password).digest()"),
         Example("avatar.py", "digest = hashlib.md5(email.encode()).hexdigest()"),

@@ -20,7 +20,7 @@ _REMEDIES = {
     "java": "`SecureRandom`",
     "ruby": "`SecureRandom`",
 }
-_UNGUESSABLE = vocabulary("token password secret apikey salt otp totp csrf xsrf")
+_UNGUESSABLE = vocabulary("token password secret apikey otp totp csrf xsrf")
 _CODE_PURPOSES = vocabulary("api secret verification reset recovery invite auth confirmation activation backup login")
 _SECURE = ("secrets.", "SystemRandom", "urandom", "crypto/rand", "SecureRandom", "randomBytes", "getRandomValues")
 _ACTS_ON = vocabulary("reset change check verify validate refresh update send handle use on forgot save set")
@@ -110,7 +110,7 @@ RULE = Rule(
     about="""A token, password or one-time code comes from a predictable generator.
 
     The purpose is read from the names around the call, or from the secure generator that it replaces. Jitter, sampling
-    and other everyday randomness are left alone.""",
+    and other everyday randomness are left alone. So is a salt, which is no secret.""",
     check=EachSide(check),
     languages=CODE,
     triggers=("rand", "Rand"),
@@ -121,6 +121,7 @@ RULE = Rule(
         Example("codes.py", "def verification_code():\n    return random.randint(0, 999999)"),
     ),
     near_misses=(
+        Example("sign.js", "const salt = Math.random().toString(36);"),
         Example("pool.py", "api_key = random.choice(api_keys)"),
         Example("feed.js", "const clientKey = String(Math.random());"),
         Example("auth.js", "function refreshToken() {\n  const delay = Math.random() * 1000;\n}"),
