@@ -8,7 +8,8 @@ from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import first_line, text_of
 
 _FEWEST_NEIGHBOURS = 4  # fewer show no custom
-_SHORTEST = 15  # lines; a shorter function is as quick to read as its description
+_SHORTEST = 5  # lines; a shorter function is as quick to read as its description
+_SHORTEST_METHOD = 15  # its class explains much of it
 
 
 def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
@@ -28,8 +29,12 @@ def check(_: WholeChange, files: list[FileChange]) -> Iterator[Hit]:
 
 def _bare_functions(file: FileChange) -> list[NewFunction]:
     added = [] if file.is_new or file.source.hunks_only else file.digest(added_functions)
-    bare = [new for new in added if new.span[1] - new.span[0] >= _SHORTEST and _lacks_doc(new.function, file.after)]
+    bare = [new for new in added if _is_long(new) and _lacks_doc(new.function, file.after)]
     return bare if bare and _documents_everything(file) else []
+
+
+def _is_long(new: NewFunction) -> bool:
+    return new.span[1] - new.span[0] >= (_SHORTEST_METHOD if new.function.owner else _SHORTEST)
 
 
 def _lacks_doc(function: Function, code: Code) -> bool:
@@ -52,7 +57,7 @@ RULE = Rule(
     severity="low",
     about="""A new public function has no doc comment, in a file where four or more others all have one.
 
-    The rule follows the file's own custom, speaks once for a change, and leaves alone functions of up to 15 lines.""",
+    The rule follows the file's own custom, speaks once for a change, and leaves short functions and methods alone.""",
     check=AllFiles(check, digest=_bare_functions),
     languages=CODE,
     whole_files=True,

@@ -17,6 +17,10 @@ _SMOKE_TEST = regex(
 _EXCUSED = regex(
     r"(?i)skip|todo|pending|xfail|should|no (?:error|exception)|not (?:raise|throw|fail|crash)|\bcy\.|\bdone\b|\(t[,)]"
 )
+_BARE_CALL = regex(r"(?:await )?(\w+)\(")
+_ASSERTED_CALL = regex(
+    r"\b(?:assert |expect\(|assertEqual\()(?:await )?(\w+)\([^()\n]{0,200}\)(?: ==|,|\)\.to(?:Be|Equal)\()"
+)
 _DROPS_RESULT = regex(
     r"pass$|(?:time\.)?[sS]leep\(|print\(|puts |console\.log|System\.out|fmt\.Print|(?:[\w<>]{1,60},? ){1,3}:?= "
 )
@@ -29,7 +33,7 @@ def check(code: Code) -> Iterator[Hit]:
             continue
         if _switches_off_an_inherited_test(case, code) or _is_explained(case, code):
             continue
-        if _drops_its_result(case) and not any(
+        if _drops_its_result(case, code) and not any(
             _may_assert(call, code) for call in code.document.calls(within=case.body)
         ):
             yield Hit(
@@ -53,12 +57,20 @@ def _switches_off_an_inherited_test(case: TestCase, code: Code) -> bool:
     return "@Override" in case.node.text() or (is_empty and bases not in ("", "(TestCase)", "(unittest.TestCase)"))
 
 
-def _drops_its_result(case: TestCase) -> bool:
+def _drops_its_result(case: TestCase, code: Code) -> bool:
     """One that ends in a plain call may be there to show that the call doesn't throw."""
     statements = parts(case.body)
     if statements and statements[-1].kind() == "statement_list":
         statements = parts(statements[-1])
-    return not statements or _DROPS_RESULT.match(statements[-1].text()) is not None
+    if not statements or _DROPS_RESULT.match(statements[-1].text()):
+        return True
+    called = _BARE_CALL.match(statements[-1].text())
+    return called is not None and called[1] in code.shared(_called_for_results)
+
+
+def _called_for_results(code: Code) -> set[str]:
+    """The functions whose results other tests of the file assert."""
+    return set(_ASSERTED_CALL.findall(code.document.text))
 
 
 def _may_assert(call: Call, code: Code) -> bool:
@@ -78,23 +90,28 @@ def _helpers(code: Code) -> set[str]:
     return {*document.definitions, *(name for statement in imported for name in statement.names)}
 
 
+_ASSERTED = "def test_one():\n    assert total([1]) == 1\n\n"
+
 RULE = Rule(
     id="no-assertion",
     kind="tests/ineffective",
     severity="low",
-    about="""A test makes no assertion, and is empty or ends by sleeping, or by printing or storing its result.
+    about="""A test makes no assertion, and is empty, ends by sleeping, or drops its result.
 
-    It counts as coverage, and notices only a crash. The rule leaves alone tests that call a helper, and those whose
-    name says that running without an error is the point.""",
+    It counts as coverage, and notices only a crash. A plain call counts where other tests of the file assert what that
+    function returns. The rule leaves alone tests that call a helper, and those whose name says that running without an
+    error is the point.""",
     check=EachSide(check),
     languages=CODE,
     files="tests",
     whole_files=True,
     fires=(
+        Example("test_cart.py", _ASSERTED + "def test_two():\n    total([1, 2])", _ASSERTED),
         Example("test_cart.py", "def test_total():\n    print(total([1, 2]))"),
         Example("cart.test.js", "it('sums the prices', () => { const sum = total([1, 2]); });"),
     ),
     near_misses=(
+        Example("test_cart.py", _ASSERTED + "def test_two():\n    check_stock([1, 2])", _ASSERTED),
         Example("cart.test.js", "it('sums the prices', () => {\n  // The browser tests cover this.\n});"),
         Example("test_cart.py", "class TestGift(TestCart):\n    def test_total(self):\n        pass"),
         Example("test_cart.py", "def test_total(self):\n    self.compare(total([1, 2]), 3)"),

@@ -25,6 +25,7 @@ from prparty.syntax.languages import CODE, is_test_path, language_of
 _SHORTEST = 5  # lines
 _LONGEST_QUOTE = 10  # lines
 _LONGEST_ASIDE = 15  # lines added to a test file; more are most likely there for the new code
+_SMALL_PROJECT = 20  # source files, too few to show which folders are tested by custom
 _FEWEST_NEIGHBOURS = 3  # tested files of its folder, or tested functions of its file
 _MOST_WORDS = 8  # in a function's name
 _TITLE = regex(
@@ -198,6 +199,10 @@ def _custom_of_testing(file: FileChange) -> str:
         if is_own and names and len(names & identifiers_in(text)) * 3 >= len(names) * 2:
             return f"`{path}` tests other functions of this file"
     sources, tested = change.shared(_sources_and_tested_modules)
+    others = [module_name(path) for path in sources if path != file.path]
+    if len(sources) <= _SMALL_PROJECT and not names:
+        is_custom = sum(name in tested for name in others) * 2 > len(others)
+        return "Most of the project's files have tests" if is_custom else ""
     # Where the file's other functions go without, so may this one. A name that many files share proves nothing.
     modules = Counter(map(module_name, sources))
     folder = folder_of(file.path)
@@ -234,18 +239,20 @@ RULE = Rule(
     about="""A change adds a public function with some logic, and no test.
 
     Nothing will notice when the function breaks. The rule speaks once for a change, and only where the project tests
-    two in three of that file's public functions by name or, for a new file, three in four of its neighbours. It leaves
-    alone moved code, components, scripts, migrations, and a change that adds to the tests of the code that it touches.
-    What tested code calls is left alone too, unless three in four of the file's functions have a test named after
-    them.""",
+    two in three of that file's public functions by name or, for a new file, three in four of its neighbours (in a small
+    project, most files). It leaves alone moved code, components, scripts, migrations, and a change that adds to the
+    tests of the code that it touches. What tested code calls is left alone too, unless three in four of the file's
+    functions have a test named after them.""",
     check=AllFiles(check, digest=added_functions),
     languages=CODE,
     whole_files=True,
     fires=(
+        Example("prices.py", _TOTAL, unchanged={"cart.py": _CART, **_TESTS}),
         Example("cart.py", _CART + _TOTAL, before=_CART, unchanged=_TESTS),
         Example("cart.py", _THREE + _TOTAL, before=_THREE, unchanged=_THREE_TESTS),
     ),
     near_misses=(
+        Example("prices.py", _TOTAL, unchanged={"cart.py": _CART, "tax.py": "", "till.py": "", **_TESTS}),
         Example("cart.py", _CART.replace(":\n", ":\n    log(total(items))\n") + _TOTAL, _CART, _TESTS),
         Example("cart.py", _CART + "class Sum(Column):" + _TOTAL.replace("\n", "\n    "), _CART, _TESTS),
         Example("cart.py", _CART + _TOTAL, before=_CART),

@@ -5,12 +5,12 @@ from prparty.search.analysis.pages.accessibility import FOCUSABLE, described, is
 from prparty.search.analysis.pages.habits import worth_telling
 from prparty.search.analysis.pages.markup import MARKUP, Element, elements
 from prparty.search.engine.rule import EachSide, Example, Hit, Rule
-from prparty.search.engine.subjects import Code, FileChange
+from prparty.search.engine.subjects import Code
 
 _INERT = ("div", "span", "li", "p", "i", "svg", "h1", "h2", "h3", "h4", "Box", "Typography", "Paper")
 _LINKS = ("a", "Link")
 _TOGGLES = ("modal", "collapse", "dropdown", "tab", "pill", "offcanvas")
-_REQUESTS = ("hx-get", "hx-post", "hx-put", "hx-patch", "hx-delete")
+_BUTTON_CLASSES = {"button", "btn"}
 _PLAIN_LINK = regex(r"""\bLink\b[\w\s,]{0,1000}\}? from ["']@(?:mui|material-ui|chakra-ui)/""")
 _CONTEXT_MENU = regex(r"(?i)context[-_]?menu")
 _KEYS = ("tabindex", "onkeydown", "onkeyup", "onkeypress")
@@ -41,7 +41,7 @@ def check(code: Code) -> Iterator[Hit]:
 def _is_mouse_only(element: Element, code: Code) -> bool:
     if _is_unknown_link(element, code) or _CONTEXT_MENU.search(code.path):
         return False
-    if not _is_meant_as_control(element, code) or element.has(*_KEYS, "component", "as", "contenteditable", "disabled"):
+    if not _acts_as_button(element) or element.has(*_KEYS, "component", "as", "contenteditable", "disabled"):
         return False
     if element.has_unknown_attributes or is_hidden(element) or any(map(_DIRECTIVE.match, element.attributes)):
         return False
@@ -64,25 +64,18 @@ def _imports_a_plain_link(code: Code) -> bool:
     return _PLAIN_LINK.search(code.document.text) is not None
 
 
-def _is_meant_as_control(element: Element, code: Code) -> bool:
-    """A click on a plain box may be a mere short cut. It takes a link, a role, or the file's custom to show more."""
-    if not _acts_as_button(element):
-        return False
-    return element.tag in _LINKS or element.fixed("role") == "button" or code.file.shared(_gives_focus)
-
-
-def _gives_focus(file: FileChange) -> bool:
-    boxes = (each for each in file.after.shared(elements) if each.tag in _INERT and each.has("onclick"))
-    return any(each.sources.get("tabindex") == "0" for each in boxes)
-
-
 def _acts_as_button(element: Element) -> bool:
-    toggles = (element.fixed("data-toggle") or element.fixed("data-bs-toggle")) in _TOGGLES
     if element.tag in _LINKS:
-        return (toggles or element.has("onclick", *_REQUESTS)) and "disabled" not in element.fixed("class").split()
-    if element.tag not in _INERT or not (element.children or element.tag in ("i", "svg")):
-        return False  # an empty box is a backdrop or a frame
-    return element.fixed("role") == "button" or (element.has("onclick") and not _NOT_A_CONTROL.search(element.opening))
+        classes = element.attributes.get("class", "").split()
+        looks_it = not _BUTTON_CLASSES.isdisjoint(classes) or element.fixed("role") == "button"
+        toggles = (element.fixed("data-toggle") or element.fixed("data-bs-toggle")) in _TOGGLES
+        return (element.has("onclick") or toggles or looks_it) and "disabled" not in classes
+    if element.tag in _INERT:
+        is_seen = bool(element.children) or element.tag in ("i", "svg")  # an empty box is a backdrop or a frame
+    else:
+        is_seen = is_icon(element) and not element.children and "-" not in element.tag
+    is_clicked = is_seen and element.has("onclick") and not _NOT_A_CONTROL.search(element.opening)
+    return is_clicked or (is_seen and element.fixed("role") == "button")
 
 
 def _is_focusable(element: Element) -> bool:
@@ -119,8 +112,7 @@ RULE = Rule(
     severity="low",
     about="""A click target can't take keyboard focus.
 
-    It shuts out everyone who has no mouse. The rule reports a link with an action but no `href`, an element with the
-    role of a button, and a clickable `<div>` in a file that gives focus to other such boxes. It leaves
+    A `<div>` with a click handler, or a link with no `href`, shuts out everyone who has no mouse. The rule leaves
     alone backdrops, wrappers around what may be a control, items of a menu or list that handles keys, and an action
     that a real control also offers.""",
     check=EachSide(check),
@@ -128,23 +120,23 @@ RULE = Rule(
     whole_files=True,
     references=("WCAG 2.1.1",),
     fires=(
-        Example("More.tsx", "<p><span onClick={back} tabIndex={0}>Less</span><span onClick={on}>More</span></p>;"),
+        Example("More.tsx", "const More = () => <span onClick={expand}>Show more</span>;"),
         Example("More.tsx", 'import { Link } from "@mui/material";\n' + _STYLED_LINK),
-        Example("More.vue", '<template><div role="button" @click.prevent="expand">Show more</div></template>'),
-        Example("more.html", '<a class="btn" hx-get="/more">Show more</a>'),
+        Example("More.vue", '<template><div @click.prevent="expand">Show more</div></template>'),
+        Example("more.html", '<a class="btn" id="more">Show more</a>'),
     ),
     near_misses=(
-        Example("More.tsx", "const More = () => <span onClick={expand}>Show more</span>;"),
-        Example("more.html", '<a class="btn" id="more">Show more</a>'),
         Example("More.tsx", 'import Link from "./Link";\n' + _STYLED_LINK),
         Example(
             "More.tsx", 'const More = () => <ActionIcon aria-label="More" onClick={open}><IconDots /></ActionIcon>;'
         ),
-        Example("More.tsx", "const More = () => <p><b><a onClick={open}>Tea</a></b><Button onClick={open} /></p>;"),
-        Example("More.tsx", 'const More = () => <ul role="listbox"><a onClick={pick}>Tea</a></ul>;'),
+        Example(
+            "More.tsx", "const More = () => <p><b><span onClick={open}>Tea</span></b><Button onClick={open} /></p>;"
+        ),
+        Example("More.tsx", 'const More = () => <ul role="listbox"><li onClick={pick}>Tea</li></ul>;'),
         Example("more.html", '<a data-bs-toggle="tooltip" title="Sold out">Tea</a>'),
-        Example("More.tsx", "const More = () => <a onClick={expand}><button>Show more</button></a>;"),
+        Example("More.tsx", "const More = () => <div onClick={expand}><button>Show more</button></div>;"),
         Example("More.tsx", 'const More = () => <div className="backdrop" onClick={shut} />;'),
-        Example("more.html", '<a onclick="go()" {% if url %}href="{{ url }}"{% endif %}>Show more</a>'),
+        Example("more.html", '<a class="btn" {% if url %}href="{{ url }}"{% endif %}>Show more</a>'),
     ),
 )
