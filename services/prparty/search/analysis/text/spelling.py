@@ -123,7 +123,8 @@ def _words_after(file: FileChange) -> Counter[str]:
 
 def new_words(file: FileChange) -> list[tuple[int, str, str, str]]:
     """A digest: the line, the word, its role, and the name that it is part of."""
-    if file.is_deleted or is_test_path(file.path) or _UNCHECKED_PATH.search(file.path):
+    is_snapshot = file.is_new and "versioned_docs/" in file.path  # a release's copy of the guides
+    if file.is_deleted or is_snapshot or is_test_path(file.path) or _UNCHECKED_PATH.search(file.path):
         return []
     in_text = [(*place, "") for place in (*_words_of_keys(file), *_words_of_text(file))]
     return [*in_text, *_words_of_names(file)]

@@ -32,6 +32,7 @@ _TRADES = (
     ),
 )
 _CUE = regex(r"_(?:id|count)\b|\.(?:count|exists|size|pluck)")
+_LIMIT = regex(r"\)\[:\d{1,2}\]|\.limit\(\d{1,2}\)")
 _LONGEST_LINE = 300
 
 
@@ -53,10 +54,16 @@ def check(file: FileChange) -> Iterator[Hit]:
                 and not re.search(pattern, line[:_LONGEST_LINE])
                 and not _was_loaded_already(old, number, file)
                 and _is_unexplained(number, file)
+                and not _gains_limit(file)
             ):
                 yield Hit(
                     place, f"`{excerpt(new[0])}` costs more than `{old[0]}` did", explanation, f"Restore `{old[0]}`."
                 )
+
+
+def _gains_limit(file: FileChange) -> bool:
+    """A query that now stops after a few rows is cheap to load."""
+    return len(_LIMIT.findall(file.added_text)) > len(_LIMIT.findall(file.removed_text))
 
 
 def _is_unexplained(number: int, file: FileChange) -> bool:
@@ -92,5 +99,10 @@ RULE = Rule(
         Example("books.py", before="total = books.count()", after="total = len(books)"),
         Example("books.rb", before="mine = book.owner_id == me", after="mine = book.owner.id == me"),
     ),
-    near_misses=(Example("books.py", before="total = books.count()", after="total = len(titles)"),),
+    near_misses=(
+        Example(
+            "books.py", before="books = find()\ntotal = books.count()", after="books = find()[:2]\ntotal = len(books)"
+        ),
+        Example("books.py", before="total = books.count()", after="total = len(titles)"),
+    ),
 )

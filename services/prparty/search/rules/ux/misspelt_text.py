@@ -69,6 +69,7 @@ RULE = Rule(
         Example("Pay.vue", '<script>\nthrow new Error("An unknown error occured.");\n</script>'),
     ),
     near_misses=(
+        Example("site/versioned_docs/version-2/setup.md", "Set the enviroment first."),
         Example("README.md", "We pay with Recieve.\n\nThe fee of Recieve is low, and Recieve is quick."),
         Example("CHANGELOG.md", "* fix two erros in the export (3bf82b5)"),
         Example("README.md", 'Click on the "Termine" button.'),
