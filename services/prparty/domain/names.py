@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 
 from prparty.domain.patterns import regex
 
+_FEW = 24  # names; for more, splitting a text is quicker than looking for each
 _WORD = regex(r"\w+")
 _SIGNS_TO_SPACES = bytes(code if code > 127 or chr(code).isalnum() or chr(code) in "_$" else 32 for code in range(256))
 
@@ -19,7 +20,10 @@ def whole_words(text: str) -> set[str]:
 
 
 def finder(names: Collection[str]) -> Callable[[str], set[str]]:
-    """Gives those of the names that stand whole in a text. A pattern is slow, so it is kept for flags and the like."""
+    """Gives those of the names that stand whole in a text."""
+    if len(names) <= _FEW:  # a pattern that starts with plain text skips ahead to it
+        patterns = {name: regex(rf"{re.escape(name)}(?<!\w{re.escape(name)})(?!\w)") for name in names}
+        return lambda text: {name for name, pattern in patterns.items() if name in text and pattern.search(text)}
     words = whole_words(" ".join(names)).intersection(names)
     others = "|".join(map(re.escape, sorted(set(names) - words, key=len, reverse=True)))
 

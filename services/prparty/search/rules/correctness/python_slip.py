@@ -2,7 +2,8 @@ import json
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from prparty.domain.folders import folder_of
 from prparty.domain.given_names import unbound_objects
@@ -116,7 +117,7 @@ def _is_given(name: str, file: FileChange, old: Counter[tuple[str, str]]) -> boo
     """Whether an undefined name is put there from outside."""
     if _is_meant_as_local(name, file):
         return False
-    if name in file.change.shared(_given_names).get(folder_of(file.path), ()):
+    if name in file.change.shared(_given_names)(folder_of(file.path)):
         return True
     if has_identifier(file.source.before, name):
         return False
@@ -128,14 +129,14 @@ def _is_given(name: str, file: FileChange, old: Counter[tuple[str, str]]) -> boo
     return file.is_new and _may_be_injected(name, file)
 
 
-def _given_names(change: WholeChange) -> dict[str, set[str]]:
-    """By folder, the objects that its modules in view did without defining before the change."""
+def _given_names(change: WholeChange) -> Callable[[str], set[str]]:
+    """Gives the objects that a folder's modules in view did without defining before the change."""
     texts = {path: file.text for path, file in change.related.items()}
     texts |= {path: file.source.before for path, file in change.files.items() if not file.source.hunks_only}
-    given: dict[str, set[str]] = defaultdict(set)
+    by_folder = defaultdict(list)
     for path in (path for path in texts if path.endswith(".py")):
-        given[folder_of(path)] |= unbound_objects(texts[path])
-    return given
+        by_folder[folder_of(path)].append(texts[path])
+    return cache(lambda folder: {name for text in by_folder[folder] for name in unbound_objects(text)})
 
 
 def _may_be_injected(name: str, file: FileChange) -> bool:
