@@ -1,5 +1,6 @@
 """The search that shows that nothing in the repository has a name, but for the file that declares it."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -35,10 +36,14 @@ class Unnamed:
     """Most names turn up in files of their own language, so only the rest are looked for everywhere."""
 
     def __init__(
-        self, repository: Repository, suspects: Sequence[Suspect], ignores: Callable[[str], bool] = lambda _: False
+        self,
+        repository: Repository,
+        suspects: Sequence[Suspect],
+        ignores: Callable[[str], bool] = lambda _: False,
+        most: int = _MOST_SUSPECTS,
     ) -> None:
         self._repository, self._ignores = repository, ignores
-        self._left = {suspect.name: suspect for suspect in reversed(suspects[:_MOST_SUSPECTS])}
+        self._left = {suspect.name: suspect for suspect in reversed(suspects[:most])}
         self._named_in = finder(self._left)
         for file in repository.changed.values() if suspects else ():
             self._strike(file.path, "" if ignores(file.path) else file.after)
@@ -67,14 +72,15 @@ class Unnamed:
 
 def without_habits(repository: Repository, unused: list[Suspect]) -> list[Suspect]:
     """Less those whose file has other unused names. That is a kit, a library for others, or in nobody's care."""
-    known, tidy = {each.name for each in unused}, set()
-    for home, suspect in list({each.home: each for each in unused}.items())[:_MOST_HOMES]:
+    known, others = {each.name for each in unused}, []
+    homes = dict(list({each.home: each for each in unused}.items())[:_MOST_HOMES])
+    for home, suspect in homes.items():
         text = repository.text(home) or ""
         names = [name for name in _DECLARATION.findall(_DECORATED.sub("", text)) if name not in known]
-        others = [suspect._replace(name=name) for name in names[:_MOST_NEIGHBOURS] if only_declares(text, name)]
-        if len(others) < _HABIT or len(Unnamed(repository, others).found()) < _HABIT:
-            tidy.add(home)
-    return [each for each in unused if each.home in tidy]
+        idle = [suspect._replace(name=name) for name in names[:_MOST_NEIGHBOURS] if only_declares(text, name)]
+        others += idle[:_MOST_SUSPECTS] if len(idle) >= _HABIT else []
+    counts = Counter(each.home for each in Unnamed(repository, others, most=len(others)).found())
+    return [each for each in unused if each.home in homes and counts[each.home] < _HABIT]
 
 
 def only_declares(text: str, name: str) -> bool:
