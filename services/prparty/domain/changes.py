@@ -61,6 +61,14 @@ def removed_lines(file: ChangedFile) -> Iterator[tuple[int, str]]:
         yield from enumerate(lines[hunk.old_start - 1 : hunk.old_start - 1 + hunk.old_count], hunk.old_start)
 
 
+def added_text(file: ChangedFile) -> str:
+    return "\n".join(line for _, line in added_lines(file))
+
+
+def removed_text(file: ChangedFile) -> str:
+    return "\n".join(line for _, line in removed_lines(file))
+
+
 class LineMap:
     """Follows the lines of one side of a file to the other side."""
 

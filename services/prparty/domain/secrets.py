@@ -56,7 +56,7 @@ _SHAPES = (
         regex(r"\b(?:[Bb]earer|Basic|Token) (?=[\w.~+/-]{0,64}[\d=])([\w.~+/-]{12,}=*)"),
     ),
 )
-_SHAPE_BY_HINT = {hint: (kind, shape) for kind, hints, shape in _SHAPES for hint in hints}
+_HINTED_SHAPES = [(hint, (kind, shape)) for kind, hints, shape in _SHAPES for hint in hints]
 _KEY_HINT = "PRIVATE KEY"
 _KEY_HEADER = regex(r"PRIVATE KEY(?: BLOCK)?-----")
 # What may stand between the pieces of a key's body: line breaks, real or escaped, quotes, and the key's own headers.
@@ -97,7 +97,7 @@ def looks_random(value: str) -> bool:
 
 def find_secrets(text: str) -> Iterator[Secret]:
     """In no order; they may overlap."""
-    for kind, shape in dict.fromkeys(_SHAPE_BY_HINT[hint] for hint in _SHAPE_BY_HINT if hint in text):
+    for kind, shape in dict.fromkeys(each for hint, each in _HINTED_SHAPES if hint in text):
         yield from (Secret(kind, *match.span(1)) for match in shape.finditer(text))
     yield from _private_keys(text)
     yield from _credentials(text)

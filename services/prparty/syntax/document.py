@@ -12,12 +12,12 @@ from ast_grep_py import SgNode, SgRoot
 from prparty.domain.changes import Span, overlaps, split_lines
 from prparty.syntax.calls import Call, assignment, by_name
 from prparty.syntax.functions import Function, declaration_of
-from prparty.syntax.grammars import GRAMMARS, NO_GRAMMAR, Kinds
+from prparty.syntax.grammars import GRAMMARS, NO_GRAMMAR, TYPE_DECLARATIONS, Kinds
 from prparty.syntax.imports import ImportStatement, imports_in
 from prparty.syntax.languages import CODE, is_test_path, language_of
 from prparty.syntax.nodes import descendants, field, parts, span, text_of
 
-_TYPE_DEFINITIONS = ("interface_declaration", "type_alias_declaration", "enum_declaration", "type_spec", "type_alias")
+_TYPE_DEFINITIONS = (*TYPE_DECLARATIONS, "type_alias")
 _CLASS_WRAPPERS = ("export_statement", "decorated_definition")
 # A tree takes about 30 times its text, so this keeps some 60 MB, which a server holds for good.
 _CACHED_CHARACTERS = 2_000_000

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 Kinds = tuple[str, ...]
 
+TYPE_DECLARATIONS: Kinds = ("interface_declaration", "type_alias_declaration", "enum_declaration", "type_spec")
+
 
 class Grammar(NamedTuple):
     parser: str  # ast-grep's name for the language

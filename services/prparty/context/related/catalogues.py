@@ -1,7 +1,7 @@
 """The catalogues that should hold the message keys which a change starts to use."""
 
 from prparty.context.related.repository import Repository
-from prparty.domain.changes import added_lines
+from prparty.domain.changes import added_text
 from prparty.domain.messages import source_catalogues, used_keys
 from prparty.syntax.languages import CODE, is_test_path, language_of
 from prparty.v1.change_pb2 import ChangedFile, Relation
@@ -20,4 +20,4 @@ def add_catalogues(repository: Repository) -> None:
 
 def _may_gain_a_key(file: ChangedFile) -> bool:
     is_shown = language_of(file.path, file.after) in (*CODE, "html", "component") and not is_test_path(file.path)
-    return is_shown and any(used_keys("\n".join(line for _, line in added_lines(file))))
+    return is_shown and any(used_keys(added_text(file)))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from prparty.context.related.locks import lock_text
 from prparty.context.related.repository import Repository
 from prparty.context.related.unnamed import Suspect
 from prparty.domain.dependencies import declared, imported_in, lock_file_of, possible_packages
@@ -31,7 +30,7 @@ def serves_unimported(repository: Repository, package: Suspect) -> bool:
     if package.home.endswith("go.mod"):
         return False
     lock, name = lock_file_of(package.home, repository.paths), re.escape(package.name)
-    text = lock_text(repository, lock) if lock else ""
+    text = repository.lock_text(lock) if lock else ""
     peers = "".join(part.partition("ependencies")[0] for part in text.split("peerDependencies")[1:])
     heading = rf"""(?:\n  ['"/]?|"node_modules/|\n"|\["){name}(?:@|": \{{)"""
     entries = re.split(heading, text, maxsplit=_MOST_ENTRIES)[1:]

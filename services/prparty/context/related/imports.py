@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from prparty.context.related.repository import Repository
 from prparty.context.related.resolver import Resolver
-from prparty.domain.changes import added_lines, near_hunks, removed_lines, split_lines
+from prparty.domain.changes import added_text, near_hunks, removed_text, split_lines
 from prparty.domain.names import distinct_runs
 from prparty.domain.patterns import regex
 from prparty.syntax.document import parse
@@ -29,7 +29,7 @@ def add_imports(repository: Repository, resolver: Resolver, file: ChangedFile) -
 
 def add_dropped_imports(repository: Repository, resolver: Resolver, file: ChangedFile) -> None:
     """What a file stops importing, it may have copied."""
-    removed = "\n".join(line for _, line in removed_lines(file))
+    removed = removed_text(file)
     if "import " in removed and file.after:
         kept = {imported.path for imported in file.imports}
         old = resolver.imports(parse(file.old_path or file.path, opening(file.before)))
@@ -42,7 +42,7 @@ def _by_use(resolver: Resolver, file: ChangedFile) -> Iterator[str]:
     """First what the changed lines use, then what the lines around them use, then the rest."""
     lines = split_lines(file.after)
     nearby = [line for first, last in near_hunks(file, _NEARBY_LINES) for line in lines[first - 1 : last]]
-    for text in ("\n".join(line for _, line in added_lines(file)), "\n".join(nearby)):
+    for text in (added_text(file), "\n".join(nearby)):
         names = dict.fromkeys(_NAME.findall(distinct_runs(text)))
         for imported in file.imports:
             if imported.path.endswith("/"):

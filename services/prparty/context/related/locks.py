@@ -4,10 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
-from prparty.context import limits
-from prparty.context.git import TooLarge
 from prparty.context.related.repository import Repository
-from prparty.context.text import decode
 from prparty.domain.dependencies import LOCK_FILES, declared, lock_file_of, python_name
 from prparty.domain.folders import folder_of
 from prparty.domain.patterns import regex
@@ -65,7 +62,7 @@ def _mark(repository: Repository, file: ChangedFile) -> None:
 
 def _records(repository: Repository, lock: str, manifest: str) -> _Records:
     """Empty for a project that stands below the lock file and is no member of its workspace."""
-    root, text = folder_of(lock), lock_text(repository, lock)
+    root, text = folder_of(lock), repository.lock_text(lock)
     name, folder = lock.removeprefix(root), folder_of(manifest).removeprefix(root).rstrip("/")
     members = _WORKSPACES.search(repository.text(f"{root}package.json") or "") if name == "yarn.lock" else None
     if members and "\n__metadata:" not in text:  # Yarn 1 leaves the members of a workspace out of its lock file
@@ -76,14 +73,6 @@ def _records(repository: Repository, lock: str, manifest: str) -> _Records:
         return [*_yarn(text, folder), *((each, _ANY) for each in own)]
     is_member = not folder or f'{folder}"' in text or name == "pnpm-lock.yaml"  # its reader looks the folder up
     return _READERS[name](text, folder) if is_member else ()
-
-
-def lock_text(repository: Repository, path: str) -> str:
-    """Lock files are left out of a review, and are larger than other related files may be."""
-    try:
-        return decode(repository.head.read(path, limits.FILE_BYTES) or b"")
-    except TooLarge:
-        return ""
 
 
 def _plain(version: str) -> str:

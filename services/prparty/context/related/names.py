@@ -5,17 +5,18 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
-from prparty.domain.changes import LineMap, merge_spans, removed_lines
+from prparty.domain.changes import LineMap, merge_spans, removed_text
 from prparty.domain.folders import stem_of
 from prparty.domain.patterns import regex
 from prparty.syntax.calls import assignment
 from prparty.syntax.document import Document, parse
 from prparty.syntax.functions import Function, Parameter
+from prparty.syntax.grammars import TYPE_DECLARATIONS
 from prparty.syntax.languages import CODE, is_test_path, language_of
 from prparty.syntax.nodes import enclosing, text_of
 from prparty.v1.change_pb2 import ChangedFile
 
-_TYPES = ("interface_declaration", "type_alias_declaration", "enum_declaration", "type_spec", "export_specifier")
+_TYPES = (*TYPE_DECLARATIONS, "export_specifier")
 # A command-line flag, or a setting such as an environment variable.
 _FLAG_OR_SETTING = regex(r"(?<=[\"'`])--[a-z][a-z0-9]*(?:-[a-z0-9]+)*(?=[\"'` =])|\b[A-Z][A-Z0-9]+(?:_[A-Z0-9]+)+\b")
 _SHORTEST_NAME = 3
@@ -38,7 +39,7 @@ def altered_names(file: ChangedFile) -> AlteredNames:
     old_path = file.old_path or file.path
     if not file.before or language_of(old_path) not in CODE or is_test_path(old_path):
         return names
-    lost = "\n".join(line for _, line in removed_lines(file))
+    lost = removed_text(file)
     names.removed.update(name for name in _FLAG_OR_SETTING.findall(lost) if name not in file.after)
     old = _definitions(parse(old_path, file.before), LineMap(file, from_new=False))
     new = _definitions(parse(file.path, file.after), LineMap(file, from_new=True))

@@ -3,7 +3,6 @@
 import re
 from itertools import islice
 
-from prparty.context.related.locks import lock_text
 from prparty.context.related.repository import SUFFIXES, Repository, family_of
 from prparty.context.trees import Search
 from prparty.domain.changes import LineMap
@@ -48,6 +47,8 @@ class Packages:
         self._searches = {name: head.start_search(_mentions(name), _SEARCHED) for name in names}
 
     def add(self) -> None:
+        if not self._searches:
+            return
         changed = self._repository.changed
         # A search misses a manifest that is untracked or only in a patch.
         texts = [file.after if path.endswith("package.json") else file.before for path, file in changed.items()]
@@ -69,7 +70,7 @@ class Packages:
         manifest = self._repository.nearest(self._importers[name].path, ("package.json",))[0]
         lock = lock_file_of(manifest, self._repository.paths)
         entry = rf"""(?:\n *['"/]?|"node_modules/){re.escape(name)}(?:@|": [{{\[])"""
-        return lock is not None and re.search(entry, lock_text(self._repository, lock)) is not None
+        return lock is not None and re.search(entry, self._repository.lock_text(lock)) is not None
 
 
 def _mentions(name: str) -> list[str]:

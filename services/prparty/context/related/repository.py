@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from prparty.context import limits
+from prparty.context.git import TooLarge
 from prparty.context.skips import Skips
-from prparty.context.text import printable_path
+from prparty.context.text import decode, printable_path
 from prparty.context.trees import Tree
 from prparty.domain.changes import readable_files
 from prparty.domain.folders import folder_of, folders_of, stem_of
@@ -40,6 +41,7 @@ class Repository:
         } - self.paths
         self._listed = {file.path for file in change.files}
         self._texts: dict[str, str | None] = {}
+        self._lock_texts: dict[str, str] = {}
         self._related: dict[str, RelatedFile] = {}
         self._links: set[tuple[str, str]] = set()
         self._bytes_read = 0
@@ -80,6 +82,15 @@ class Repository:
             self._bytes_read += len(text or "")
             self._texts[path] = None if text and self._skips.by_text(path, text) else text
         return self._texts[path]
+
+    def lock_text(self, path: str) -> str:
+        """Lock files are left out of a review, and are larger than other related files may be."""
+        if path not in self._lock_texts:
+            try:
+                self._lock_texts[path] = decode(self.head.read(path, limits.FILE_BYTES) or b"")
+            except TooLarge:
+                self._lock_texts[path] = ""
+        return self._lock_texts[path]
 
     def unseen_texts(self, paths: Iterable[str]) -> Iterator[tuple[str, str | None]]:
         """Of a search's files, those that the change doesn't show whole. None for one that can't be read whole."""

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from prparty.domain.messages import is_english_catalogue
 from prparty.domain.patterns import regex
 from prparty.search.engine.subjects import Code
+from prparty.syntax.grammars import TYPE_DECLARATIONS
 from prparty.syntax.languages import CODE
 from prparty.syntax.nodes import enclosing, field, first_line
 
-_TYPES = ("interface_declaration", "type_alias_declaration", "enum_declaration", "type_spec")
 _MEMBERS = ("field_declaration", "public_field_definition", "field_definition", "method_signature", "enum_constant")
 _KEY = regex(r"""\s*"?([\w.-]{1,200})"? ?[:=]""")
 _SETTING = regex(r"""\b(?:process\.env\.|(?:[Gg]etenv\(|environ(?:\.get\(|\[)|ENV(?:\.fetch\(|\[))["'])(\w+)""")
@@ -25,7 +25,7 @@ def declared_names(code: Code) -> Iterator[tuple[int, str]]:
 
 def _in_program(code: Code) -> Iterator[tuple[int, str]]:
     grammar = code.grammar
-    for node in code.nodes(*grammar.functions, *grammar.classes, *grammar.assignments, *_TYPES, *_MEMBERS):
+    for node in code.nodes(*grammar.functions, *grammar.classes, *grammar.assignments, *TYPE_DECLARATIONS, *_MEMBERS):
         name = field(node, "name", "property", "left")
         if not name or not code.is_changed(name) or not name.text().isidentifier():
             continue

@@ -51,10 +51,10 @@ def _orphans(file: FileChange) -> list[_Orphan]:
 def _declarations(file: FileChange) -> Iterator[tuple[str, str, int]]:
     lost, homes = file.shared(removed_names), file.change.shared(unnamed_in)
     for name in sorted(lost & homes.keys()) if "getattr(" not in file.added_text else ():
-        document, changed = file.change.document(homes[name]), file.change.files.get(homes[name])
-        declaration = idle_declaration(document, name) if document else None
         if _is_handed_on(file, name, homes[name]):
             continue
+        document, changed = file.change.document(homes[name]), file.change.files.get(homes[name])
+        declaration = idle_declaration(document, name) if document else None
         # Whoever rewrites a declaration means to keep it.
         if declaration and not (changed and changed.after.line_map.is_changed(first_line(declaration))):
             yield name, homes[name], first_line(declaration)
